@@ -1,0 +1,1 @@
+"""Proved floors, replayed attacks and guards for detectors that retrain themselves."""

@@ -1,0 +1,1 @@
+"""The hardened detector in other libraries' conventions."""

@@ -1,0 +1,1 @@
+"""Strategies that propose records, and the loop that replays them."""

@@ -1,0 +1,1 @@
+"""Floors beside attacks: certify, simulate, audit, advice and the gate."""

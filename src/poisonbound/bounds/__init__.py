@@ -1,0 +1,1 @@
+"""Proved floors, one file a theorem. Each has its proof under docs/proofs."""

@@ -1,0 +1,40 @@
+"""The entry point: it picks a command, and turns bad input into exit status 2."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from poisonbound.cli.output import warn
+from poisonbound.terms.errors import InputError
+
+# A command's module is imported only when it runs, so that --help stays quick.
+COMMANDS: dict[str, tuple[str, str]] = {}
+
+
+def _application() -> App:
+    app = App(
+        name="poisonbound",
+        help="How much poison gets a bad record past a detector that retrains itself?",
+        version=lambda: version("poisonbound"),
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for name, (location, summary) in COMMANDS.items():
+        app.command(f"poisonbound.cli.{location}", name=name, help=summary)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        return int(_application()(list(arguments), exit_on_error=False, print_error=False) or 0)
+    except (CycloptsError, InputError) as error:
+        warn(f"error: {error}")
+        return 2
+
+
+def main() -> None:
+    """Run the process's command line."""
+    sys.exit(run(sys.argv[1:]))

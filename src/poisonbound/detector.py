@@ -1,0 +1,1 @@
+"""The self-retraining hypersphere detector."""

@@ -1,0 +1,1 @@
+"""The detector's state and update rules, and all compiled code."""

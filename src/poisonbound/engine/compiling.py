@@ -1,0 +1,62 @@
+"""How kernels are compiled and cached."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc"}, "nogil": True}
+# Without numba's runtime a kernel cannot allocate, and pays for no reference counts.
+NO_ALLOCATION: dict[str, Any] = {**OPTIONS, "_nrt": False}
+INLINED: dict[str, Any] = {**NO_ALLOCATION, "forceinline": True}
+
+
+def _cache_folder() -> Path:
+    """A folder named for the engine's whole source.
+
+    numba checks only a cached function's own file, so it would miss an edit to a callee.
+    """
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("poisonbound")
+    return Path(root) / hashlib.sha256(source).hexdigest()[:16]
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(**options)(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    users_locators = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
+    with contextlib.suppress(RuntimeError):  # The folder is not writable: compile each time.
+        dispatcher.enable_caching()
+    numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = users_folder, users_locators
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point that Python calls. It allocates nothing, and is cached on disk."""
+    return _cached(function, NO_ALLOCATION)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile an entry point that may create arrays."""
+    return _cached(function, OPTIONS)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call. It allocates nothing."""
+    return cast(Function, numba.extending.register_jitable(**NO_ALLOCATION)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a short, hot routine into each of its callers."""
+    return cast(Function, numba.extending.register_jitable(**INLINED)(function))

@@ -1,0 +1,1 @@
+"""Columns to vectors and back, and which values are valid."""

@@ -1,0 +1,1 @@
+"""Frozen maps from feature vectors into the space where distance is measured."""

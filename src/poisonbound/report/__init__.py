@@ -1,0 +1,1 @@
+"""Renderers. Each formats one finished value and computes nothing."""

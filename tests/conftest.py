@@ -1,0 +1,46 @@
+"""Fixtures that every test may use."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from poisonbound.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status in (0, 1), self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command line in this process."""
+
+    def call(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def public_data():
+    """The folder of public data sets, which the project does not ship."""
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("the public data sets are not beside the checkout")
+    return PUBLIC_DATA
