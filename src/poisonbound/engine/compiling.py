@@ -12,10 +12,15 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc"}, "nogil": True}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc"},
+    "no_cfunc_wrapper": True,
+}
 # Without numba's runtime a kernel cannot allocate, and pays for no reference counts.
 NO_ALLOCATION: dict[str, Any] = {**OPTIONS, "_nrt": False}
-INLINED: dict[str, Any] = {**NO_ALLOCATION, "forceinline": True}
+INTERNAL: dict[str, Any] = {**NO_ALLOCATION, "no_cpython_wrapper": True}
+INLINED: dict[str, Any] = {**INTERNAL, "forceinline": True}
 
 
 def _cache_folder() -> Path:
@@ -54,7 +59,7 @@ def allocating_kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. It allocates nothing."""
-    return cast(Function, numba.extending.register_jitable(**NO_ALLOCATION)(function))
+    return cast(Function, numba.extending.register_jitable(**INTERNAL)(function))
 
 
 def step(function: Function) -> Function:

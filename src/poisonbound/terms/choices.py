@@ -1,4 +1,4 @@
-"""The named ways in which a detector retrains."""
+"""The named values of the options that describe a detector."""
 
 from enum import StrEnum
 from typing import Self
@@ -64,3 +64,12 @@ class Learns(Choice):
     ACCEPTED = "accepted"
     CLIPPED = "clipped"
     ALL = "all"
+
+
+class Geometry(Choice):
+    """How distance is measured."""
+
+    SCALED = "scaled"
+    EUCLIDEAN = "euclidean"
+    MAHALANOBIS = "mahalanobis"
+    RBF = "rbf"

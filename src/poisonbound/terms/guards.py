@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from poisonbound.terms.numbers import Number, positive, proportion, whole
+from poisonbound.terms.numbers import Number, exact, positive, proportion, whole
 
 
 @dataclass(frozen=True)
@@ -42,3 +42,7 @@ class Guards:
             None if rate_limit is None else whole(rate_limit, "--rate-limit", most=2**62),
             None if reset_above is None else proportion(reset_above, "--reset-above", or_zero=True),
         )
+
+    def tolerated(self, trusted_rows: int) -> int:
+        """How many of the trusted rows a retraining may reject."""
+        return int(exact(self.reset_above or 0, "--reset-above") * trusted_rows)

@@ -1,0 +1,122 @@
+"""A running detector over feature vectors: the face that the kernels show to Python."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poisonbound.engine.rounds import measure, stream
+from poisonbound.engine.starting import assemble, first_state
+from poisonbound.engine.state import State
+from poisonbound.geometry.linear import LinearMap, mean_of
+from poisonbound.geometry.space import Space
+from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.choices import Policy, RadiusRule
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.retraining import Retraining
+from poisonbound.terms.snapshot import Snapshot
+
+
+@dataclass(eq=False)
+class Sphere:
+    """A detector in a linear geometry. Records are C-contiguous float64, in the data's units."""
+
+    retraining: Retraining
+    mapping: LinearMap
+    state: State
+
+    @staticmethod
+    def start(retraining: Retraining, space: Space, window: Matrix, seed: int) -> "Sphere":
+        """Fit on the rows of `window`, whose centre becomes the anchor."""
+        by_median = retraining.radius_rule is RadiusRule.MAD
+        anchor = np.median(window, axis=0) if by_median else mean_of(window)
+        mapping = space.mapping._replace(origin=anchor)
+        return Sphere(
+            retraining, mapping, first_state(retraining, mapping, window, space.radius, seed)
+        )
+
+    @property
+    def centroid(self) -> Vector:
+        """The deployed centre, in the data's units."""
+        return self.mapping.undo(self.state.memory.centre)
+
+    @property
+    def radius(self) -> float:
+        """The deployed radius, in the geometry's units."""
+        return float(self.state.memory.tally["radius"][0])
+
+    @property
+    def count(self) -> int:
+        """The window; under ``grow``, the records held so far."""
+        return int(self.state.memory.tally["count"][0])
+
+    def length_to(self, record: Vector) -> float:
+        """One record's distance from the centre, in the geometry's units."""
+        return math.hypot(*(self.mapping.apply(record) - self.state.memory.centre))
+
+    def distances(self, records: Matrix) -> Vector:
+        """Each record's distance from the centre, in radii."""
+        distances = np.empty(len(records))
+        _refuse(measure(self.state, self.mapping, records, distances))
+        return distances
+
+    def offer(self, records: Matrix, *, batch: bool = False) -> Vector:
+        """Test and learn records, as one round or as one each. Returns their distances in radii.
+
+        If any record is not finite, nothing is learned.
+        """
+        self.reserve(len(records))
+        memory, before = self.state.memory, None
+        if len(records) > max(len(memory.points), 1):
+            before = memory.copy()
+        elif len(records) > 1:  # Checking a short batch first is cheaper than copying the window.
+            self.distances(records)
+        distances = np.empty(len(records))
+        bad_row = stream(self.state, self.mapping, records, batch, distances)
+        if bad_row >= 0 and before is not None:
+            self.state = assemble(self.state.rules, before, self.state.trusted)
+        _refuse(bad_row)
+        return distances
+
+    def reserve(self, records: int) -> None:
+        """Make room for this many more records, where every record is stored."""
+        memory = self.state.memory
+        if not len(memory.points) or self.retraining.policy.evicts:
+            return
+        if self.count + records > len(memory.points):
+            room = (0, max(records, self.count)), (0, 0)
+            fallback = self.state.fallback
+            self.state = self.state._replace(
+                memory=memory._replace(points=np.pad(memory.points, room)),
+                fallback=fallback._replace(points=np.pad(fallback.points, room)),
+                ranked=np.pad(self.state.ranked, room[0]),
+            )
+
+    def copy(self) -> "Sphere":
+        """A detector in the same state that learns on its own."""
+        state = self.state
+        return replace(self, state=assemble(state.rules, state.memory.copy(), state.trusted))
+
+    def snapshot(self) -> Snapshot:
+        """The state as the bounds read it."""
+        rules, memory, trusted = self.state.rules, self.state.memory, self.state.trusted
+        policy, tally = self.retraining.policy, memory.tally[0]
+        oldest = tally["learned"] if policy is Policy.OLDEST_OUT else 0
+        points = np.roll(memory.points[: self.count], -oldest, axis=0)
+        return Snapshot(
+            retraining=self.retraining,
+            count=self.count,
+            centre=memory.centre.copy(),
+            radius=self.radius,
+            mean=(memory.centre if policy is Policy.AVERAGE_OUT else memory.mean).copy(),
+            variance=float(tally["squares"]) / self.count,
+            first_radius=rules.first_radius,
+            points=points if len(points) else None,
+            trusted=trusted if len(trusted) else None,
+            tolerated=rules.tolerated,
+        )
+
+
+def _refuse(bad_row: int) -> None:
+    if bad_row >= 0:
+        raise InputError(f"row {bad_row + 1} holds NaN or an infinity; nothing was learned")

@@ -1,0 +1,127 @@
+"""Everything that a user chooses about a detector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poisonbound.terms.arrays import Matrix
+from poisonbound.terms.choices import Geometry, Learns, Policy, RadiusRule
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.guards import Guards
+from poisonbound.terms.limits import MAX_WINDOW
+from poisonbound.terms.numbers import Number, positive, proportion, whole
+from poisonbound.terms.retraining import DEFAULT_FALSE_ALARMS, DEFAULT_SIGMAS, Retraining
+
+Kernel: TypeAlias = Callable[[Matrix, Matrix], ArrayLike]
+DEFAULT_WINDOW = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A detector before it has seen data. Build one from users' values with `checked`.
+
+    Attributes
+    ----------
+    window
+        None takes every normal row under ``grow``, and up to 1,000 otherwise.
+    geometry
+        A named geometry, the user's own covariance, or the user's own kernel.
+    radius
+        None sets it from the normal rows.
+    """
+
+    retraining: Retraining = field(default_factory=Retraining)
+    window: int | None = None
+    geometry: Geometry | Matrix | Kernel = Geometry.SCALED
+    bandwidth: float | None = None
+    radius: float | None = None
+    seed: int = 0
+
+    @staticmethod
+    def checked(
+        *,
+        policy: str = Policy.AVERAGE_OUT,
+        window: Number | None = None,
+        geometry: str | ArrayLike | Kernel = Geometry.SCALED,
+        bandwidth: Number | None = None,
+        radius: Number | None = None,
+        false_alarms: Number | None = None,
+        radius_rule: str | None = None,
+        sigmas: Number | None = None,
+        learns: str = Learns.ACCEPTED,
+        guards: Guards | None = None,
+        seed: Number = 0,
+    ) -> "Design":
+        """Read the options, and refuse those that contradict each other."""
+        rule = read_radius_rule(radius_rule, sigmas)
+        _refuse_unused(rule, radius, false_alarms, sigmas)
+        space = _read_geometry(geometry)
+        if bandwidth is not None and space is not Geometry.RBF:
+            raise InputError("--bandwidth needs --geometry rbf")
+        rate = DEFAULT_FALSE_ALARMS if false_alarms is None else false_alarms
+        retraining = Retraining(
+            policy=Policy.named(policy, "--policy"),
+            radius_rule=rule,
+            sigmas=positive(DEFAULT_SIGMAS if sigmas is None else sigmas, "--sigmas"),
+            false_alarms=proportion(rate, "--false-alarms", or_zero=True),
+            learns=Learns.named(learns, "--learns"),
+            guards=guards or Guards(),
+        )
+        return Design(
+            retraining,
+            window=None if window is None else whole(window, "--window", most=MAX_WINDOW),
+            geometry=space,
+            bandwidth=None if bandwidth is None else positive(bandwidth, "--bandwidth"),
+            radius=None if radius is None else positive(radius, "--radius"),
+            seed=whole(seed, "--seed", least=0, most=2**63 - 1),
+        )
+
+    @property
+    def geometry_name(self) -> str:
+        """The geometry as reports name it."""
+        if isinstance(self.geometry, Geometry):
+            return str(self.geometry)
+        return "own kernel" if callable(self.geometry) else "own covariance"
+
+    def window_for(self, rows: int) -> int:
+        """How many of `rows` normal rows the detector starts from."""
+        if self.window is None:
+            return rows if self.retraining.policy is Policy.GROW else min(rows, DEFAULT_WINDOW)
+        if self.window > rows:
+            raise InputError(f"--window {self.window:,} is larger than the {rows:,} normal rows")
+        return self.window
+
+
+def read_radius_rule(name: str | None, sigmas: Number | None) -> RadiusRule:
+    """The rule that the options ask for: ``--sigmas`` alone implies ``sd``."""
+    if name is None:
+        return RadiusRule.FIXED if sigmas is None else RadiusRule.SD
+    return RadiusRule.named(name, "--radius-rule")
+
+
+def _refuse_unused(
+    rule: RadiusRule, radius: Number | None, false_alarms: Number | None, sigmas: Number | None
+) -> None:
+    is_band = rule in (RadiusRule.SD, RadiusRule.MAD)
+    if radius is not None and rule is not RadiusRule.FIXED:
+        raise InputError(f"--radius contradicts the {rule} rule, which re-estimates the radius")
+    if radius is not None and false_alarms is not None:
+        raise InputError("--radius and --false-alarms both set the radius; give one of them")
+    if sigmas is not None and not is_band:
+        raise InputError(f"--sigmas contradicts --radius-rule {rule}; it goes with sd or mad")
+    if false_alarms is not None and is_band:
+        raise InputError(f"--false-alarms contradicts the {rule} rule, whose width is --sigmas")
+
+
+def _read_geometry(geometry: str | ArrayLike | Kernel) -> Geometry | Matrix | Kernel:
+    if isinstance(geometry, str):
+        return Geometry.named(geometry, "--geometry")
+    if callable(geometry):
+        return geometry
+    try:
+        return np.array(geometry, dtype=np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        raise InputError("geometry must be a name, a covariance matrix or a kernel") from None
