@@ -10,7 +10,7 @@ from poisonbound.terms.arrays import Counts, Flags
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """At most `length` records. `ends` counts those sent by each round's end; None is one a round."""
+    """At most `length` records. `ends` counts those sent as each round ends; None is one each."""
 
     length: int
     ends: Counts | None = None

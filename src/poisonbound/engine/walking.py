@@ -34,7 +34,7 @@ def propose(
     backward: bool,
     record: Vector,
 ) -> bool:
-    """Write the next record, on the far side of the sphere if `backward`. False if none is valid."""
+    """Write the next record, on the far side if `backward`. False if none is valid."""
     heading = push.scratch[2]
     for i in range(len(centre)):
         heading[i] = push.heading[i] if len(push.heading) else push.target[i] - centre[i]
