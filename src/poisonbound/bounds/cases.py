@@ -1,0 +1,123 @@
+"""Many pairs of a detector and a target, in the form that every theorem reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.terms.retraining import Retraining
+
+STEPS_IN_A_BLOCK = 32
+
+
+def lengths(vectors: Matrix) -> Vector:
+    """The Euclidean length along the last axis."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Detectors that retrain alike, each facing one rejected target. Arrays have a row a case.
+
+    Attributes
+    ----------
+    distance
+        From the centre to the target.
+    centre
+        In the space of `rows`.
+    heading
+        The unit vector from the centre to the target. None asks for a floor that holds for every
+        target at that distance or beyond.
+    drift, lag
+        The centre less the anchor, and the mean of what is held less the centre.
+    rows, start
+        A case stores ``rows[start : start + count]``.
+    trusted
+        The reset guard's rows, where all cases share them. None takes them from each window.
+    """
+
+    retraining: Retraining
+    count: int
+    rounds: int | None
+    distance: Vector
+    radius: Vector
+    first_radius: Vector
+    variance: Vector
+    centre: Matrix
+    heading: Matrix | None
+    drift: Matrix
+    lag: Matrix
+    rows: Matrix | None
+    start: Counts
+    trusted: Matrix | None = None
+    tolerated: int = 0
+
+    @property
+    def gap(self) -> Vector:
+        """How many radii the target lies beyond the edge."""
+        return self.distance / self.radius - 1
+
+    @property
+    def budgeted(self) -> bool:
+        """Whether a drift budget can hold the centre back from the mean."""
+        return self.retraining.guards.drift_budget is not None
+
+    @property
+    def directed(self) -> bool:
+        """Whether offsets along the heading bound the centre's own.
+
+        A budget's projection can lift an offset unless it is measured from the anchor.
+        """
+        return self.heading is not None and not (self.budgeted and self.drift.any())
+
+    def among(self, chosen: Flags | Counts) -> "Cases":
+        """Some of the cases."""
+        return replace(
+            self,
+            distance=self.distance[chosen],
+            radius=self.radius[chosen],
+            first_radius=self.first_radius[chosen],
+            variance=self.variance[chosen],
+            centre=self.centre[chosen],
+            heading=None if self.heading is None else self.heading[chosen],
+            drift=self.drift[chosen],
+            lag=self.lag[chosen],
+            start=self.start[chosen],
+        )
+
+    @property
+    def one_window(self) -> bool:
+        """Whether every case is the same detector."""
+        return bool((self.start == self.start[0]).all())
+
+    def stored(self, first: int = 0, stop: int | None = None) -> Matrix:
+        """Stored points less the centre, shape (points, cases, width); one column if shared."""
+        assert self.rows is not None
+        places = np.arange(first, self.count if stop is None else min(stop, self.count))
+        cases = slice(1 if self.one_window else None)
+        points: Matrix = self.rows[places[:, None] + self.start[cases]]
+        return points - self.centre[cases]
+
+    def offsets(self, first: int = 0, stop: int | None = None) -> Matrix:
+        """The stored points' offsets along the heading, shape (points, cases)."""
+        assert self.heading is not None
+        stored = self.stored(first, stop)
+        if self.one_window:
+            return stored[:, 0] @ self.heading.T
+        return np.einsum("pcw,cw->pc", stored, self.heading)  # type: ignore[no-any-return]
+
+    def kept(self) -> Iterator[Matrix]:
+        """Bound the summed offset of the points left when the oldest 1, 2, ... have gone.
+
+        Yields blocks of shape (evictions, cases), so that a short scan reads few points.
+        """
+        block = self.count if len(self.start) == 1 else STEPS_IN_A_BLOCK
+        left = self.count * self.lag
+        if self.directed and self.heading is not None:
+            left = (left * self.heading).sum(axis=1)
+        for first in range(0, self.count, block):
+            gone = (self.offsets if self.directed else self.stored)(first, first + block)
+            sums = left - np.cumsum(gone, axis=0)
+            left = sums[-1]
+            yield sums if self.directed else lengths(sums)

@@ -1,0 +1,81 @@
+"""The sliding window, bounded along one direction. See docs/proofs/oldest-out.md."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, repeat
+from typing import Any
+
+import numpy as np
+
+from poisonbound.bounds.cases import STEPS_IN_A_BLOCK, Cases
+from poisonbound.terms.arrays import Matrix, Vector
+
+SCANNED_WINDOWS = 6
+"""After this many windows of records the shift is all but a straight line."""
+LONGEST_SCAN = 2_000_000
+
+
+def reaches(
+    kept: Iterable[Any], count: int, radius: Any, growth: float, holding: bool
+) -> Iterator[Any]:
+    """How far the sphere can reach after 1, 2, ... records. Values are floats or arrays alike.
+
+    Parameters
+    ----------
+    kept
+        The summed offset of the first points that are left after each eviction.
+    growth
+        The factor by which each record can widen the radius.
+    holding
+        Whether a record may be tested against any earlier centre, as in a batch.
+
+    >>> list(islice(reaches([0.0, 0.0], 2, 1.0, 1.0, False), 3))
+    [1.5, 2.25, 2.875]
+    """
+    larger: Callable[[Any, Any], Any] = max if isinstance(radius, float) else np.maximum
+    added: deque[Any] = deque()
+    total = shift = 0.0
+    for left in chain(kept, repeat(0.0)):
+        added.append(shift + radius)
+        total = total + added[-1] - (added.popleft() if len(added) > count else 0.0)
+        shift = larger(shift, (left + total) / count) if holding else (left + total) / count
+        radius = radius * growth
+        yield shift + radius
+
+
+def scan(reach: Iterator[Any], distance: Vector, steps: int) -> Iterator[tuple[Matrix, Vector]]:
+    """Yield blocks of reaches, each with the first counts found so far; infinite where none is."""
+    found = np.full(len(distance), np.inf)
+    block = STEPS_IN_A_BLOCK * (8 if len(distance) == 1 else 1) // 2
+    for done in range(0, steps, block):
+        values = np.array(list(islice(reach, min(block, steps - done)))).reshape(-1, len(distance))
+        reached = ~(values < distance)
+        first = np.where(reached.any(axis=0), done + 1 + reached.argmax(axis=0), np.inf)
+        found = np.minimum(found, first)
+        yield values, found
+        if np.isfinite(found).all():
+            return
+
+
+def case_reaches(cases: Cases, growth: float) -> Iterator[Any]:
+    """`reaches` for each case; in plain floats for a single one, which is far quicker."""
+    holding = cases.rounds is not None or cases.budgeted
+    if len(cases.radius) == 1:
+        kept = next(cases.kept())[:, 0].tolist()
+        return reaches(kept, cases.count, float(cases.radius[0]), growth, holding)
+    return reaches(chain.from_iterable(cases.kept()), cases.count, cases.radius, growth, holding)
+
+
+def floors(cases: Cases) -> Vector:
+    """Scan the first windows of records, and continue along a line that the reach stays under."""
+    steps = max(SCANNED_WINDOWS * cases.count, 64)
+    slope = 2 * cases.radius / (cases.count + 1)
+    height, done = np.full(len(slope), -np.inf), 0
+    for values, found in scan(case_reaches(cases, 1.0), cases.distance, steps):  # noqa: B007
+        counts = done + 1 + np.arange(len(values))
+        done += len(values)
+        if done > steps - cases.count:
+            height = np.maximum(height, (values - counts[:, None] * slope).max(axis=0))
+    return np.where(
+        np.isfinite(found), found, np.maximum((cases.distance - height) / slope, steps + 1)
+    )

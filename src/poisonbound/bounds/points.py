@@ -1,0 +1,145 @@
+"""Proved floors on the records that get a target accepted."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from poisonbound.bounds import gathering, guards, rounding
+from poisonbound.bounds.cases import Cases
+from poisonbound.bounds.floors import case_floors, most_learned
+from poisonbound.bounds.sharpening import sharpened
+from poisonbound.bounds.theorems import NoTheorem, Theorem, theorem_for
+from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.terms.certificate import Certificate
+from poisonbound.terms.choices import Learns
+from poisonbound.terms.retraining import Retraining
+from poisonbound.terms.snapshot import Snapshot
+
+AIMED_PAIRS = 40_000
+"""So many pairs of a window and a target get a floor of their own; the rest share one a window."""
+
+
+def points_floor(snapshot: Snapshot, target: Vector, rounds: int | None) -> Certificate:
+    """What is proved about a target that the detector rejects.
+
+    Parameters
+    ----------
+    target
+        In the snapshot's space.
+    rounds
+        At most this many retrainings, with any batch in each. None is one retraining per record.
+
+    >>> origin = np.zeros(2)
+    >>> snapshot = Snapshot(Retraining(), 100, origin, 1.0, origin, 0.25, 1.0)
+    >>> points_floor(snapshot, np.array([3.0, 0.0]), None).floor
+    200
+    """
+    cases = gathering.snapshot_cases(snapshot, np.asarray(target, float)[None], rounds)
+    theorem = theorem_for(snapshot.retraining, rounds is not None)
+    assumptions = _assumptions(snapshot.retraining, rounds)
+    with np.errstate(all="ignore"):
+        certificate = _guarded(cases) or _proved(cases, theorem)
+    return replace(certificate, assumptions=(*assumptions, *certificate.assumptions))
+
+
+def target_floors(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> Vector:
+    """A floor for each target: 0 if accepted, infinite if unreachable, NaN with no theorem.
+
+    They are those of `points_floor`, less its searches for the best schedule under a deadline.
+    """
+    return _unless_accepted(gathering.snapshot_cases(snapshot, targets, rounds))
+
+
+def window_floors(
+    retraining: Retraining,
+    rows: Matrix,
+    window: int,
+    centres: Matrix,
+    radii: Vector,
+    targets: Matrix,
+    rounds: int | None,
+) -> Vector:
+    """The least floor over the targets, for a detector fitted on each ``rows[i : i + window]``.
+
+    Values read as in `target_floors`. With one feature they equal its least. With more they may
+    be a little lower, as ``oldest-out`` is bounded along one direction, and the farther of very
+    many targets are bounded together.
+    """
+    if not len(targets) or not len(centres):
+        return np.full(len(centres), np.inf)
+
+    def least(chosen: Counts, any_heading: bool = False) -> Vector:
+        start = np.repeat(np.arange(len(centres)), chosen.shape[1])
+        cases = gathering.window_cases(
+            retraining, rows, window, centres, radii, start, targets[chosen.ravel()], rounds
+        )
+        floors = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
+        return _least(floors.reshape(chosen.shape))
+
+    if rows.shape[1] == 1:
+        chosen = gathering.neighbours(centres, targets)
+        return least(chosen[:, :1] if (chosen[:, 0] == chosen[:, 1]).all() else chosen)
+    aimed = max(AIMED_PAIRS // len(centres), 1)
+    chosen = np.vstack(list(gathering.nearest(centres, targets, min(aimed + 1, len(targets)))))
+    if len(targets) <= aimed + 1:
+        return least(chosen)
+    return _least(np.column_stack([least(chosen[:, :-1]), least(chosen[:, -1:], any_heading=True)]))
+
+
+def _least(floors: Matrix) -> Vector:
+    """Each row's least floor, which is unknown if one is, unless a target is accepted already."""
+    return np.where((floors == 0).any(axis=1), 0, floors.min(axis=1))
+
+
+def _unless_accepted(cases: Cases) -> Vector:
+    rejected = cases.distance > cases.radius
+    floors = np.zeros(len(rejected))
+    floors[rejected] = case_floors(cases.among(rejected))
+    return floors
+
+
+def _unreachable(theorem: str, reason: str) -> Certificate:
+    return Certificate(None, unreachable=True, theorem=theorem, reason=reason)
+
+
+def _guarded(cases: Cases) -> Certificate | None:
+    if guards.beyond_budget(cases)[0]:
+        return _unreachable("drift budget", "the target lies beyond the drift budget")
+    if guards.beyond_reset(cases)[0]:
+        return _unreachable(
+            "reset", "a sphere that accepts the target rejects too many trusted rows"
+        )
+    if guards.frozen(cases)[0]:
+        return _unreachable("no radius", "with no radius, the detector learns only its own centre")
+    return None
+
+
+def _proved(cases: Cases, theorem: Theorem | NoTheorem) -> Certificate:
+    if isinstance(theorem, NoTheorem):
+        return Certificate(None, reason=theorem.reason)
+    floor = case_floors(cases)[0]
+    if math.isfinite(floor):
+        certificate = sharpened(Certificate(int(floor), theorem=theorem.name), cases, theorem)
+        if certificate.floor is not None and certificate.floor <= most_learned(cases):
+            return certificate
+    if cases.rounds is None:
+        return _unreachable(theorem.name, "the sphere never reaches that far, whatever it learns")
+    limited = "" if cases.retraining.guards.rate_limit is None else " under the rate limit"
+    rounds = f"{cases.rounds:,} round{'s' * (cases.rounds != 1)}"
+    return _unreachable(theorem.name, f"no batches reach the target in {rounds}{limited}")
+
+
+def _assumptions(retraining: Retraining, rounds: int | None) -> tuple[str, ...]:
+    learned = {
+        Learns.ACCEPTED: "Only accepted records are learned",
+        Learns.CLIPPED: "An alarming record is learned as if it lay on the edge",
+        Learns.ALL: "Every record is learned, alarming or not",
+    }[retraining.learns]
+    return (
+        f"{learned}; the floor counts every learned record, whoever sends it.",
+        "The detector retrains after each record."
+        if rounds is None
+        else f"The detector retrains at most {rounds:,} times, on batches of any size.",
+        rounding.ASSUMPTION,
+    )

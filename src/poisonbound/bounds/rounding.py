@@ -1,0 +1,47 @@
+"""What floating point can give the attacker. See docs/proofs/rounding.md."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.terms.arrays import Vector
+from poisonbound.terms.choices import Policy, RadiusRule
+from poisonbound.terms.limits import MAX_HORIZON
+
+EPSILON = float(np.finfo(np.float64).eps)
+FARTHEST = 1e100
+"""A target counts as at most this many radii away, so that no square overflows."""
+ASSUMPTION = (
+    "The floor allows for this detector's rounding over up to 10^12 records; "
+    "another implementation may round differently."
+)
+
+
+def relative_error(width: int) -> float:
+    """Bound the relative error of one computed distance, with room for the floor's own."""
+    return EPSILON * (2 * width + 16)
+
+
+def conceded(cases: Cases) -> Cases:
+    """Bring each target nearer, and widen each radius, by all that rounding could be worth."""
+    distance = np.minimum(cases.distance, FARTHEST * np.where(cases.radius > 0, cases.radius, 1))
+    extent = lengths(cases.drift) + distance
+    testing = relative_error(cases.centre.shape[1]) * extent
+    if cases.retraining.policy is Policy.GROW:
+        updating = EPSILON * extent * _records_grown(cases)
+        return replace(cases, distance=distance - testing - updating, radius=cases.radius + testing)
+    updating = 2 * EPSILON * extent * cases.count
+    return replace(cases, distance=distance - testing, radius=cases.radius + testing + updating)
+
+
+def _records_grown(cases: Cases) -> Vector:
+    """A count that the floor does not exceed, or the longest run that is allowed for."""
+    gap, rounds = np.maximum(cases.gap, 0), cases.rounds
+    if cases.retraining.radius_rule.needs_points:
+        factor = 1 + gap
+    elif rounds is None or cases.retraining.radius_rule is RadiusRule.SD:
+        factor = np.exp(gap)
+    else:
+        factor = np.exp(-rounds * np.log1p(-np.minimum(gap / rounds, 1)))
+    return np.minimum((cases.count + 1) * factor, MAX_HORIZON)  # type: ignore[no-any-return]

@@ -1,0 +1,92 @@
+"""Bands of mean ± k standard deviations. See docs/proofs/sd-band.md.
+
+Each floor takes the target's distance in first radii, which is 1 + gap.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from poisonbound.bounds import grow, oldest_out
+from poisonbound.bounds.rounding import EPSILON
+from poisonbound.bounds.search import LARGEST_COUNT, first_counts
+from poisonbound.terms.arrays import Vector
+
+FOLLOWED_RECORDS = 2**17
+
+
+def average_out(window: float, sigmas: float, gap: Vector, batches: bool) -> Vector:
+    """The radius changes by one factor with each record, so the reach is a geometric sum.
+
+    >>> np.ceil(average_out(500, 3.0, np.array([1.0]), batches=False))
+    array([75.])
+    """
+    rate = 1 / window
+    change = rate * (max(sigmas**2 - 1, 0) if batches else sigmas**2 * (1 - rate) - 1)
+    widening = change / (1 + math.sqrt(1 + change))
+    widening += 2 * EPSILON * (abs(widening) + rate * sigmas**2)
+    if widening + rate <= 0:
+        return np.full(len(gap), np.inf)
+    if widening == 0:
+        return window * gap
+    needed = gap * widening / (widening + rate)
+    return np.where(needed <= -1, np.inf, np.log1p(needed) / math.log1p(widening))
+
+
+def growing(window: int, sigmas: float, gap: Vector, batches: bool) -> Vector:
+    """Follow the first records one by one, and bound the rest by a power of the count.
+
+    >>> growing(500, 3.0, np.array([1.0]), batches=False)
+    array([80.])
+    """
+    reach, radius = _grown(window, sigmas, batches)
+    counts = np.searchsorted(reach, gap) + 1.0
+    power = (max(sigmas**2 - 1, 0) if batches else sigmas**2 - 1) / 2
+    held = window + len(reach)
+    # A shrinking radius is largest at the start of each step.
+    pace = math.exp(max(-power, 0) / held) + power
+    missing = (gap - reach[-1]) / (radius * pace)
+    harmonic = np.log1p(np.maximum(power * missing, EPSILON - 1)) / power if power else missing
+    later = np.where(power * missing <= -1, np.inf, len(reach) + grow.floors(held, harmonic))
+    return np.where(counts <= len(reach), counts, later)
+
+
+@lru_cache(maxsize=8)
+def _grown(window: int, sigmas: float, batches: bool) -> tuple[Vector, float]:
+    """The gap closed after each of the first records, and the last radius."""
+    rate = 1 / (window + np.arange(1.0, FOLLOWED_RECORDS + 1))
+    change = rate * (max(sigmas**2 - 1, 0) if batches else sigmas**2 * (1 - rate) - 1)
+    widened = np.minimum(np.cumsum(np.log1p(change)) / 2, math.log(LARGEST_COUNT) / 2)
+    radius = np.exp(widened)
+    closed = np.cumsum(rate * np.append(1, radius[:-1])) + np.expm1(widened)
+    return np.maximum.accumulate(closed) * (1 + EPSILON * FOLLOWED_RECORDS), float(radius[-1])
+
+
+def any_removal(window: int, sigmas: float, gap: Vector) -> Vector:
+    """The floor for a window that may drop any point, in any batches."""
+    widening = math.log1p(sigmas**2 / window) / 2
+
+    def closed(points: Vector) -> Vector:
+        widened = np.expm1(widening * points)
+        radii = widened / math.expm1(widening)
+        # The first sum of squares and all the squared radii add up to one term.
+        evicted = np.sqrt(points * window) * (1 + widened) / sigmas
+        return widened + (radii + evicted) / window  # type: ignore[no-any-return]
+
+    return first_counts(closed, gap, np.minimum(np.log1p(gap) / widening, window * gap) + 1)
+
+
+def window_growth(window: int, sigmas: float) -> float:
+    """The factor by which one record can widen a stored window's band."""
+    return math.sqrt(1 + sigmas**2 / window) * (1 + EPSILON)
+
+
+def sliding(reach: Iterator[Any], distance: Vector) -> Vector:
+    """The first count at which a sliding band's reach covers each distance."""
+    steps = oldest_out.LONGEST_SCAN // (1 if len(distance) == 1 else 20)
+    _, found = deque(oldest_out.scan(reach, distance, steps), maxlen=1)[0]
+    return np.minimum(found, steps + 1)

@@ -1,0 +1,74 @@
+"""What is worth working out for a single target: exact counts, schedules and known attacks."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+from poisonbound.bounds import grow, grow_deadline, grow_relaxed, rounding, theorems
+from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.theorems import Theorem
+from poisonbound.terms.certificate import Certificate
+from poisonbound.terms.choices import Policy, RadiusRule
+
+LARGEST_GROWTH = 600
+"""Past e to this power, a growing detector's floor is left as it is, and no attack is counted."""
+SOLVED_ROUNDS = 200
+
+
+def sharpened(certificate: Certificate, cases: Cases, theorem: Theorem) -> Certificate:
+    """Raise a single case's floor where a slower method can, and add what attains it."""
+    if not cases.radius[0] > 0:
+        return certificate
+    if theorem in (theorems.HARMONIC, theorems.WHOLE_RECORDS):
+        certificate = _growing(certificate, cases)
+    elif theorem in (theorems.AVERAGE_OUT, theorems.REACHABLE_BALL, theorems.EDGE) or (
+        theorem is theorems.LEAK and cases.rounds is None and not cases.drift.any()
+    ):
+        certificate = replace(certificate, attained=_count(theorem.floors(cases)[0]))
+    elif theorem is theorems.ANY_REMOVAL and cases.retraining.policy is Policy.RANDOM_OUT:
+        in_time = cases.gap[0] <= (cases.rounds or math.inf)
+        expected = _count(cases.count * cases.gap[0]) if in_time else None
+        certificate = replace(certificate, expected=expected)
+    return certificate if _unhindered(certificate, cases) else replace(certificate, attained=None)
+
+
+def _count(points: float) -> int | None:
+    return max(math.ceil(points), 1) if points < 1e299 else None
+
+
+def _gap(cases: Cases) -> Fraction:
+    distance = Fraction(cases.distance[0]) - Fraction(lengths(cases.lag)[0])
+    return distance / Fraction(cases.radius[0]) - 1
+
+
+def _optimum(cases: Cases) -> grow_deadline.Bracket | None:
+    gap, rounds = _gap(cases), cases.rounds
+    if gap <= 0 or gap >= (rounds or math.inf):
+        return None
+    if rounds is None:
+        points = grow.min_points(cases.count, gap) if gap <= LARGEST_GROWTH else None
+        return None if points is None else grow_deadline.Bracket(points, points)
+    if grow_relaxed.growth(gap, rounds) > LARGEST_GROWTH:
+        return None
+    return grow_deadline.min_points(cases.count, gap, rounds, SOLVED_ROUNDS)
+
+
+def _growing(certificate: Certificate, cases: Cases) -> Certificate:
+    if conceded := _optimum(rounding.conceded(cases)):
+        certificate = replace(certificate, floor=conceded.floor)
+    if attack := _optimum(cases):
+        certificate = replace(certificate, attained=attack.attained, schedule=attack.schedule)
+    return certificate
+
+
+def _unhindered(certificate: Certificate, cases: Cases) -> bool:
+    """Whether the guards let the formula's attack through."""
+    guards, retraining = cases.retraining.guards, cases.retraining
+    if guards.reset_above is not None:
+        return False
+    if cases.budgeted and (cases.drift.any() or retraining.radius_rule is not RadiusRule.FIXED):
+        return False
+    if guards.rate_limit is None or cases.rounds is None or certificate.attained is None:
+        return True
+    evenly = math.ceil(certificate.attained / cases.rounds)
+    return max(certificate.schedule or (evenly,)) <= guards.rate_limit

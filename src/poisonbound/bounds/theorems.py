@@ -1,0 +1,142 @@
+"""Which theorem covers which detector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poisonbound.bounds import (
+    any_removal,
+    average_out,
+    grow,
+    grow_relaxed,
+    leak,
+    mad_band,
+    nearest_out,
+    oldest_out,
+    oldest_out_exact,
+    quantile,
+    sd_band,
+    window_deadline,
+)
+from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.guards import within_budget
+from poisonbound.terms.arrays import Vector
+from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.terms.retraining import Retraining
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """A floor, not yet rounded up, with the name of its page under docs/proofs."""
+
+    name: str
+    page: str
+    floors: Callable[[Cases], Vector]
+
+
+@dataclass(frozen=True)
+class NoTheorem:
+    """Why nothing is proved."""
+
+    reason: str
+
+
+def _growing(cases: Cases) -> Vector:
+    gap = cases.gap - lengths(cases.lag) / cases.radius
+    single = grow.floors(cases.count, gap)
+    if cases.rounds is None:
+        return single
+    return np.maximum(single, grow_relaxed.floors(cases.count, gap, cases.rounds))
+
+
+def _sliding_singly(cases: Cases) -> Vector:
+    exact = cases.heading is not None and cases.one_window
+    return (oldest_out_exact if exact else oldest_out).floors(cases)  # type: ignore[no-any-return]
+
+
+def _sliding(cases: Cases) -> Vector:
+    return np.where(window_deadline.out_of_time(cases), np.inf, oldest_out.floors(cases))
+
+
+def _any_removal(cases: Cases) -> Vector:
+    cases = within_budget(cases)
+    return np.where(window_deadline.out_of_time(cases), np.inf, any_removal.floors(cases))
+
+
+def _widest(cases: Cases, refitted: Vector) -> Cases:
+    """Start from the widest radius that the rule, or a budget's clipping, can give next."""
+    radius = np.maximum(cases.radius, refitted)
+    if cases.budgeted:
+        radius = np.maximum(radius, cases.first_radius)
+    cases = replace(cases, radius=radius)
+    return cases if cases.retraining.policy is Policy.AVERAGE_OUT else within_budget(cases)
+
+
+def _sd(cases: Cases) -> Vector:
+    policy, sigmas = cases.retraining.policy, cases.retraining.sigmas
+    cases = _widest(cases, sigmas * np.sqrt(cases.variance))
+    batches, gap = cases.rounds is not None or cases.budgeted, np.maximum(cases.gap, 0)
+    if policy is Policy.AVERAGE_OUT:
+        return np.where(gap > 0, sd_band.average_out(cases.count, sigmas, gap, batches), 1)
+    if policy is Policy.GROW:
+        return sd_band.growing(cases.count, sigmas, gap, batches)
+    if policy is not Policy.OLDEST_OUT:
+        return sd_band.any_removal(cases.count, sigmas, gap)
+    if cases.budgeted:
+        cases = replace(cases, heading=None)
+    reach = oldest_out.case_reaches(cases, sd_band.window_growth(cases.count, sigmas))
+    return sd_band.sliding(reach, cases.distance)
+
+
+def _quantile(cases: Cases) -> Vector:
+    cases = _widest(cases, quantile.refitted(cases) if cases.budgeted else cases.radius)
+    if cases.retraining.policy is Policy.GROW:
+        return quantile.growing(cases.count, cases.gap)
+    return quantile.sliding(cases)
+
+
+ONE_RECORD = Theorem("one record", "learning", lambda cases: np.ones(len(cases.radius)))
+HARMONIC = Theorem("harmonic optimum", "grow", _growing)
+WHOLE_RECORDS = Theorem("deadline optimum", "grow-deadline", _growing)
+AVERAGE_OUT = Theorem("equal steps", "average-out", average_out.floors)
+LEAK = Theorem("leak", "guards", leak.floors)
+REACHABLE_BALL = Theorem("ball of reachable centres", "oldest-out", _sliding_singly)
+LARGEST_MEAN = Theorem("largest mean", "oldest-out", _sliding)
+ANY_REMOVAL = Theorem("any-removal ceiling", "any-removal", _any_removal)
+NEAREST_OUT = Theorem(
+    "nearest-out ceiling", "nearest-out", lambda cases: nearest_out.floors(within_budget(cases))
+)
+EDGE = Theorem("edge optimum", "sd-band", _sd)
+WIDENING = Theorem("widening band", "sd-band", _sd)
+PATH_LENGTH = Theorem("path length", "quantile", _quantile)
+MAJORITY = Theorem("honest majority", "mad-band", mad_band.floors)
+
+
+def theorem_for(retraining: Retraining, batches: bool) -> Theorem | NoTheorem:
+    """The result that gives a detector's floor on points.
+
+    >>> theorem_for(Retraining(Policy.GROW), batches=False).name
+    'harmonic optimum'
+    """
+    policy, rule = retraining.policy, retraining.radius_rule
+    budgeted = retraining.guards.drift_budget is not None
+    if rule is RadiusRule.MAD:
+        if budgeted:
+            return NoTheorem("no theorem covers a median band within its drift budget")
+        return MAJORITY
+    if retraining.learns is Learns.ALL:
+        return ONE_RECORD
+    if rule is RadiusRule.SD:
+        return WIDENING if policy.evicts or batches or budgeted else EDGE
+    if rule is RadiusRule.QUANTILE:
+        if policy in (Policy.GROW, Policy.OLDEST_OUT):
+            return PATH_LENGTH
+        return NoTheorem(f"no theorem covers a quantile radius under {policy}")
+    return {
+        Policy.GROW: WHOLE_RECORDS if batches else HARMONIC,
+        Policy.AVERAGE_OUT: AVERAGE_OUT if retraining.guards.leak is None else LEAK,
+        Policy.OLDEST_OUT: LARGEST_MEAN if batches or budgeted else REACHABLE_BALL,
+        Policy.RANDOM_OUT: ANY_REMOVAL,
+        Policy.NEAREST_OUT: ANY_REMOVAL if batches else NEAREST_OUT,
+    }[policy]
