@@ -1,0 +1,51 @@
+"""Whether rows visibly depend on their order, which breaks every proof about a share."""
+
+import numpy as np
+
+from poisonbound.terms.arrays import Matrix, Vector
+
+_LAGS = (1, 2, 8, 64)
+_SAMPLED_CELLS = 200_000
+_LEAST_PAIRS = 1000
+# The correlation that counts as visible, and the standard errors by which it must clear zero.
+_WHOLE_ROWS = 0.15, 3.5
+_ONE_COLUMN = 0.4, 4.5
+
+
+def visible_autocorrelation(rows: Matrix) -> float | None:
+    """The rows' autocorrelation, at the first lag where it is both sizeable and significant.
+
+    Whole rows, each column, and the rows' lengths are examined. None is no proof of independence.
+
+    >>> noise = np.random.default_rng(0).normal(size=(2000, 3))
+    >>> print(visible_autocorrelation(noise), round(visible_autocorrelation(noise.cumsum(0)), 1))
+    None 1.0
+    """
+    stride = len(rows) // max(_SAMPLED_CELLS // rows.shape[1], _LEAST_PAIRS) + 1
+    middle = np.median(rows[::stride], axis=0)
+    # Without a limit on the rows' lengths, one outlier would drown any correlation.
+    longest = float(np.quantile(np.linalg.norm(rows[::stride] - middle, axis=1), 0.99)) or 1.0
+    for lag in (lag for lag in _LAGS if lag < len(rows)):
+        earlier = _centred(rows[:-lag:stride] - middle, longest)
+        later = _centred(rows[lag::stride] - middle, longest)
+        products, squares = earlier * later, (earlier**2 + later**2) / 2
+        inner, norms = (part[:, :-1].sum(axis=1, keepdims=True) for part in (products, squares))
+        found = [*_visible(inner, norms, _WHOLE_ROWS), *_visible(products, squares, _ONE_COLUMN)]
+        if found:
+            return float(max(found, key=abs))
+    return None
+
+
+def _centred(offsets: Matrix, longest: float) -> Matrix:
+    """The offsets, cut to a length, with that length as a last column."""
+    lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
+    columns = np.hstack([offsets, lengths]) / np.maximum(lengths, longest)
+    return np.asarray(columns - columns.mean(axis=0))
+
+
+def _visible(products: Matrix, squares: Matrix, limits: tuple[float, float]) -> Vector:
+    total, variance = products.sum(axis=0), squares.sum(axis=0)
+    error = np.sqrt(np.einsum("ij,ij->j", products, products))
+    varies = variance > 1e-20 * len(products)  # A constant column still holds rounding errors.
+    visible = varies & (abs(total) > limits[0] * variance) & (abs(total) > limits[1] * error)
+    return np.asarray(total[visible] / variance[visible])
