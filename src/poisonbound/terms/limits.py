@@ -9,3 +9,15 @@ MAX_DIGITS = 200
 """Characters in a number given as an option."""
 MAX_EXPONENT = 100
 """A number given as an option is 0, or lies between 10 to the minus and plus this power."""
+MAX_ROWS = 10**8
+MAX_COLUMNS = 10**4
+MAX_CATEGORIES = 1000
+"""Distinct values in one categorical column."""
+MAX_CELLS = 5 * 10**8
+"""Rows times columns of a table, and rows times coordinates once it is encoded."""
+MAX_CELL_LENGTH = 10**5
+"""Characters in one cell."""
+MAX_UNPACKED_BYTES = 2 * 2**30
+"""The size of a text file or workbook once it is unpacked."""
+MAX_MAGNITUDE = 1e100
+"""The size of a number in a table, so that sums of squares stay finite."""

@@ -1,0 +1,132 @@
+"""The options of every command that reads a table."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from cyclopts import Group, Parameter
+
+from poisonbound.cli.output import warn
+from poisonbound.features.roles import Roles
+from poisonbound.files.reading import Reading
+from poisonbound.terms.numbers import whole
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_READING = Group("Reading the file (needed only if it has two readings)")
+_COLUMNS = Group("Columns")
+_Names = Annotated[tuple[str, ...], Parameter(consume_multiple=False)]
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    """How a file is written.
+
+    Parameters
+    ----------
+    decimal
+        The decimal mark: a point or a comma.
+    separator
+        The sign between cells, or tab or space.
+    header_row
+        The row with the column names, from 1; 0 if there is none.
+    sheet
+        The sheet of a workbook, by name or number.
+    encoding
+        The text encoding, such as cp1251.
+    """
+
+    decimal: str | None = None
+    separator: str | None = None
+    header_row: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def reading(self) -> Reading:
+        """These options, checked."""
+        row = None if self.header_row is None else whole(self.header_row, "--header-row", least=0)
+        return Reading(self.decimal, self.separator, row, self.sheet, self.encoding)
+
+
+@Parameter(name="*", group=_COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """What the columns are.
+
+    Parameters
+    ----------
+    label
+        The column that tells normal rows from targets. Without it, every row is normal.
+    normal
+        The label of normal rows. Not needed if just one of 0, false, normal and benign occurs.
+    time
+        The column of timestamps, which puts the rows in order.
+    time_format
+        How times are written, if that is in doubt: a pattern such as '%d/%m/%Y %H:%M', or the
+        unit that they count (s, ms, us, ns, or a spreadsheet's days).
+    ignore
+        A column to leave out. Repeatable.
+    text
+        A column of free text, taken as hashed character n-grams. Repeatable.
+    categorical
+        A column to take as categories. Repeatable.
+    number
+        A column to take as numbers. Repeatable.
+    integer
+        A column in which only whole numbers can be sent. Repeatable.
+    valid
+        COL:LOW:HIGH, the values that can be sent in a column. An end may be empty. Repeatable.
+    """
+
+    label: str | None = None
+    normal: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    time: str | None = None
+    time_format: str | None = None
+    ignore: _Names = ()
+    text: _Names = ()
+    categorical: _Names = ()
+    number: _Names = ()
+    integer: _Names = ()
+    valid: _Names = ()
+
+    def roles(self, by: str | None = None) -> Roles:
+        """These options, checked. `by` is the column of groups, if the command has one."""
+        return Roles(**vars(self), by=by)
+
+
+class Input(NamedTuple):
+    """A file's table, and its columns' roles with those that its format implies."""
+
+    table: "pl.DataFrame"
+    roles: Roles
+
+
+def read_input(
+    path: Path, reading: ReadingOptions, columns: ColumnOptions, by: str | None = None
+) -> Input:
+    """Read a file of traffic. A Prometheus reply implies ``--by series --time timestamp``."""
+    from poisonbound.files.tables import naming, read_cells, type_cells
+
+    roles, how = columns.roles(by), reading.reading()
+    with naming(path):
+        cells = read_cells(path, how)
+        if roles.by is None and cells.by not in roles.options():
+            roles = replace(roles, by=cells.by)
+        if roles.time is None and cells.time not in roles.options():
+            roles = replace(roles, time=cells.time)
+        roles.check(cells.frame.columns)
+        table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
+    for note in cells.notes:
+        warn(note)
+    return Input(table, roles)
+
+
+def read_targets(path: Path, reading: ReadingOptions, traffic: Input) -> "pl.DataFrame":
+    """Read a file of targets, taking each column as the traffic's column of that name was taken."""
+    from poisonbound.files.tables import read_table
+
+    numbers = [name for name, kind in traffic.table.schema.items() if kind.is_float()]
+    text = [name for name in traffic.table.columns if name not in numbers]
+    return read_table(path, reading.reading(), text=text, numbers=numbers)

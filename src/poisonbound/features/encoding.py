@@ -1,0 +1,199 @@
+"""The frozen map between a user's records and feature vectors.
+
+Arrays of numbers pass through without loading polars or narwhals.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poisonbound.features.feature import Feature
+from poisonbound.features.records import as_matrix, cells_of, coordinates, is_table
+from poisonbound.features.roles import Roles, listed
+from poisonbound.terms.arrays import Flags, Matrix, Vector
+from poisonbound.terms.domain import Domain
+from poisonbound.terms.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The feature columns of a table, and how each becomes coordinates.
+
+    Attributes
+    ----------
+    left_out
+        Columns that are no features. A table may hold them or not.
+    named
+        False if it was fitted on an array. Its columns are then x1, x2, …, and a table with other
+        names is taken in its own order.
+
+    >>> import polars as pl
+    >>> encoding = Encoding.fit(pl.DataFrame({"bytes": [5.0, 7.0], "protocol": ["udp", "tcp"]}))
+    >>> encoding.coordinate_names
+    ('bytes', 'protocol=tcp', 'protocol=udp', 'protocol=(unseen)')
+    >>> encoding.encode_record({"protocol": "icmp", "bytes": 6})
+    array([6., 0., 0., 1.])
+    """
+
+    features: tuple[Feature, ...]
+    left_out: tuple[str, ...] = ()
+    named: bool = True
+
+    @staticmethod
+    def fit(rows: Any, roles: Roles = Roles()) -> "Encoding":
+        """Learn the columns' kinds and categories from a table, a 2-D array or a nested list."""
+        if not is_table(rows):
+            return _fit_array(as_matrix(rows).shape[1], roles)
+        from poisonbound.features.frames import as_frame
+        from poisonbound.features.kinds import column_kinds, fit_features
+
+        table = as_frame(rows)
+        kinds = column_kinds(table, roles)
+        left_out = tuple(name for name in table.columns if name not in kinds.features)
+        return Encoding(fit_features(table, kinds, roles), left_out)
+
+    @cached_property
+    def width(self) -> int:
+        """How many coordinates a vector has."""
+        return sum(feature.width for feature in self.features)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The feature columns."""
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def coordinate_names(self) -> tuple[str, ...]:
+        """A name for each coordinate."""
+        return tuple(name for feature in self.features for name in feature.coordinate_names)
+
+    @property
+    def numeric(self) -> Flags:
+        """For each coordinate, whether it is a number column."""
+        return self._spread([feature.kind == "number" for feature in self.features])
+
+    @property
+    def has_text(self) -> bool:
+        """Whether some column is hashed, so that vectors cannot be decoded."""
+        return any(feature.kind == "text" for feature in self.features)
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        """Whether a record and its vector are the same thing."""
+        return all(feature.kind == "number" for feature in self.features)
+
+    def encode(self, rows: Any) -> Matrix:
+        """C-contiguous vectors of shape (n, width). A table's columns are matched by name.
+
+        An array of `width` columns is taken as already encoded, and only its shape is checked.
+        """
+        if not is_table(rows) and (self.all_numbers or _is_encoded(rows, self.width)):
+            return as_matrix(rows, self.width)
+        from poisonbound.features.vectors import to_vectors
+
+        return to_vectors(self.records(rows), self.features)
+
+    def records(self, rows: Any) -> "pl.DataFrame":
+        """The feature columns of these rows, checked, typed and in this encoding's order."""
+        from poisonbound.features.frames import as_frame, frame_of_cells
+        from poisonbound.features.vectors import complete
+
+        table = as_frame(rows) if is_table(rows) else frame_of_cells(rows, self.names)
+        return complete(table.rename(self.match(table.columns)), self.features)
+
+    def encode_record(self, record: Any) -> Vector:
+        """One record: its values in order (as text too), a mapping, or a table of one row."""
+        if not self.all_numbers and _is_encoded(record, self.width):
+            return self._checked(record)
+        cells = self._cells(record)
+        return np.concatenate([coordinates(each, cells[each.name]) for each in self.features])
+
+    def _checked(self, values: Any) -> Vector:
+        vector: Vector = as_matrix([values], self.width)[0]
+        if not np.isfinite(vector).all():
+            raise InputError("the record holds a value that is not finite")
+        return vector
+
+    def decode(self, vectors: Matrix, like: Any = None) -> "pl.DataFrame":
+        """Records in the table's own names and units. `like` names any category never seen."""
+        from poisonbound.features.frames import cell_text
+        from poisonbound.features.vectors import to_records
+
+        cells = {} if like is None or _is_encoded(like, self.width) else self._cells(like)
+        unseen = {name: cell_text(cell) for name, cell in cells.items()}
+        return to_records(as_matrix(vectors, self.width), self.features, unseen)
+
+    def domain(self, target: Vector) -> Domain:
+        """Which vectors can be sent. A category never seen can, if the target has one."""
+        one_hot = self._spread([feature.kind == "category" for feature in self.features])
+        low = np.where(one_hot, 0.0, self._spread([feature.low for feature in self.features]))
+        high = np.where(one_hot, 1.0, self._spread([feature.high for feature in self.features]))
+        integer = one_hot | self._spread([feature.integer for feature in self.features])
+        blocks = [self.block(each.name) for each in self.features if each.kind == "category"]
+        groups = np.array([(block.start, block.stop) for block in blocks], np.int64).reshape(-1, 2)
+        unseen = groups[:, 1] - 1
+        high[unseen] = target[unseen] > 0
+        return Domain(low, high, integer, groups)
+
+    def block(self, name: str) -> slice:
+        """The coordinates of one feature column."""
+        place = self.names.index(name)
+        start = sum(feature.width for feature in self.features[:place])
+        return slice(start, start + self.features[place].width)
+
+    def match(self, columns: Collection[str]) -> dict[str, str]:
+        """Refuse unknown and missing features. Returns any renaming that these columns need."""
+        given, known = set(columns), {*self.names, *self.left_out}
+        if not self.named and len(given) == len(self.names) and given != known:
+            return dict(zip(columns, self.names, strict=True))
+        faults = {
+            "unknown": [name for name in columns if name not in known],
+            "missing": [name for name in self.names if name not in given],
+        }
+        if said := [f"{fault} column {listed(names)}" for fault, names in faults.items() if names]:
+            raise InputError(f"{'; '.join(said)}: the features are {listed(self.names)}")
+        return {}
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values that strict JSON can hold."""
+        features = [feature.to_json() for feature in self.features]
+        return {"features": features, "left_out": list(self.left_out), "named": self.named}
+
+    @staticmethod
+    def from_json(document: Mapping[str, Any]) -> "Encoding":
+        """The inverse of `to_json`."""
+        features = tuple(map(Feature.from_json, document["features"]))
+        return Encoding(features, tuple(document["left_out"]), bool(document["named"]))
+
+    def _cells(self, record: Any) -> Mapping[str, Any]:
+        cells = cells_of(record, self.names)
+        renamed = self.match(cells)
+        return {renamed[name]: cell for name, cell in cells.items()} if renamed else cells
+
+    def _spread(self, values: list[Any]) -> NDArray[Any]:
+        return np.repeat(values, [feature.width for feature in self.features])
+
+
+def _fit_array(width: int, roles: Roles) -> Encoding:
+    if roles.as_written:
+        raise InputError("an array holds only numbers; give a table for columns of other kinds")
+    names = [f"x{place + 1}" for place in range(width)]
+    roles.check(names)
+    features = (Feature(x, "number", (), x in roles.integer, *roles.limits(x)) for x in names)
+    return Encoding(tuple(features), named=False)
+
+
+def _is_encoded(values: Any, width: int) -> bool:
+    """Whether this is a vector, or an array of them, and no record."""
+    return (
+        isinstance(values, np.ndarray)
+        and values.dtype.kind == "f"
+        and values.shape[-1:] == (width,)
+    )

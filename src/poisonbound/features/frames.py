@@ -1,0 +1,78 @@
+"""Whatever table a caller holds, as a polars frame."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from poisonbound.features.roles import listed
+from poisonbound.terms.errors import InputError
+
+
+def as_frame(table: Any) -> pl.DataFrame:
+    """A pandas, polars or Arrow table, with its column names as text."""
+    if isinstance(table, pl.DataFrame):
+        return table
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(table, eager_only=True)
+    except (TypeError, narwhals.exceptions.DuplicateError) as error:
+        raise InputError(f"the rows are no table that can be used: {error}") from None
+    names = [str(name) for name in frame.columns]
+    require_distinct(names)
+    return pl.DataFrame(dict(zip(names, map(_series, frame.iter_columns()), strict=True)))
+
+
+def _series(column: Any) -> pl.Series:
+    """One narwhals column. Its own conversion would need pyarrow, which pandas users may lack."""
+    import narwhals
+
+    if column.dtype.is_integer() and not column.null_count():
+        return pl.Series(column.to_numpy())
+    if column.dtype.is_numeric():
+        return pl.Series(column.cast(narwhals.Float64).to_numpy())
+    if column.dtype == narwhals.Datetime:
+        if column.dtype.time_zone:
+            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return pl.Series(column.to_numpy().astype("datetime64[us]"))
+    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    return pl.Series([None if missing else str(cell) for cell, missing in cells], dtype=pl.String)
+
+
+def frame_of_cells(rows: Any, names: Sequence[str]) -> pl.DataFrame:
+    """Rows of numbers and text, given in the order of these names."""
+    cells = np.asarray(rows, dtype=object)
+    if cells.ndim != 2 or cells.shape[1] != len(names):
+        raise InputError(f"the rows need the shape (n, {len(names)}), and have {cells.shape}")
+    columns = {
+        name: [None if cell is None else cell_text(cell) for cell in column]
+        for name, column in zip(names, cells.T, strict=True)
+    }
+    return pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String))
+
+
+def cell_text(cell: object) -> str:
+    """A cell as text. Whole numbers lose their ``.0``."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A column of any plain type as text, as a CSV file would hold it."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise InputError(
+            f"column {column.name!r} holds {column.dtype} values, which are neither numbers "
+            "nor text; leave it out with --ignore"
+        ) from None
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    """Refuse a name that stands for two columns."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"more than one column is named {listed(repeated)}; rename all but one")

@@ -1,0 +1,45 @@
+"""Which rows a label column marks as normal."""
+
+import re
+
+import polars as pl
+
+from poisonbound.features.frames import as_text
+from poisonbound.features.roles import listed
+from poisonbound.terms.errors import InputError
+
+_USUALLY_NORMAL = ("0", "false", "normal", "benign")
+
+
+def label_key(value: object) -> str:
+    """A label without the differences that saving a file brings.
+
+    >>> label_key(" Normal"), label_key("1.0"), label_key(False)
+    ('normal', '1', 'false')
+    """
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(value).strip().lower())
+
+
+def read_labels(column: pl.Series) -> pl.Series:
+    """Each row's label as its key; empty where it has none."""
+    text = as_text(column).fill_null("")
+    return text.replace({value: label_key(value) for value in text.unique()})
+
+
+def normal_label(labels: pl.Series, asked: object) -> str:
+    """The label of normal traffic: the one asked for, or the only usual one that occurs."""
+    present = sorted(labels.unique())
+    if asked is not None:
+        if label_key(asked) not in present:
+            raise InputError(
+                f"no row has the --normal value {asked!r} in column {labels.name!r}, "
+                f"which holds {listed(present)}"
+            )
+        return label_key(asked)
+    usual = [label for label in _USUALLY_NORMAL if label in present]
+    if len(usual) != 1:
+        raise InputError(
+            f"say with --normal which label marks normal traffic: column {labels.name!r} "
+            f"holds {listed(present)}"
+        )
+    return usual[0]

@@ -1,0 +1,143 @@
+"""The number rule: which columns hold numbers, and under which decimal mark."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from poisonbound.features.roles import quoted
+from poisonbound.terms.arrays import Counts
+from poisonbound.terms.errors import InputError
+
+MISSING = ("", "-", "?", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "<na>", r"\n")
+"""In a number column these stand for a missing value, in either case."""
+
+_SAMPLE = 2000
+_SPACES = " \u00a0\u202f'’"
+_OTHER = {".": ",", ",": "."}
+
+
+def _spelling(mark: str) -> str:
+    """Digits, grouped in thousands or not, then the mark and an exponent."""
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{_OTHER[mark]}{_SPACES}][0-9]{{3}})+"
+    digits = rf"(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+    return rf"(?i)^[-+−]?(?:(?:{digits})(?:e[-+]?[0-9]+)?|inf|infinity)$"
+
+
+_SPELLING = {mark: _spelling(mark) for mark in _OTHER}
+_MATCH = {mark: re.compile(spelling).match for mark, spelling in _SPELLING.items()}
+_PLAIN = {
+    mark: {mark: ".", "−": "-"} | dict.fromkeys(_OTHER[mark] + _SPACES, "") for mark in _OTHER
+}
+_WITH_UNIT = r"^[-+]?(?:[$€£] ?-?[0-9][0-9.,]*|[0-9][0-9.,]*\s?(?:[%$€£]|[mµn]?s|[kKMG]i?B))$"
+
+
+_ADDRESS = r"^(?:(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])\.){3}(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])$"
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return any(match(cell.strip()) for match in _MATCH.values())
+
+
+def read_number(cell: str, decimal: str = ".") -> float:
+    """One cell under a known decimal mark; NaN if it is missing.
+
+    >>> read_number("1.234,5", ","), read_number(" 2e3"), read_number("N/A")
+    (1234.5, 2000.0, nan)
+    """
+    cell = cell.strip()
+    if _MATCH[decimal](cell):
+        return float(cell.translate(str.maketrans(_PLAIN[decimal])))
+    if cell.lower() in MISSING:
+        return math.nan
+    raise InputError(f"{quoted(cell)} is not a number")
+
+
+def read_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
+    """A text column under a known decimal mark; null wherever a cell is no number."""
+    quick = cells if decimal == "." else cells.str.replace_many([",", "."], [".", "x"])
+    values = quick.cast(pl.Float64, strict=False)
+    if values.null_count() == cells.null_count():
+        return values
+    places = (values.is_null() & cells.is_not_null()).arg_true()
+    rest = cells.gather(places).str.strip_chars()
+    plain = rest.str.replace_many(list(_PLAIN[decimal]), list(_PLAIN[decimal].values()))
+    read = plain.cast(pl.Float64, strict=False).set(~rest.str.contains(_SPELLING[decimal]), None)
+    return values.scatter(places, read)
+
+
+def holds_numbers(cells: pl.Series) -> bool:
+    """Whether half or more of the filled cells are numbers, judged on an even sample."""
+    filled = cells.drop_nulls()
+    sample = filled.gather_every(len(filled) // _SAMPLE + 1).str.strip_chars()
+    sample = sample.filter(~_is_missing(sample))
+    spelled = sample.str.contains(_SPELLING["."]) | sample.str.contains(_SPELLING[","])
+    spelled &= ~sample.str.contains(_ADDRESS)
+    return 2 * int((spelled | sample.str.contains(_WITH_UNIT)).sum()) >= len(sample)
+
+
+def number_column(cells: pl.Series, decimal: str = ".", rows: Counts | None = None) -> pl.Series:
+    """A text column as numbers. The first cell that is neither a number nor missing is refused."""
+    values = read_numbers(cells, decimal)
+    if (place := _first_dirty(cells, values)) is not None:
+        raise InputError(
+            f"row {place + 1 if rows is None else rows[place]} of column {cells.name!r} holds "
+            f"{quoted(cells[place])}, which is not a number with {decimal!r} as its decimal mark; "
+            "correct the cell, or name the column in --categorical or --ignore"
+        )
+    return values
+
+
+def decimal_mark(
+    columns: Sequence[pl.Series], usual: str = "", witnesses: Sequence[pl.Series] = ()
+) -> str:
+    """The one mark under which more cells of these text columns are numbers.
+
+    On a tie, `witnesses` (other columns of the table) decide, and then the mark that is `usual` in
+    the file's format. Cells that still have two readings are refused.
+
+    >>> decimal_mark([pl.Series(["1.810", "0,5"])])
+    ','
+    """
+    if lead := _lead_of_point([_marked(cells.head(_SAMPLE)) for cells in columns]):
+        return "." if lead > 0 else ","
+    marked = [_marked(cells) for cells in columns]
+    if not any(map(len, marked)):
+        return "."
+    if lead := _lead_of_point(marked) or _lead_of_point([_marked(cells) for cells in witnesses]):
+        return "." if lead > 0 else ","
+    for cells in columns:
+        point, comma = read_numbers(cells, "."), read_numbers(cells, ",")
+        doubtful = (point != comma) & cells.str.contains(f"[{_OTHER.get(usual, '.,')}]")
+        if doubtful.any():
+            place = doubtful.arg_true()[0]
+            raise InputError(
+                f"row {place + 1} of column {cells.name!r} holds {quoted(cells[place])}, which may "
+                f"be {point[place]:.15g} or {comma[place]:.15g}; give --decimal . or --decimal ,"
+            )
+    return usual or "."
+
+
+def _marked(cells: pl.Series) -> pl.Series:
+    return cells.filter(cells.str.contains_any([".", ","]))
+
+
+def _lead_of_point(columns: Sequence[pl.Series]) -> int:
+    return sum(
+        read_numbers(cells, ",").null_count() - read_numbers(cells, ".").null_count()
+        for cells in columns
+    )
+
+
+def _is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING)
+
+
+def _first_dirty(cells: pl.Series, values: pl.Series) -> int | None:
+    if values.null_count() == cells.null_count():
+        return None
+    places = (values.is_null() & cells.is_not_null()).arg_true()
+    dirty = places.filter(~_is_missing(cells.gather(places)))
+    return int(dirty[0]) if len(dirty) else None

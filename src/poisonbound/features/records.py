@@ -1,0 +1,85 @@
+"""Arrays and single records, which need no table library."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from poisonbound.features.feature import Feature
+from poisonbound.features.hashing import hash_text
+from poisonbound.features.roles import listed, quoted
+from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
+
+
+def is_table(rows: object) -> bool:
+    """Whether these rows have named columns, as pandas, polars and Arrow tables do."""
+    return hasattr(type(rows), "columns")
+
+
+def as_matrix(rows: Any, width: int | None = None) -> Matrix:
+    """Rows of numbers as a C-contiguous float64 array, copied only if they are not one already."""
+    try:
+        if isinstance(rows, np.ma.MaskedArray):
+            rows = np.ma.filled(rows.astype(np.float64), np.nan)
+        if isinstance(rows, np.ndarray) and rows.dtype.kind in "cMm":
+            raise TypeError(f"they are of type {rows.dtype}")
+        matrix = np.asarray(rows, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the rows must be a table, or a 2-D array of numbers: {error}") from None
+    if matrix.ndim != 2 or not matrix.shape[1] or width not in (None, matrix.shape[1]):
+        raise InputError(
+            f"the rows need the shape (n, {width or 'features'}), and have {matrix.shape}"
+        )
+    return matrix
+
+
+def cells_of(record: Any, names: Sequence[str]) -> Mapping[str, Any]:
+    """A record's cells by name. A record without names has its values in the order of these."""
+    if is_table(record):
+        from poisonbound.features.frames import as_frame
+
+        table = as_frame(record)
+        if table.height != 1:
+            raise InputError(f"one record is needed, and this table has {table.height} rows")
+        return table.row(0, named=True)
+    if hasattr(record, "keys"):
+        return {str(name): cell for name, cell in record.items()}
+    values = np.atleast_1d(np.asarray(record, dtype=object))
+    if values.shape not in ((len(names),), (1, len(names))):
+        given = len(values) if values.ndim == 1 else f"the shape {values.shape}"
+        raise InputError(
+            f"a record needs one value for each of {listed(names)}: {len(names)} in all, "
+            f"and this one has {given}"
+        )
+    return dict(zip(names, values.ravel(), strict=True))
+
+
+def coordinates(feature: Feature, cell: Any) -> Vector:
+    """One cell as its feature's coordinates."""
+    if feature.kind == "number":
+        return np.array([_number(feature.name, cell)])
+    text = "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
+    if len(text) > MAX_CELL_LENGTH:
+        raise InputError(f"{feature.name!r} is past the limit of {MAX_CELL_LENGTH:,} characters")
+    if feature.kind == "text":
+        return hash_text([text]).ravel()
+    if not text.strip():
+        raise InputError(f"the value of {feature.name!r} is missing")
+    one_hot = np.zeros(feature.width)
+    one_hot[feature.place(text)] = 1
+    return one_hot
+
+
+def _number(name: str, cell: Any) -> float:
+    try:
+        value = float(cell)
+    except (TypeError, ValueError, OverflowError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"the value of {name!r} must be a finite number, not {quoted(cell)}")
+    if abs(value) > MAX_MAGNITUDE:
+        raise InputError(f"the value of {name!r} is past the limit of ±{MAX_MAGNITUDE:g}")
+    return value

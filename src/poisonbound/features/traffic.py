@@ -1,0 +1,134 @@
+"""A table split into normal traffic and targets, both as feature vectors."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from poisonbound.features.encoding import Encoding
+from poisonbound.features.frames import as_frame
+from poisonbound.features.kinds import Kinds, column_kinds, fit_features
+from poisonbound.features.labels import read_labels
+from poisonbound.features.pace import interval
+from poisonbound.features.records import as_matrix, is_table
+from poisonbound.features.roles import Roles
+from poisonbound.features.sorting import sort_rows
+from poisonbound.features.vectors import to_vectors, typed
+from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_ROWS
+
+__all__ = ["Roles", "Traffic", "split_traffic"]
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic:
+    """What an audit works on. Row numbers count data rows from 1.
+
+    Attributes
+    ----------
+    normal, normal_records, normal_rows
+        The normal rows as vectors, as feature columns and by number; in time order if it is known.
+    times, interval
+        The seconds of the normal rows, and the usual seconds from one to the next.
+    targets, target_records, target_rows, target_labels
+        The records to get accepted. There may be none.
+    skipped_rows, skipped_targets
+        How many rows could not be used, and how many of those were targets.
+    notes
+        Sentences on every row and column that was left out.
+    """
+
+    encoding: Encoding
+    normal: Matrix
+    normal_records: pl.DataFrame
+    normal_rows: Counts
+    times: Vector | None
+    interval: float | None
+    targets: Matrix
+    target_records: pl.DataFrame
+    target_rows: Counts
+    target_labels: tuple[str | None, ...]
+    kinds: dict[str, str]
+    rows: int
+    skipped_rows: int
+    skipped_targets: int
+    notes: tuple[str, ...]
+
+
+def split_traffic(
+    table: Any, roles: Roles = Roles(), targets: Any = None, row_numbers: Counts | None = None
+) -> Traffic:
+    """Fit an encoding on the normal rows of a table, and encode them and the targets.
+
+    `targets`, if given, replace the labelled ones. `row_numbers` says where the rows of a table
+    stood in the file that it is a part of.
+
+    >>> table = pl.DataFrame({"cpu": [11.0, 95.0, 12.0], "label": ["normal", "Miner", "normal"]})
+    >>> traffic = split_traffic(table, Roles(label="label"))
+    >>> traffic.normal.tolist(), traffic.targets.tolist(), traffic.target_labels
+    ([[11.0], [12.0]], [[95.0]], ('miner',))
+    """
+    frame, kinds = _frame_and_kinds(table, roles)
+    numbers = np.arange(1, frame.height + 1) if row_numbers is None else np.asarray(row_numbers)
+    records = pl.DataFrame({x: typed(frame[x], kinds.of[x], numbers) for x in kinds.features})
+    rows = sort_rows(frame, records, kinds, roles, numbers)
+    normal_records = records if rows.all_normal(frame.height) else records[rows.normal]
+    left_out = tuple(name for name in frame.columns if name not in kinds.features)
+    encoding = Encoding(fit_features(normal_records, kinds, roles), left_out, is_table(table))
+    labelled = rows.targets if targets is None else rows.targets[:0]
+    traffic = Traffic(
+        encoding=encoding,
+        normal=to_vectors(normal_records, encoding.features),
+        normal_records=normal_records,
+        normal_rows=numbers[rows.normal],
+        times=rows.times,
+        interval=None if rows.times is None else interval(rows.times),
+        targets=to_vectors(records[labelled], encoding.features),
+        target_records=records[labelled],
+        target_rows=numbers[labelled],
+        target_labels=() if rows.labels is None else tuple(rows.labels.gather(labelled)),
+        kinds=kinds.of,
+        rows=frame.height,
+        skipped_rows=frame.height - len(rows.normal) - len(rows.targets),
+        skipped_targets=rows.skipped_targets if targets is None else 0,
+        notes=(*kinds.notes, *rows.notes),
+    )
+    return traffic if targets is None else _with_targets(traffic, targets, roles)
+
+
+def _frame_and_kinds(table: Any, roles: Roles) -> tuple[pl.DataFrame, Kinds]:
+    if is_table(table):
+        frame = as_frame(table)
+    else:
+        matrix = as_matrix(table)
+        frame = pl.from_numpy(matrix, Encoding.fit(matrix, roles).names, orient="row")
+    if not frame.height:
+        raise InputError("the table has no rows")
+    if frame.height > MAX_ROWS:
+        raise InputError(f"{frame.height:,} rows are past the limit of {MAX_ROWS:,}")
+    if is_table(table):
+        return frame, column_kinds(frame, roles)
+    return frame, Kinds(dict.fromkeys(frame.columns, "number"), ())
+
+
+def _with_targets(traffic: Traffic, targets: Any, roles: Roles) -> Traffic:
+    encoding = traffic.encoding
+    try:
+        targets = as_frame(targets) if is_table(targets) else targets
+        records = encoding.records(targets)
+    except InputError as error:
+        raise InputError(f"in the targets, {error}") from None
+    if not records.height:
+        raise InputError("the targets have no rows")
+    labels: list[str | None] = [None] * records.height
+    if is_table(targets) and roles.label in targets.columns:
+        labels = [label or None for label in read_labels(targets[roles.label])]
+    return replace(
+        traffic,
+        targets=to_vectors(records, encoding.features),
+        target_records=records,
+        target_rows=np.arange(1, records.height + 1),
+        target_labels=tuple(labels),
+    )

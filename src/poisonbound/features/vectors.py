@@ -1,0 +1,118 @@
+"""Whole tables to feature vectors, and back."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from poisonbound.features.feature import Feature
+from poisonbound.features.frames import as_text
+from poisonbound.features.hashing import hash_text
+from poisonbound.features.numerals import number_column
+from poisonbound.terms.arrays import Counts, Flags, Matrix
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
+
+_TEXT_BATCH = 4096
+
+
+def typed(column: pl.Series, kind: str, rows: Counts | None = None) -> pl.Series:
+    """A feature column as Float64 or String. `rows` numbers its cells in messages."""
+    if kind != "number":
+        text = as_text(column)
+        longest = text.str.len_chars()
+        _refuse_any((longest > MAX_CELL_LENGTH), rows, f"{MAX_CELL_LENGTH:,} characters")
+        return text.fill_null("") if kind == "text" else text
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        values = column.cast(pl.Float64)
+    elif column.dtype.is_temporal():
+        values = column.to_physical().cast(pl.Float64)
+    else:
+        values = number_column(as_text(column), rows=rows)
+    _refuse_any(values.is_finite() & (values.abs() > MAX_MAGNITUDE), rows, f"±{MAX_MAGNITUDE:g}")
+    return values
+
+
+def _refuse_any(past: pl.Series, rows: Counts | None, limit: str) -> None:
+    if past.any():
+        place = int(past.arg_true()[0])
+        row = place + 1 if rows is None else rows[place]
+        raise InputError(f"row {row} of column {past.name!r} is past the limit of {limit}")
+
+
+def is_unusable(column: pl.Series, kind: str) -> Flags:
+    """Which cells of a typed column are missing or not finite."""
+    if kind == "number":
+        return np.asarray(~np.isfinite(column.to_numpy()))
+    if kind == "text":
+        return np.zeros(len(column), bool)
+    return (column.str.strip_chars() == "").fill_null(True).to_numpy()
+
+
+def complete(table: pl.DataFrame, features: Sequence[Feature]) -> pl.DataFrame:
+    """The feature columns, typed. A missing or non-finite cell is refused."""
+    columns = [typed(table[feature.name], feature.kind) for feature in features]
+    for column, feature in zip(columns, features, strict=True):
+        if (unusable := is_unusable(column, feature.kind)).any():
+            raise InputError(
+                f"row {unusable.argmax() + 1} of column {feature.name!r} is missing or not finite"
+            )
+    return pl.DataFrame({column.name: column for column in columns})
+
+
+def to_vectors(table: pl.DataFrame, features: Sequence[Feature]) -> Matrix:
+    """Encode a table whose feature columns are typed and complete."""
+    width = sum(feature.width for feature in features)
+    if table.height * width > MAX_CELLS:
+        widest = max(features, key=lambda feature: feature.width)
+        raise InputError(
+            f"{table.height:,} rows of {width:,} coordinates are past the limit of "
+            f"{MAX_CELLS:,} cells; use fewer rows, or --ignore {widest.name}"
+        )
+    if width == len(features) and table.height and all(f.kind == "number" for f in features):
+        return table[[feature.name for feature in features]].to_numpy(order="c", writable=True)
+    vectors, start = np.zeros((table.height, width)), 0
+    for feature in features:
+        _fill(vectors[:, start : start + feature.width], table[feature.name], feature)
+        start += feature.width
+    return vectors
+
+
+def _fill(block: Matrix, column: pl.Series, feature: Feature) -> None:
+    if feature.kind == "number":
+        block[:, 0] = column.to_numpy()
+    elif feature.kind == "category" and len(column):
+        places = {value: feature.place(value) for value in column.unique()}
+        block[np.arange(len(column)), column.replace_strict(places).to_numpy()] = 1
+    elif feature.kind == "text":
+        for start in range(0, len(column), _TEXT_BATCH):
+            batch = column[start : start + _TEXT_BATCH]
+            distinct = batch.unique().sort()
+            places_in_batch = distinct.search_sorted(batch).to_numpy()
+            block[start : start + _TEXT_BATCH] = hash_text(distinct.to_list())[places_in_batch]
+
+
+def to_records(
+    vectors: Matrix, features: Sequence[Feature], unseen: Mapping[str, str]
+) -> pl.DataFrame:
+    """Decode vectors. `unseen` names, by column, the category that was never seen."""
+    columns, start = {}, 0
+    for feature in features:
+        block = vectors[:, start : start + feature.width]
+        columns[feature.name] = _decoded(block, feature, unseen.get(feature.name))
+        start += feature.width
+    return pl.DataFrame(columns)
+
+
+def _decoded(block: Matrix, feature: Feature, unseen: str | None) -> pl.Series:
+    if feature.kind == "text":
+        raise InputError(f"column {feature.name!r} is hashed text, which cannot be decoded")
+    if feature.kind == "number":
+        values = block[:, 0]
+        whole = feature.integer and ((values == np.rint(values)) & (abs(values) < 2**63)).all()
+        return pl.Series(values.astype(np.int64 if whole else np.float64))
+    if unseen is None or feature.place(unseen) < len(feature.categories):
+        unseen = "(unseen)"
+        while unseen in feature.categories:
+            unseen += "'"
+    return pl.Series([*feature.categories, unseen]).gather(block.argmax(axis=1))

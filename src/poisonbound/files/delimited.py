@@ -1,0 +1,140 @@
+"""CSV and its relatives. Every cell is split as text, and typed later."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from poisonbound.features.numerals import is_numeral
+from poisonbound.files.cells import BATCH_ROWS, Cells, check_size, without_empty_rows
+from poisonbound.files.header import TOP_ROWS, Header, column_names, find_header
+from poisonbound.files.reading import Reading
+from poisonbound.files.writing import FORMULA
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_CELL_LENGTH
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_BYTES = 2**14
+_EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
+_GUARD = f"^'({FORMULA})"
+
+
+def read_delimited(data: bytes, reading: Reading) -> Cells:
+    """Split UTF-8 text into named columns."""
+    if b"\n" not in data[:_SAMPLE_BYTES] and b"\r" in data[:_SAMPLE_BYTES]:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    separator = reading.separator or _separator(data, reading)
+    rows = _rows(data, separator, strict=False)
+    top = [(row, line) for row, line in islice(rows, TOP_ROWS + (reading.header_row or 0))]
+    if hint := _EXCEL_HINT.match(data):
+        top[0] = ([], 1)
+    header = find_header([row for row, _ in top], reading.header_row)
+    above = top[header.rows - 1][1] if header.rows else int(bool(hint))
+    check_size(data.count(b"\n") - above, len(header.names))
+    body = _split_quickly(data, separator, above, len(header.names))
+    if body is None:
+        body = _split_by_row(data, separator, above, len(header.names))
+    frame = _named(body, header, guarded=b"'" in data)
+    if reading.separator is None:
+        _refuse_unsplit(frame)
+    return Cells(frame, usual_mark="." if separator == "," else "")
+
+
+def _separator(data: bytes, reading: Reading) -> str:
+    import clevercsv
+
+    if hint := _EXCEL_HINT.match(data):
+        return hint[1].decode()
+    sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)][: 16 * _SAMPLE_BYTES]
+    lines = sample.decode(errors="ignore").splitlines(keepends=True)
+    lines = [line for line in lines[max((reading.header_row or 0) - 1, 0) :] if line.strip()]
+    # Commas that stand only inside numbers, under a name without one, are not separators.
+    named = reading.header_row != 0 or reading.decimal == ","
+    inside = named and all(is_numeral(line) for line in lines if "," in line)
+    candidates = list(_SEPARATORS.replace(",", "") if inside else _SEPARATORS)
+    with warnings.catch_warnings(action="ignore"):
+        dialect = clevercsv.Detector().detect("".join(lines), delimiters=candidates)
+    return str(dialect.delimiter if dialect and dialect.delimiter else "\x1f")
+
+
+def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[str], int]]:
+    """Each row, with the number of its last line."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
+    reader: Any = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 0
+    try:
+        for row in reader:
+            line = reader.line_num
+            yield row, line
+    except csv.Error as error:
+        raise InputError(
+            f"the row on line {line + 1} cannot be split ({error}); look for an unclosed quote, "
+            f"or a cell past the limit of {MAX_CELL_LENGTH:,} characters"
+        ) from None
+
+
+def _split_quickly(data: bytes, separator: str, above: int, width: int) -> pl.DataFrame | None:
+    """Polars' split, or None where it may be wrong: it pads short rows, and keeps padding."""
+    if (separator + " ").encode() in re.sub(rb'"[^"]*"?', b"", data[:_SAMPLE_BYTES]):
+        return None
+    try:
+        whole = pl.read_csv(
+            data, has_header=False, separator=separator, skip_lines=above, schema=_schema(width)
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    body = without_empty_rows(whole)
+    if not body[:, -1].has_nulls():
+        return body
+    start = sum(map(len, islice(io.BytesIO(data), above)))
+    separators = data.count(separator.encode(), start)
+    if b'"' in data:
+        inside = whole.select(pl.all().str.count_matches(separator, literal=True).sum())
+        separators -= sum(inside.row(0))
+    return body if separators == whole.height * (width - 1) else None
+
+
+def _split_by_row(data: bytes, separator: str, above: int, width: int) -> pl.DataFrame:
+    def checked() -> Iterator[list[str]]:
+        for row, line in _rows(data, separator, strict=True):
+            if line <= above or not "".join(row).strip():
+                continue
+            if len(row) != width:
+                raise InputError(
+                    f"the row on line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the "
+                    f"table has {width}; correct or remove it, or give the right --separator"
+                )
+            yield row
+
+    rows, frames = checked(), [pl.DataFrame(schema=_schema(width))]
+    while batch := list(islice(rows, BATCH_ROWS)):
+        frames.append(pl.DataFrame(batch, schema=_schema(width), orient="row"))
+    return pl.concat(frames).select(pl.all().replace("", None))
+
+
+def _schema(width: int) -> pl.Schema:
+    return pl.Schema({str(place): pl.String for place in range(width)})
+
+
+def _named(body: pl.DataFrame, header: Header, *, guarded: bool) -> pl.DataFrame:
+    """Name the columns, and take off the quotes that keep text from running as a formula."""
+    names = [re.sub(_GUARD, r"\1", name) for name in header.names]
+    if guarded:
+        body = body.select(pl.all().str.replace(_GUARD, "${1}"))
+    empty = [not name and (body[:, n].fill_null("") == "").all() for n, name in enumerate(names)]
+    return pl.DataFrame({name: body[:, n] for n, name in column_names(names, empty).items()})
+
+
+def _refuse_unsplit(frame: pl.DataFrame) -> None:
+    for sign in _SEPARATORS if frame.width == 1 else "":
+        if sign in frame.columns[0] and frame[:, 0].str.contains(sign, literal=True).any():
+            raise InputError(
+                f"it reads as one column, but {sign!r} stands in its header and cells; "
+                "say what parts the columns with --separator"
+            )

@@ -1,0 +1,62 @@
+"""A saved reply to a Prometheus range query (``/api/v1/query_range``)."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from poisonbound.files.cells import Cells, check_size
+from poisonbound.terms.errors import InputError
+
+_SCHEMA = pl.Schema({"series": pl.String, "timestamp": pl.Float64, "value": pl.String})
+
+
+def read_prometheus(data: bytes) -> Cells | None:
+    """One row a sample, or None if this JSON is no reply of Prometheus."""
+    if b'"resultType"' not in data and b'"errorType"' not in data:
+        return None
+    try:
+        reply = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    if reply.get("status") == "error":
+        cause = f"{reply.get('errorType')}: {reply.get('error')}"
+        raise InputError(f"it is an error reply of Prometheus ({cause}); run the query again")
+    try:
+        frame = _samples(reply["data"]) if reply.get("status") == "success" else None
+        notes = tuple(f"Prometheus warned: {warning}" for warning in reply.get("warnings") or ())
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"it is a damaged reply of Prometheus ({error!r})") from None
+    if frame is None:
+        return None
+    return Cells(frame, native={"value"}, by="series", time="timestamp", notes=notes)
+
+
+def _samples(data: dict[str, Any]) -> pl.DataFrame:
+    if data["resultType"] != "matrix":
+        raise InputError(
+            f"it holds a Prometheus {data['resultType']}, with one time only; "
+            "save the reply of /api/v1/query_range"
+        )
+    result = data["result"] or []
+    if any(series.get("histograms") for series in result):
+        raise InputError("it holds native histograms; query numbers, as histogram_quantile gives")
+    samples = sum(len(series.get("values", ())) for series in result)
+    if not samples:
+        raise InputError("the Prometheus query matched no samples; check its labels and time range")
+    check_size(samples, len(_SCHEMA))
+    return pl.concat(_series(series["metric"], series.get("values", [])) for series in result)
+
+
+def _series(metric: dict[str, str], values: list[list[Any]]) -> pl.DataFrame:
+    labels = sorted((key, value) for key, value in metric.items() if key != "__name__")
+    selector = ",".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in labels)
+    name = metric.get("__name__", "")
+    columns = {
+        "series": [f"{name}{{{selector}}}" if selector or not name else name] * len(values),
+        "timestamp": [float(time) for time, _ in values],
+        "value": [str(value) for _, value in values],
+    }
+    return pl.DataFrame(columns, schema=_SCHEMA)

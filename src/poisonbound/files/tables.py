@@ -1,0 +1,139 @@
+"""Reading a table from a file of any supported format, which is told by its contents."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from poisonbound.features.frames import as_text
+from poisonbound.features.numerals import decimal_mark, holds_numbers, number_column
+from poisonbound.features.roles import require_column
+from poisonbound.features.vectors import typed
+from poisonbound.files.cells import Cells, check_size
+from poisonbound.files.delimited import read_delimited
+from poisonbound.files.json_lines import read_json_lines
+from poisonbound.files.prometheus import read_prometheus
+from poisonbound.files.reading import Reading
+from poisonbound.files.unpacking import as_utf8, unpacked
+from poisonbound.files.workbook import WORKBOOK_SIGNS, read_workbook
+from poisonbound.terms.errors import InputError
+
+__all__ = ["Reading", "naming", "read_cells", "read_table", "type_cells"]
+
+
+def read_table(
+    path: Path | str,
+    reading: Reading = Reading(),
+    *,
+    text: Collection[str] = (),
+    numbers: Collection[str] = (),
+    columns: Collection[str] | None = None,
+) -> pl.DataFrame:
+    """A file's table: number columns as Float64, and others as String or Datetime.
+
+    Parameters
+    ----------
+    text
+        Columns to keep as they are written. The file need not have them.
+    numbers
+        Columns that must hold numbers. The file need not have them.
+    columns
+        The only columns to type and check; the file must have them. The others stay as they are.
+    """
+    with naming(path):
+        cells = read_cells(Path(path), reading)
+        return type_cells(cells, reading.decimal, text=text, numbers=numbers, columns=columns)
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Put a file's name before every refusal."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def read_cells(path: Path, reading: Reading) -> Cells:
+    """A file's table, split into named columns."""
+    cells = _parquet(path) if _is_parquet(path) else _split(unpacked(path), reading)
+    if cells.frame.is_empty():
+        raise InputError("it has no data rows")
+    return cells
+
+
+def _is_parquet(path: Path) -> bool:
+    """Such a file is read in place, and may be larger than a text file."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(5) == b"PAR1\x15"
+
+
+def _split(data: bytes, reading: Reading) -> Cells:
+    if data.startswith(WORKBOOK_SIGNS):
+        return read_workbook(data, reading)
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        return _parquet(data)
+    if reading.sheet is not None:
+        raise InputError("it is no workbook, so leave out --sheet")
+    if not data or data.isspace():
+        raise InputError("it is empty")
+    data = as_utf8(data, reading.encoding)
+    if data[:1000].lstrip().startswith(b"{") and reading.separator is None:
+        return read_prometheus(data) or read_json_lines(data)
+    return read_delimited(data, reading)
+
+
+def _parquet(source: Path | bytes) -> Cells:
+    try:
+        table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        check_size(table.select(pl.len()).collect().item(), len(table.collect_schema()))
+        return Cells(table.collect())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"it is a damaged Parquet file: {error}") from None
+
+
+def type_cells(
+    cells: Cells,
+    decimal: str | None,
+    *,
+    text: Collection[str] = (),
+    numbers: Collection[str] = (),
+    columns: Collection[str] | None = None,
+) -> pl.DataFrame:
+    """Apply the number rule. The arguments are those of `read_table`."""
+    table = cells.frame.to_dict()
+    for name in columns or ():
+        require_column(name, list(table))
+    wanted = table.keys() if columns is None else {*columns, *numbers, *text} & table.keys()
+    spelled = [
+        column
+        for name, column in table.items()
+        if column.dtype == pl.String and name not in text
+        if name in numbers or holds_numbers(column)
+    ]
+    free = [column for column in spelled if column.name not in cells.native]
+    mark = decimal or decimal_mark(
+        [column for column in free if column.name in wanted], cells.usual_mark, witnesses=free
+    )
+    for column in spelled:
+        if column.name in wanted:
+            table[column.name] = number_column(column, "." if column.name in cells.native else mark)
+    for name in (name for name in table if name in wanted):
+        table[name] = _plain(table[name], as_written=name in text, as_number=name in numbers)
+    return pl.DataFrame(table)
+
+
+def _plain(column: pl.Series, *, as_written: bool, as_number: bool) -> pl.Series:
+    """A column in one of the few types that every format has."""
+    if as_number or (column.dtype.is_numeric() and not as_written):
+        return typed(column, "number")
+    if column.dtype == pl.Date:
+        return column.cast(pl.Datetime("us"))
+    if column.dtype.is_temporal() or column.dtype.is_nested() or column.dtype == pl.Binary:
+        return column
+    return as_text(column) if as_written else typed(column, "category")

@@ -1,0 +1,66 @@
+"""A file's bytes, unpacked within the limit and decoded."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_UNPACKED_BYTES
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_CHUNK = 2**20
+
+
+def unpacked(path: Path) -> bytes:
+    """The contents of a file or pipe, out of any gzip wrapping."""
+    with path.open("rb") as file:
+        check_unpacked(path.stat().st_size)
+        data = file.read() if path.is_file() else b"".join(chunks(file))
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        # Measuring first keeps the refusal of a huge file cheap in memory.
+        size = sum(map(len, chunks(gzip.GzipFile(fileobj=io.BytesIO(data)))))
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"it is a damaged gzip file: {error}") from None
+
+
+def chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    """A stream in pieces, up to the limit."""
+    size = 0
+    while chunk := stream.read(_CHUNK):
+        size += len(chunk)
+        check_unpacked(size)
+        yield chunk
+
+
+def check_unpacked(size: int) -> None:
+    """Refuse contents of this many bytes, if that is past the limit."""
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"its contents are past the limit of {MAX_UNPACKED_BYTES / 2**30:g} GiB; "
+            "use fewer rows, or save them as Parquet"
+        )
+
+
+def as_utf8(data: bytes, encoding: str | None) -> bytes:
+    """Text in the given or detected encoding, as UTF-8 without a byte-order mark."""
+    import chardet
+
+    if encoding is None:
+        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
+        encoding = found["encoding"]
+    if encoding is None:
+        raise InputError(
+            "it is neither text nor a format that can be read; if text, give --encoding"
+        )
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is no known text encoding") from None
+    except UnicodeError as error:
+        raise InputError(f"it is not {encoding} text ({error}); give its --encoding") from None

@@ -1,0 +1,104 @@
+"""Outputs that never harm an input, never appear half written, and never run as formulas."""
+
+import os
+import secrets
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from poisonbound.terms.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FORMULA = r"'*[\t\r]|'*\s*[-=+@＝＋－＠]"
+"""How text begins that a spreadsheet may run, after any quotes that already guard it."""
+
+
+def refuse_overwrite(
+    outputs: Iterable[Path | str | None], inputs: Iterable[Path | str | None]
+) -> None:
+    """Refuse an output that is an input or another output, by whatever path or link.
+
+    An output that has no folder to go to is refused as well, before any work is spent on it.
+    """
+    taken = [(Path(path), "the input") for path in inputs if path is not None]
+    for output in (Path(path) for path in outputs if path is not None):
+        for other, role in taken:
+            if _same_file(output, other):
+                raise InputError(f"{output} would overwrite {role} {other}; choose another name")
+        if os.path.isdir(output):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+            raise InputError(f"cannot write {output}: it is a folder")
+        if not os.path.isdir(output.parent):  # noqa: PTH112
+            raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+        taken.append((output, "the output"))
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+@contextmanager
+def replacing(path: Path | str) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` once it is complete and on the disk.
+
+    After any failure, or a kill, `path` is as it was. A link keeps pointing at the new file, which
+    has the old one's permissions. A device or pipe is written to, not replaced.
+    """
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            with Path(path).open("wb") as stream:
+                yield stream
+        else:
+            with _draft_of(Path(os.path.realpath(path))) as draft:
+                yield draft
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[BinaryIO]:
+    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_csv(path: Path | str, frames: Iterable["pl.DataFrame"]) -> None:
+    """Write frames with the same columns one after another, as UTF-8 and at full precision.
+
+    Text that a spreadsheet would run gets a leading ``'``, which `read_table` takes off again.
+    """
+    with replacing(path) as file:
+        for place, frame in enumerate(frames):
+            file.write(_guarded(frame).write_csv(include_header=place == 0).encode())
+
+
+def _guarded(frame: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    def guard(text: pl.Expr) -> pl.Expr:
+        return text.cast(pl.String).str.replace(f"^({FORMULA})", "'${1}")
+
+    names = pl.DataFrame({"name": frame.columns}).select(guard(pl.col("name")))["name"]
+    frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
+    text = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
+    return frame.with_columns(guard(text.as_expr()))
