@@ -82,14 +82,14 @@ def summarise(rows: Matrix, radius: float) -> Shells:
 
 
 def _resting_point(rows: Matrix, radius: float) -> Vector:
-    """The mean of the rows within a radius of itself, roughly. Any origin gives a valid bound."""
+    """Roughly, the mean of the rows near itself. Any origin gives a valid bound."""
     origin = np.median(rows, axis=0)
     for _ in range(4):  # Clipping first keeps the search from settling in one of several clusters.
         weights = radius / np.maximum(np.linalg.norm(rows - origin, axis=1), radius)
         origin = weights @ rows / weights.sum()
     for _ in range(3):
         distances = np.linalg.norm(rows - origin, axis=1)
-        inside = distances <= radius
+        inside = distances <= 1.3 * radius  # A displaced centroid still learns these.
         origin = rows[inside].mean(axis=0) if inside.any() else rows[distances.argmin()]
     return np.asarray(origin)
 
