@@ -44,12 +44,16 @@ class Leg(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """An attack that can be run again and again. `sphere` is never changed."""
+    """An attack that can be run again and again. `sphere` is never changed.
+
+    A `patient` attack waits for luck, so it is not stopped when it stalls.
+    """
 
     sphere: Sphere
     goal: Goal
     strategy: Strategy
     schedule: Schedule
+    patient: bool = False
 
     def legs(self) -> Iterator[Leg]:
         """Stream the attack, until the target is accepted, or the moves or the schedule end."""
@@ -70,7 +74,11 @@ class Plan:
         log = _Log(self.goal, self.sphere)
         for leg in self.legs():
             log.add(len(leg.records), leg.sphere)
-            if self.schedule.ends is None and log.has_stalled(leg.sphere.count):
+            if (
+                not self.patient
+                and self.schedule.ends is None
+                and log.has_stalled(leg.sphere.count)
+            ):
                 break
         succeeded = log.distances[-1] <= 1 - self.goal.margin(self.sphere)
         ending = EXHAUSTED if log.sent[-1] == self.schedule.length else STALLED

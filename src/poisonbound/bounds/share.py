@@ -56,6 +56,9 @@ class ShareFloors:
     ----------
     anchor
         The snapshot's origin, in the coordinates of the traffic's rows.
+    earlier
+        Other centres, in the snapshot's coordinates, on which the detector might have been fitted.
+        The share holds from each of them too.
     """
 
     snapshot: Snapshot
@@ -63,17 +66,18 @@ class ShareFloors:
     anchor: Vector
     horizon: int
     risk: float
+    earlier: Matrix | None = None
 
     def claim(self, targets: Matrix) -> Claim:
         """The share at which none of the targets, in the snapshot's coordinates, gets accepted."""
         reason = missing_theorem(self.snapshot.retraining) or self._unfit_traffic()
         if reason is not None:
             return no_share(reason)
-        origin, proved = self._barriers
+        origin, anchor, proved = self._barriers
         radius, budget = self.snapshot.radius, self.snapshot.retraining.guards.drift_budget
         reach = float(np.linalg.norm(targets - origin, axis=1).min()) / radius - 1
         if budget is not None:  # Short of the budget's edge, that guard does nothing.
-            reach = min(reach, budget - float(np.linalg.norm(origin)) / radius)
+            reach = min(reach, budget - anchor)
         share = proved.share_within(reach)
         if share is None:
             return no_share("normal traffic is not proved to hold the centroid short of the target")
@@ -90,7 +94,8 @@ class ShareFloors:
         )
 
     @cached_property
-    def _barriers(self) -> tuple[Vector, Barriers]:
+    def _barriers(self) -> tuple[Vector, float, Barriers]:
+        """The shells' origin, the anchor's distance from it in radii, and the barriers."""
         snapshot, retraining = self.snapshot, self.snapshot.retraining
         resting, pull = self.traffic.pull(
             snapshot.radius, clipped=retraining.learns is Learns.CLIPPED
@@ -100,11 +105,14 @@ class ShareFloors:
             float(np.linalg.norm(vector)) / snapshot.radius
             for vector in (snapshot.mean - origin, origin, resting)
         )
+        if self.earlier is not None:
+            farthest = float(np.linalg.norm(self.earlier - origin, axis=1).max()) / snapshot.radius
+            start, anchor = max(start, farthest), max(anchor, farthest)
         divisor = snapshot.count + (self.horizon if retraining.policy is Policy.GROW else 0)
         rounding = _UPDATE_ERROR * (divisor * (anchor + float(pull.edges[-1])) + extent)
         leak = retraining.guards.leak or 0.0
         walk = Walk(snapshot.count, start, self.horizon, self.risk, leak, anchor, rounding)
-        return origin, barriers(pull, walk)
+        return origin, anchor, barriers(pull, walk)
 
 
 def missing_theorem(retraining: Retraining) -> str | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from poisonbound.engine.compiling import kernel, routine
 from poisonbound.engine.rounds import distance_of, send
-from poisonbound.engine.state import State
+from poisonbound.engine.state import ALL, GROW, State
 from poisonbound.engine.vectors import copy, squared_distance
 from poisonbound.engine.walking import Push, propose
 from poisonbound.geometry.linear import LinearMap
@@ -45,7 +45,7 @@ def mix(
         if hostile:
             pushed = True
             if not (mixture.slack and stale_below <= distance_of(state, mapping, record) <= 1):
-                if not propose(push, mapping, domain, centre, tally["radius"], False, record):
+                if not _hostile_record(state, mapping, domain, push, record):
                     copy(normal[arrival % len(normal)], record)
                 if mixture.slack:
                     stale_below = distance_of(state, mapping, record) - mixture.slack
@@ -59,3 +59,14 @@ def mix(
                 return arrival + 1
             pushed = False
     return -1
+
+
+@routine
+def _hostile_record(
+    state: State, mapping: LinearMap, domain: Domain, push: Push, record: Vector
+) -> bool:
+    """Where alarms are learned as they are, one record carries the centre all the way."""
+    rules, memory, tally = state.rules, state.memory, state.memory.tally[0]
+    overshoot = float(tally["count"] + (rules.policy == GROW)) if rules.learns == ALL else 0.0
+    push = Push(push.target, push.heading, push.reach, overshoot, push.restricted, push.scratch)
+    return propose(push, mapping, domain, memory.centre, tally["radius"], False, record)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 
 
 class Path(NamedTuple):
@@ -44,6 +44,8 @@ class Trace:
         The feature vectors in the data's units, shape (length, width), where they were kept.
     rounds
         Each kept record's round, from 1.
+    hostile
+        In mixed traffic, `records` and `length` cover every arrival, and this marks the attacker's.
     """
 
     strategy: str
@@ -54,3 +56,4 @@ class Trace:
     path: Path | None = None
     records: Matrix | None = None
     rounds: Counts | None = None
+    hostile: Flags | None = None

@@ -1,0 +1,138 @@
+"""The attacker who owns only a share of the traffic, and may take a detour."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poisonbound.attacks.goal import Goal
+from poisonbound.attacks.pushing import toward
+from poisonbound.attacks.replay import Sender
+from poisonbound.attacks.schedules import Schedule
+from poisonbound.engine.mixing import Mixture, mix
+from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.walking import Push
+from poisonbound.terms.arrays import Flags, Matrix, Vector
+from poisonbound.terms.choices import Learns, Policy
+
+DETOUR_AXES = 3
+DETOUR_RADII = 2.5
+"""How far out a detour's waypoints lie. No normal record is accepted there, so none pulls."""
+NEAR_WAYPOINT = 0.5
+SLACK = 0.002
+"""Finding a valid record is slow, so one is sent again until it has sunk this many radii."""
+_AXIS_CELLS = 200_000
+_LEG = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class Mixed:
+    """Push on the edge whenever an arrival is hostile, by way of the `waypoints`.
+
+    Attributes
+    ----------
+    normal
+        The rows from which the other arrivals are drawn, in the data's units.
+    seed
+        Fixes which arrivals are hostile, and which rows are drawn.
+    waypoints
+        In the geometry's space.
+    """
+
+    normal: Matrix
+    share: float
+    seed: tuple[int, ...]
+    waypoints: tuple[Vector, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What reports call it."""
+        return "detour in mixed traffic" if self.waypoints else "edge in mixed traffic"
+
+    def hostile(self, arrivals: int) -> Flags:
+        """Which of the first arrivals are the attacker's."""
+        return np.random.default_rng(self.seed).random(arrivals) < self.share
+
+    def sender(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> Sender:
+        """Begin the attack. The sender returns every arrival, the normal ones too."""
+        run = _Run(self, sphere, goal, margin)
+
+        def send(sent: int, closes: Flags) -> Matrix:
+            records = np.empty((len(closes), len(goal.target)))
+            return records[: run.advance(closes, records)]
+
+        return send
+
+    def wins(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> bool:
+        """Run against a copy of the detector, keeping nothing."""
+        run, nothing = _Run(self, sphere.copy(), goal, margin), np.empty((0, len(goal.target)))
+        for sent in range(0, schedule.length, _LEG):
+            count = min(_LEG, schedule.length - sent)
+            run.sphere.reserve(count)
+            run.advance(schedule.closes(sent, count), nothing)
+            if not run.stretches:
+                return True
+        return False
+
+
+class _Run:
+    """One run in progress. `stretches` holds what is left of the route."""
+
+    def __init__(self, attack: Mixed, sphere: Sphere, goal: Goal, margin: float) -> None:
+        self.sphere, self.domain = sphere, goal.domain
+        self.random, self.record = np.random.default_rng(attack.seed), goal.target.copy()
+        loud = sphere.retraining.learns is Learns.ALL
+        slack = SLACK if goal.domain.restricted and not loud else 0.0
+        push = toward(sphere, goal, max(margin, slack / 2))
+        # The doubled margin leaves no doubt that the detector's own test accepts the target.
+        mixture = Mixture(attack.normal, attack.share, 1 - 2 * margin, slack)
+        self.stretches: list[tuple[Push, Mixture]] = [
+            (push._replace(target=waypoint), mixture._replace(near=NEAR_WAYPOINT))
+            for waypoint in attack.waypoints
+        ]
+        self.stretches.append((push, mixture))
+
+    def advance(self, closes: Flags, records: Matrix) -> int:
+        """Send an arrival for each of `closes`, or fewer on winning. Returns how many."""
+        draws, sent = self.random.random(len(closes)), 0
+        state, mapping = self.sphere.state, self.sphere.mapping
+        while self.stretches:
+            rest = draws[sent:], closes[sent:], self.record, records[sent:]
+            push, mixture = self.stretches[0]
+            count = mix(state, mapping, self.domain, push, mixture, *rest)
+            if count < 0:
+                return len(closes)
+            sent += count
+            del self.stretches[0]
+        return sent
+
+
+def routes(sphere: Sphere, goal: Goal, straight: Mixed) -> list[Mixed]:
+    """The straight attack, and then detours along each end of the normal rows' leading axes.
+
+    Normal traffic holds least along its widest axes, and not at all once it is rejected. That is
+    no help where alarms are learned, and under ``grow`` the longer way costs too much.
+    """
+    retraining, centre = sphere.retraining, sphere.state.memory.centre
+    if retraining.learns is not Learns.ACCEPTED or retraining.policy is Policy.GROW:
+        return [straight]
+    heading, reach = _unit(sphere.mapping.apply(goal.target) - centre), DETOUR_RADII * sphere.radius
+    axes = _leading_axes(sphere, straight.normal)
+    exits = sorted([*axes, *-axes], key=lambda axis: -axis @ heading)
+    return [straight] + [
+        replace(straight, waypoints=(centre + reach * axis, centre + reach * _unit(axis + heading)))
+        for axis in exits
+        if abs(axis @ heading) < 0.999
+    ]
+
+
+def _leading_axes(sphere: Sphere, normal: Matrix) -> Matrix:
+    """The widest axes of the rows that are near enough to be learned."""
+    stride = len(normal) // max(_AXIS_CELLS // normal.shape[1], 500) + 1
+    points = sphere.mapping.apply(normal[::stride]) - sphere.state.memory.centre
+    near = points[np.linalg.norm(points, axis=1) <= 1.3 * sphere.radius]
+    axes = np.linalg.svd(near, full_matrices=False).Vh[:DETOUR_AXES]
+    return np.asarray(axes)
+
+
+def _unit(vector: Vector) -> Vector:
+    return vector / np.linalg.norm(vector)
