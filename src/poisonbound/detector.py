@@ -1,1 +1,174 @@
 """The self-retraining hypersphere detector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from poisonbound.engine.sphere import Sphere
+from poisonbound.features.encoding import Encoding
+from poisonbound.features.roles import Roles, listed
+from poisonbound.geometry.space import Space, fit_space
+from poisonbound.terms.arrays import Flags, Matrix, Vector
+from poisonbound.terms.choices import RadiusRule
+from poisonbound.terms.design import Design, Kernel
+from poisonbound.terms.errors import InputError, NotFittedError
+from poisonbound.terms.guards import Guards
+from poisonbound.terms.numbers import Number
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A running detector, with its encoding and the normal rows that it was fitted on."""
+
+    encoding: Encoding
+    sphere: Sphere
+    normal: Matrix
+
+    @staticmethod
+    def start(design: Design, encoding: Encoding, space: Space, normal: Matrix) -> "Fitted":
+        """Start from the last window of the normal rows, refusing one that gives no radius."""
+        rule = design.retraining.radius_rule
+        if rule is RadiusRule.MAD and encoding.width != 1:
+            raise InputError(
+                f"--radius-rule mad needs one number column, not {listed(encoding.names)}"
+            )
+        window = normal[len(normal) - design.window_for(len(normal)) :]
+        sphere = Sphere.start(design.retraining, space, window, design.seed)
+        if sphere.radius == 0:
+            rows = (
+                "normal rows" if rule is RadiusRule.FIXED else f"last {len(window):,} normal rows"
+            )
+            raise InputError(
+                f"the {rule} rule gives a radius of 0, as too many of the {rows} are alike in "
+                f"{listed(encoding.names)}; give a fixed --radius, or rows that vary"
+            )
+        return Fitted(encoding, sphere, normal)
+
+
+class Hypersphere:
+    """Accept what lies within a radius of the centroid, and retrain on it.
+
+    The keywords are the options of ``poisonbound audit``, with the same defaults.
+
+    Parameters
+    ----------
+    policy
+        ``grow``, ``average-out``, ``random-out``, ``oldest-out`` or ``nearest-out``.
+    window
+        Start from the last this many rows. Default: all under ``grow``, else up to 1,000.
+    geometry
+        ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``; a covariance matrix; or a kernel
+        function from two arrays of rows to their Gram matrix. It is frozen at `fit`.
+    radius, false_alarms
+        The fixed radius in the geometry's units, or the share of normal rows to leave outside.
+    radius_rule, sigmas
+        ``fixed``, or re-estimated at each retraining: ``quantile``, ``sd`` or ``mad``.
+    learns
+        What becomes of an alarming record: ``accepted`` drops it, ``clipped`` learns it as if it
+        lay on the edge, and ``all`` learns it as it is.
+    drift_budget, leak, rate_limit, reset_above
+        The guards.
+    ignore, text, categorical, number, integer, valid
+        Column names; `valid` takes ``"COL:LOW:HIGH"``. An array's columns are x1, x2, ….
+    seed
+        Fixes the evictions of ``random-out``.
+
+    Examples
+    --------
+    >>> detector = Hypersphere(geometry="euclidean", radius=2.0).fit([[-1.0], [1.0]])
+    >>> detector.offer([[3.0], [2.0], [3.0]]).tolist()
+    [False, True, True]
+    >>> detector.centroid
+    array([2.])
+    """
+
+    def __init__(
+        self,
+        *,
+        policy: str = "average-out",
+        window: Number | None = None,
+        geometry: str | ArrayLike | Kernel = "scaled",
+        bandwidth: Number | None = None,
+        radius: Number | None = None,
+        false_alarms: Number | None = None,
+        radius_rule: str | None = None,
+        sigmas: Number | None = None,
+        learns: str = "accepted",
+        drift_budget: Number | None = None,
+        leak: Number | None = None,
+        rate_limit: Number | None = None,
+        reset_above: Number | None = None,
+        ignore: Sequence[str] = (),
+        text: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        number: Sequence[str] = (),
+        integer: Sequence[str] = (),
+        valid: Sequence[str] = (),
+        seed: Number = 0,
+    ) -> None:
+        self.design = Design.checked(
+            policy=policy,
+            window=window,
+            geometry=geometry,
+            bandwidth=bandwidth,
+            radius=radius,
+            false_alarms=false_alarms,
+            radius_rule=radius_rule,
+            sigmas=sigmas,
+            learns=learns,
+            guards=Guards.checked(drift_budget, leak, rate_limit, reset_above),
+            seed=seed,
+        )
+        self.roles = Roles(
+            ignore=ignore,
+            text=text,
+            categorical=categorical,
+            number=number,
+            integer=integer,
+            valid=valid,
+        )
+        self._fitted: Fitted | None = None
+
+    @property
+    def fitted(self) -> Fitted:
+        """The running detector, for the layers above."""
+        if self._fitted is None:
+            raise NotFittedError("this Hypersphere is not fitted yet; call fit(normal) first")
+        return self._fitted
+
+    def fit(self, normal: Any) -> Self:
+        """Freeze the geometry, and anchor the detector on the last window of these rows.
+
+        Rows are a 2-D array, or a pandas, polars or Arrow table.
+        """
+        encoding = Encoding.fit(normal, self.roles)
+        vectors = encoding.encode(normal).copy()
+        space = fit_space(self.design, vectors, encoding.numeric)
+        self._fitted = Fitted.start(self.design, encoding, space, vectors)
+        return self
+
+    def distance(self, rows: Any) -> Vector:
+        """Each row's distance from the centroid, in radii. Nothing is learned."""
+        fitted = self.fitted
+        return fitted.sphere.distances(fitted.encoding.encode(rows))
+
+    def offer(self, rows: Any, *, batch: bool = False) -> Flags:
+        """Test and learn rows in order, and return which were accepted.
+
+        The detector retrains after each row or, with `batch`, once after testing them all.
+        A bad row raises `ValueError`, and then none is learned.
+        """
+        fitted = self.fitted
+        return fitted.sphere.offer(fitted.encoding.encode(rows), batch=batch) <= 1
+
+    @property
+    def centroid(self) -> Vector | None:
+        """The centre in the data's units, with each category's share. None for a kernel."""
+        return self.fitted.sphere.centroid
+
+    @property
+    def radius(self) -> float:
+        """The radius now, in the geometry's units."""
+        return self.fitted.sphere.radius

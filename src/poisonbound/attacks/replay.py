@@ -91,12 +91,16 @@ class Plan:
             path=Path(*map(np.array, (log.sent, log.centroids, log.radii, log.distances))),
         )
 
+    def cut(self, length: int) -> "Plan":
+        """The same attack, ending after `length` records."""
+        return replace(self, schedule=replace(self.schedule, length=length))
+
     def with_records(self, trace: Trace) -> Trace:
         """Add to this plan's `trace` the records that it sent."""
         width = len(self.goal.target)
         refuse_to_keep(trace.length * width)
         records, rounds, sent = np.empty((trace.length, width)), np.empty(trace.length, int), 0
-        for leg in replace(self, schedule=replace(self.schedule, length=trace.length)).legs():
+        for leg in self.cut(trace.length).legs():
             rows = slice(sent, sent + len(leg.records))
             records[rows], rounds[rows], sent = leg.records, leg.rounds, rows.stop
         return replace(trace, records=records, rounds=rounds)

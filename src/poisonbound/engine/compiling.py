@@ -2,12 +2,13 @@
 
 import contextlib
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,3 +66,21 @@ def routine(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a short, hot routine into each of its callers."""
     return cast(Function, numba.extending.register_jitable(**INLINED)(function))
+
+
+class _CompileListener(event.Listener):  # type: ignore[misc]
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self.notify = notify
+
+    def on_start(self, _: object) -> None:
+        self.notify()
+
+    def on_end(self, _: object) -> None:
+        """Only the start is news."""
+
+
+@contextlib.contextmanager
+def noticing_compilation(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever a function has to be compiled because the cache lacks it."""
+    with event.install_listener("numba:compile", _CompileListener(notify)):
+        yield

@@ -11,7 +11,7 @@ from poisonbound.engine.state import State
 from poisonbound.geometry.linear import LinearMap, mean_of
 from poisonbound.geometry.space import Space
 from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.choices import Policy, RadiusRule
+from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
@@ -96,6 +96,14 @@ class Sphere:
         """A detector in the same state that learns on its own."""
         state = self.state
         return replace(self, state=assemble(state.rules, state.memory.copy(), state.trusted))
+
+    def learning(self, learns: Learns) -> "Sphere":
+        """A copy that treats alarming records in another way."""
+        state = self.copy().state
+        rules = state.rules._replace(learns=list(Learns).index(learns))
+        return Sphere(
+            replace(self.retraining, learns=learns), self.mapping, state._replace(rules=rules)
+        )
 
     def snapshot(self) -> Snapshot:
         """The state as the bounds read it."""

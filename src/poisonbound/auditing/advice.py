@@ -1,0 +1,129 @@
+"""Remedies: options that a user can add to the same command."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+
+from poisonbound.auditing.false_alarms import false_alarms
+from poisonbound.auditing.results import Advice, FalseAlarms
+from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.targets import GENERIC_GAPS
+from poisonbound.terms.arrays import Vector
+from poisonbound.terms.choices import Learns
+from poisonbound.terms.retraining import Retraining
+
+LARGEST_BUDGET = 1e99
+CLEARANCE = 1e-6
+"""In radii. It keeps a target clear of the budget by more than any rounding."""
+
+
+def advise(subjects: list[Subject], measured: list[FalseAlarms]) -> tuple[Advice, ...]:
+    """The loosest budget that stops every detected target, and whatever else helps."""
+    return (*_budgets(subjects), *_clipping(subjects, measured))
+
+
+def _budgets(subjects: list[Subject]) -> Iterator[Advice]:
+    gaps = np.min([subject.least_distances for subject in subjects], axis=0) - 1
+    detected = np.sort(gaps[gaps > 2 * CLEARANCE]) if len(gaps) else np.array(GENERIC_GAPS[:1])
+    if not len(detected):
+        return
+    yield _budget(subjects, gaps, detected[0])
+    # The nearest target often lies a hair outside, and the budget that stops it all but freezes
+    # the detector.
+    if (typical := detected[len(detected) // 10]) > 2 * detected[0]:
+        yield _budget(subjects, gaps, typical)
+
+
+def _budget(subjects: list[Subject], gaps: Vector, gap: float) -> Advice:
+    text = _rounded(min(gap * (1 - CLEARANCE) - CLEARANCE, LARGEST_BUDGET), 3, ROUND_FLOOR)
+    budget = float(text)
+    guarded = [
+        _retrained(subject, replace(now, guards=replace(now.guards, drift_budget=budget)))
+        for subject in subjects
+        for now in [subject.design.retraining]
+    ]
+    effect = f"{_stopped(subjects, gaps, budget)}; {_limit(subjects, budget, gaps)}."
+    return Advice(("--drift-budget", text), effect + _unhelped(subjects, gaps), _worst(guarded))
+
+
+def _stopped(subjects: list[Subject], gaps: Vector, budget: float) -> str:
+    stopped, detected = int((gaps > budget + CLEARANCE / 2).sum()), int((gaps > 0).sum())
+    if not len(gaps):
+        what = "the generic targets"
+    elif stopped < detected:
+        what = f"{stopped:,} of the {detected:,} detected targets"
+    else:
+        what = "the detected target" if detected == 1 else f"all {detected:,} detected targets"
+    timed = subjects[0].windows is not None and len(gaps)
+    return f"Puts {what} out of reach{', from every window' if timed else ''}"
+
+
+def _unhelped(subjects: list[Subject], gaps: Vector) -> str:
+    if not (accepted := int((gaps <= 0).sum())):
+        return ""
+    when = "" if subjects[0].windows is None else " in some window"
+    return f" No guard helps against the {accepted:,} already accepted{when}."
+
+
+def _limit(subjects: list[Subject], budget: float, gaps: Vector) -> str:
+    """The guarantee in the units of the number column in which the targets stand out most."""
+    traffic = subjects[0].traffic
+    if not traffic.encoding.numeric.any():
+        return f"it always alarms beyond {1 + budget:g} radii"
+    anchors = np.array([subject.sphere.mapping.origin for subject in subjects])
+    radii = np.array([subject.sphere.radius for subject in subjects])
+    reaches = np.outer((1 + budget) * radii, subjects[0].sphere.mapping.extents())
+    offsets = np.abs(traffic.targets[gaps > budget] - anchors[0]) / reaches[0]
+    standing_out = np.median(offsets, axis=0) if len(offsets) else np.ones(len(anchors[0]))
+    column = int(np.argmax(np.where(traffic.encoding.numeric, standing_out, -1)))
+    low, high = (anchors - reaches)[:, column].min(), (anchors + reaches)[:, column].max()
+    digits = 3 + int(np.log10(max(1, 2 * abs(anchors[0, column]) / (high - low))))
+    return (
+        f"fitted now, it always alarms above {_rounded(high, digits, ROUND_CEILING)} and below "
+        f"{_rounded(low, digits, ROUND_FLOOR)} in {traffic.encoding.coordinate_names[column]}"
+    )
+
+
+def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[Advice]:
+    learns = subjects[0].design.retraining.learns
+    locked_out = any(alarms.locked_out for alarms in measured)
+    if learns is Learns.CLIPPED or not (locked_out or learns is Learns.ALL):
+        return
+    clipped = [
+        _retrained(subject, replace(subject.design.retraining, learns=Learns.CLIPPED))
+        for subject in subjects
+    ]
+    if learns is Learns.ALL:
+        effect = "Stops the loud attack: every floor becomes the silent one."
+        yield Advice(("--learns", "clipped"), effect, _worst(clipped))
+        return
+    after = [false_alarms(subject) for subject in clipped]
+    changes = [
+        f"{subject.policy} {before.rate:.1%} to {now.rate:.1%}"
+        for subject, before, now in zip(subjects, measured, after, strict=True)
+        if before.locked_out and not now.locked_out
+    ]
+    if changes:
+        effect = (
+            f"Cures the lock-out and keeps every floor. False alarms fall: {', '.join(changes)}."
+        )
+        yield Advice(("--learns", "clipped"), effect, _highest(after))
+
+
+def _retrained(subject: Subject, retraining: Retraining) -> Subject:
+    return replace(subject, design=replace(subject.design, retraining=retraining))
+
+
+def _worst(subjects: list[Subject]) -> float | None:
+    return _highest([false_alarms(subject) for subject in subjects])
+
+
+def _highest(measured: list[FalseAlarms]) -> float | None:
+    return max((alarms.rate for alarms in measured if alarms.rate is not None), default=None)
+
+
+def _rounded(value: float, digits: int, direction: str) -> str:
+    rounded = Context(prec=digits, rounding=direction).plus(Decimal(value)).normalize()
+    return f"{rounded:f}" if abs(rounded.adjusted()) < 16 else f"{rounded:e}"

@@ -1,0 +1,128 @@
+"""The three questions, as Python functions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poisonbound.attacks.replay import refuse_to_keep
+from poisonbound.attacks.search import cheapest_attack
+from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.costs import certificate_for, goal_for
+from poisonbound.auditing.results import Audit
+from poisonbound.auditing.running import run_audit
+from poisonbound.detector import Hypersphere
+from poisonbound.features.traffic import Roles, split_traffic
+from poisonbound.terms.certificate import Certificate
+from poisonbound.terms.design import Design, Kernel
+from poisonbound.terms.guards import Guards
+from poisonbound.terms.numbers import Number
+from poisonbound.terms.threat import DEFAULT_RISK, Threat
+from poisonbound.terms.trace import Trace
+
+
+def certify(detector: Hypersphere, threat: Threat) -> Certificate:
+    """Prove how many learned records it takes to get the target accepted, from the present state.
+
+    >>> detector = Hypersphere(geometry="euclidean", radius=1.0).fit(np.zeros((100, 2)))
+    >>> certify(detector, Threat(target=[2.5, 0.0])).floor
+    150
+    """
+    target = detector.fitted.encoding.encode_record(threat.target)
+    return certificate_for(detector.fitted.sphere, target, threat.rounds)
+
+
+def simulate(detector: Hypersphere, threat: Threat) -> Trace:
+    """Replay the cheapest attack found against a copy of the detector.
+
+    If none succeeds, the trace is of the one that got farthest. An attack of more than 10⁸ cells
+    is refused.
+
+    >>> detector = Hypersphere(geometry="euclidean", radius=1.0).fit(np.zeros((100, 2)))
+    >>> trace = simulate(detector, Threat(target=[2.505, 0.0]))
+    >>> trace.succeeded, trace.records.shape
+    (True, (151, 2))
+    """
+    encoding, sphere = detector.fitted.encoding, detector.fitted.sphere
+    target = encoding.encode_record(threat.target)
+    certificate = certificate_for(sphere, target, threat.rounds)
+    if certificate.floor == 0:
+        nothing = np.empty((0, encoding.width))
+        return Trace("already accepted", True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
+    goal = goal_for(encoding, target, threat.rounds, certificate)
+    refuse_to_keep(goal.least * encoding.width)
+    plan, trace = cheapest_attack(sphere, goal)
+    return plan.with_records(trace)
+
+
+def audit(
+    normal: Any,
+    targets: Any = None,
+    *,
+    policy: str | Sequence[str] | None = None,
+    window: Number | None = None,
+    geometry: str | ArrayLike | Kernel = "scaled",
+    bandwidth: Number | None = None,
+    radius: Number | None = None,
+    false_alarms: Number | None = None,
+    radius_rule: str | None = None,
+    sigmas: Number | None = None,
+    learns: str = "accepted",
+    drift_budget: Number | None = None,
+    leak: Number | None = None,
+    rate_limit: Number | None = None,
+    reset_above: Number | None = None,
+    rounds: int | None = None,
+    horizon: int | None = None,
+    risk: float = DEFAULT_RISK,
+    min_points: Number | None = None,
+    min_share: Number | None = None,
+    max_false_alarms: Number | None = None,
+    label: str | None = None,
+    normal_label: object = None,
+    time: str | None = None,
+    ignore: Sequence[str] = (),
+    text: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    number: Sequence[str] = (),
+    integer: Sequence[str] = (),
+    valid: Sequence[str] = (),
+    quick: bool = False,
+    seed: Number = 0,
+) -> Audit:
+    """Find the floor, an attack and a remedy for each way of retraining on this traffic.
+
+    `normal` and `targets` are 2-D arrays, or pandas, polars or Arrow tables. The keywords are the
+    options of ``poisonbound audit``; `normal_label` is ``--normal``.
+
+    >>> rows = np.random.default_rng(0).normal(size=(500, 2))
+    >>> finding = audit(rows, [[9.0, 0.0]], policy="average-out").findings[0]
+    >>> finding.points.floor, finding.points.attack
+    (1024, 1024)
+    """
+    guards = Guards.checked(drift_budget, leak, rate_limit, reset_above)
+
+    def design_for(policy: str, window: Number | None) -> Design:
+        return Design.checked(
+            policy=policy,
+            window=window,
+            geometry=geometry,
+            bandwidth=bandwidth,
+            radius=radius,
+            false_alarms=false_alarms,
+            radius_rule=radius_rule,
+            sigmas=sigmas,
+            learns=learns,
+            guards=guards,
+            seed=seed,
+        )
+
+    policies = [policy] if isinstance(policy, str) else policy or ()
+    threat = Threat(None, rounds=rounds, horizon=horizon, risk=risk)
+    thresholds = Thresholds.checked(min_points, min_share, max_false_alarms)
+    brief = Brief.checked(design_for, policies, window, threat, thresholds, quick)
+    roles = Roles(
+        label, normal_label, time, None, ignore, text, categorical, number, integer, valid
+    )
+    return run_audit(split_traffic(normal, roles, targets), brief)

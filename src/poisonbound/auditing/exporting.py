@@ -1,0 +1,34 @@
+"""The replayed attacks as records that could be sent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from poisonbound.attacks.replay import refuse_to_keep
+from poisonbound.auditing.results import Audit
+from poisonbound.features.encoding import Encoding
+from poisonbound.terms.errors import InputError
+
+LEADING = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
+
+
+def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
+    """Stream every replayed attack: its policy, finding (from 0) and round, then the features."""
+    if clashes := [name for name in encoding.names if name in LEADING]:
+        raise InputError(
+            f"an exported attack has its own column {clashes[0]!r}; rename the feature"
+        )
+    replayed = [
+        (index, finding, finding.points.plan, finding.points.attack)
+        for index, finding in enumerate(audit.findings)
+        if finding.points.replayed and finding.points.plan and finding.points.attack
+    ]
+    refuse_to_keep(sum(length for *_, length in replayed) * len(encoding.names))
+    yield pl.DataFrame(schema=LEADING).hstack(encoding.decode(np.empty((0, encoding.width))))
+    for index, finding, plan, _ in replayed:
+        for leg in plan.legs():
+            leading = pl.DataFrame({"round": leg.rounds}).select(
+                policy=pl.lit(str(finding.policy)), finding=pl.lit(index, pl.Int64), round="round"
+            )
+            yield leading.hstack(encoding.decode(leg.records, like=finding.target.record))

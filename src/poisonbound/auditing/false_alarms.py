@@ -1,0 +1,33 @@
+"""False alarms, measured by running a detector over the normal rows in order."""
+
+import numpy as np
+
+from poisonbound.auditing.results import FalseAlarms
+from poisonbound.auditing.subject import Subject
+
+LOCKOUT_RUN = 30
+LOCKOUT_SHARE = 0.05
+
+
+def false_alarms(subject: Subject) -> FalseAlarms:
+    """Start on the first window and offer the rest, with no attacker.
+
+    A window that would leave under a tenth of the rows to test is cut to half of them.
+    """
+    normal = subject.traffic.normal
+    start = subject.design.window_for(len(normal))
+    if start > 0.9 * len(normal):
+        start = (len(normal) + 1) // 2
+    alarms = subject.started_on(normal[:start]).offer(normal[start:]) > 1
+    if not alarms.any():
+        return FalseAlarms(0.0 if len(alarms) else None, len(alarms))
+    begins, ends = np.flatnonzero(np.diff(alarms, prepend=False, append=False)).reshape(-1, 2).T
+    longest = int(np.argmax(ends - begins))
+    run = int(ends[longest] - begins[longest])
+    return FalseAlarms(
+        rate=float(alarms.mean()),
+        tested=len(alarms),
+        longest_run=run,
+        run_row=int(subject.traffic.normal_rows[start + begins[longest]]),
+        locked_out=run >= max(LOCKOUT_RUN, LOCKOUT_SHARE * len(alarms)),
+    )

@@ -1,0 +1,59 @@
+"""The gate for a user's CI. It covers every target record, and lack of evidence fails it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from poisonbound.auditing.brief import Brief
+from poisonbound.auditing.results import FalseAlarms, Gate
+from poisonbound.auditing.subject import Subject
+
+
+def judge(brief: Brief, subjects: list[Subject], measured: list[FalseAlarms]) -> Gate | None:
+    """Hold every audited policy to the thresholds, if there are any."""
+    thresholds = brief.thresholds
+    if not thresholds:
+        return None
+    failures: list[str] = []
+    if thresholds.min_points or thresholds.min_share:
+        failures += _unprotected(subjects)
+    for subject, alarms in zip(subjects, measured, strict=True):
+        faults: list[str] = []
+        if thresholds.min_points:
+            faults += _too_cheap(subject, thresholds.min_points, brief.threat.rounds)
+        if thresholds.max_false_alarms is not None:
+            faults += _too_noisy(alarms, thresholds.max_false_alarms)
+        failures += [f"{subject.policy}: {fault}" for fault in faults]
+    return Gate(tuple(failures))
+
+
+def _unprotected(subjects: list[Subject]) -> Iterator[str]:
+    traffic = subjects[0].traffic
+    distances = np.min([subject.least_distances for subject in subjects], axis=0)
+    if accepted := int((distances <= 1).sum()):
+        when = "" if traffic.times is None else " in some window"
+        yield (
+            f"{accepted:,} of {len(distances):,} targets are already accepted{when}. No guard helps "
+            "against those: they need a tighter radius or better features"
+        )
+    if traffic.skipped_targets:
+        yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"
+
+
+def _too_cheap(subject: Subject, min_points: int, rounds: int | None) -> Iterator[str]:
+    detected = subject.traffic.targets[subject.least_distances > 1]
+    if not len(detected):
+        return
+    least = float(subject.floors(detected, rounds).min())
+    if np.isnan(least):
+        yield "no theorem gives a floor for this detector; a --drift-budget can give one"
+    elif least < min_points:
+        where = "" if subject.windows is None else " from the weakest window"
+        yield f"the least floor{where} is {int(least):,}, below --min-points {min_points:,}"
+
+
+def _too_noisy(alarms: FalseAlarms, most: float) -> Iterator[str]:
+    if alarms.rate is None:
+        yield "there are too few normal rows to measure false alarms"
+    elif alarms.rate > most:
+        yield f"false alarms are {alarms.rate:.2%}, above --max-false-alarms {most:g}"

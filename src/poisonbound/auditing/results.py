@@ -1,0 +1,249 @@
+"""What an audit found. Renderers read these values, and nothing else."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from poisonbound.attacks.replay import Plan
+from poisonbound.terms.arrays import Vector
+from poisonbound.terms.choices import Policy
+from poisonbound.terms.retraining import Retraining
+from poisonbound.terms.trace import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A record to get accepted. A generic one has neither `row` nor `record`.
+
+    Attributes
+    ----------
+    row
+        Its data row, from 1, in the file or in the given targets.
+    record
+        Its value in each feature column.
+    """
+
+    label: str | None
+    row: int | None
+    record: dict[str, Any] | None
+    vector: Vector = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Cost:
+    """Both sides of the number of records needed.
+
+    Attributes
+    ----------
+    floor, unreachable, theorem, reason, assumptions, expected
+        As in `Certificate`.
+    attack
+        The length of the cheapest attack; None where none was found, which does not mean safe.
+    replayed
+        Whether the detector was run through that attack. If not, its length is from a formula.
+    not_replayed
+        Why no attack was replayed to the end.
+    trace, plan
+        The cheapest run, or the one that got farthest, and the means to run it again.
+    """
+
+    floor: int | None
+    attack: int | None
+    unreachable: bool = False
+    replayed: bool = False
+    theorem: str | None = None
+    reason: str | None = None
+    assumptions: tuple[str, ...] = ()
+    expected: int | None = None
+    not_replayed: str | None = None
+    trace: Trace | None = field(default=None, repr=False)
+    plan: Plan | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Share:
+    """Both sides of the share of the traffic that an attacker must own.
+
+    Attributes
+    ----------
+    floor
+        At this share a breach within `horizon` arrivals is proved no likelier than `risk`.
+        None where nothing is proved, and `reason` says why.
+    attack
+        The least share at which a simulated attack won half of its runs.
+        None where there is none, and `no_attack` says why.
+    """
+
+    floor: float | None
+    attack: float | None
+    horizon: int
+    risk: float
+    assumptions: tuple[str, ...] = ()
+    reason: str | None = None
+    no_attack: str | None = None
+
+
+@dataclass(frozen=True)
+class Seconds:
+    """A cost as time, if records arrive at the traffic's usual pace."""
+
+    floor: float | None
+    attack: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The floors, in records, had the attack begun at earlier windows.
+
+    Attributes
+    ----------
+    median, weakest
+        None where no theorem applies, or where the target is unreachable from those windows.
+    unreachable
+        Whether it is so from every window.
+    row, time
+        The last data row of the weakest window, and its time in seconds since 1970.
+    attack
+        The length of the attack that was replayed from the weakest window, if one was found.
+    seconds
+        `weakest` and `attack` as time.
+    times, floors
+        A course to draw: the least floor in each of a few hundred stretches of time.
+    """
+
+    median: int | None
+    weakest: int | None
+    unreachable: bool
+    row: int
+    time: float
+    attack: int | None
+    seconds: Seconds
+    times: Vector = field(repr=False)
+    floors: Vector = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The cost of one target under one policy. `gap` is its distance in radii, less 1."""
+
+    policy: Policy
+    target: Target
+    gap: float
+    points: Cost
+    points_silent: Cost | None = None
+    share: Share | None = None
+    seconds: Seconds | None = None
+    history: History | None = None
+
+    @property
+    def weakness(self) -> tuple[float, float]:
+        """A key that sorts the weakest first, and a missing floor by its attack."""
+        points, history = self.points, self.history
+        counts = [points.floor, points.attack, history.weakest if history else None]
+        unknown = float("inf") if points.unreachable else 1e300
+        return min((count for count in counts if count is not None), default=unknown), self.gap
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """How a detector did on the normal rows in order, with no attacker.
+
+    Attributes
+    ----------
+    rate
+        The share of the `tested` rows that raised an alarm; None if there were too few rows.
+    longest_run, run_row
+        The most alarms in a row, and the data row at which they began.
+    locked_out
+        Whether that run is so long that the detector had lost the traffic.
+    """
+
+    rate: float | None
+    tested: int
+    longest_run: int = 0
+    run_row: int | None = None
+    locked_out: bool = False
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`count` out of `of`."""
+
+    count: int
+    of: int
+
+
+@dataclass(frozen=True)
+class AlreadyAccepted(Tally):
+    """The targets that some audited policy accepts with no poison."""
+
+    by_label: dict[str, Tally]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Options to add to the command, their effect, and the worst policy's false alarms then."""
+
+    options: tuple[str, ...]
+    effect: str
+    false_alarms: float | None
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Each reason for which the gate failed."""
+
+    failures: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Whether everything that was demanded is proved or measured."""
+        return not self.failures
+
+
+@dataclass(frozen=True)
+class Input:
+    """What was read. `columns` gives each column's kind, and `interval` the usual seconds a row."""
+
+    rows: int
+    normal_rows: int
+    target_rows: int
+    skipped_rows: int
+    columns: dict[str, str]
+    interval: float | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """The detector that was audited.
+
+    Attributes
+    ----------
+    retraining, window, radius
+        Those of the first audited policy that has a window, or else of ``grow``.
+    windows
+        The rows that each policy starts from.
+    band
+        The values that it accepts, where there is a single feature.
+    """
+
+    retraining: Retraining
+    geometry: str
+    window: int
+    radius: float
+    windows: dict[Policy, int]
+    rounds: int | None
+    band: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """The whole answer. `findings` come weakest first; `gate` is None if nothing was demanded."""
+
+    input: Input
+    detector: Assumed
+    false_alarms: dict[Policy, FalseAlarms]
+    already_accepted: AlreadyAccepted
+    findings: tuple[Finding, ...]
+    advice: tuple[Advice, ...]
+    gate: Gate | None

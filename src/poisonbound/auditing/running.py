@@ -1,0 +1,94 @@
+"""One audit, from traffic to findings."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from poisonbound.auditing.advice import advise
+from poisonbound.auditing.brief import Brief
+from poisonbound.auditing.costs import cost_of, silent_cost_of
+from poisonbound.auditing.false_alarms import false_alarms
+from poisonbound.auditing.gate import judge
+from poisonbound.auditing.history import history_of, seconds_of
+from poisonbound.auditing.results import Assumed, Audit, Finding, Input, Target
+from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.targets import already_accepted, shown_targets
+from poisonbound.features.traffic import Traffic
+from poisonbound.geometry.space import fit_space
+from poisonbound.terms.choices import Policy
+from poisonbound.terms.errors import InputError
+
+Progress: TypeAlias = Callable[[str], None]
+
+
+def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: None) -> Audit:
+    """Audit each of the brief's detectors on this traffic, telling `progress` of each stage."""
+    if brief.thresholds and not len(traffic.targets):
+        raise InputError("a gate needs real targets: give --label, --targets or --target")
+    designs = brief.designs_at(traffic.interval)
+    progress("Fitting the detector")
+    space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
+    subjects = [Subject(design, space, traffic) for design in designs]
+    work = [(subject, target) for subject in subjects for target in shown_targets(subject)]
+    findings = []
+    for done, (subject, target) in enumerate(work):
+        progress(f"Attacking {subject.policy}: finding {done + 1} of {len(work)}")
+        findings.append(_finding(subject, target, brief.threat.rounds))
+    progress("Measuring false alarms")
+    measured = [false_alarms(subject) for subject in subjects]
+    progress("Trying guards")
+    return Audit(
+        input=_input(traffic),
+        detector=_assumed(subjects, brief.threat.rounds),
+        false_alarms={each.policy: alarms for each, alarms in zip(subjects, measured, strict=True)},
+        already_accepted=already_accepted(subjects),
+        findings=tuple(sorted(findings, key=lambda finding: finding.weakness)),
+        advice=() if brief.quick else advise(subjects, measured),
+        gate=judge(brief, subjects, measured),
+    )
+
+
+def _finding(subject: Subject, target: Target, rounds: int | None) -> Finding:
+    sphere, traffic = subject.sphere, subject.traffic
+    points = cost_of(sphere, traffic.encoding, target.vector, rounds)
+    timed = traffic.times is not None
+    return Finding(
+        policy=subject.policy,
+        target=target,
+        gap=sphere.length_to(target.vector) / sphere.radius - 1,
+        points=points,
+        points_silent=silent_cost_of(sphere, traffic.encoding, target.vector, rounds),
+        seconds=seconds_of(points.floor, points.attack, traffic.interval) if timed else None,
+        history=history_of(subject, target.vector, points, rounds),
+    )
+
+
+def _input(traffic: Traffic) -> Input:
+    return Input(
+        rows=traffic.rows,
+        normal_rows=len(traffic.normal),
+        target_rows=len(traffic.targets),
+        skipped_rows=traffic.skipped_rows,
+        columns=traffic.kinds,
+        interval=traffic.interval,
+        notes=traffic.notes,
+    )
+
+
+def _assumed(subjects: list[Subject], rounds: int | None) -> Assumed:
+    typical = min(subjects, key=lambda subject: subject.policy is Policy.GROW)
+    sphere, band = typical.sphere, None
+    if typical.traffic.encoding.width == 1:
+        centre, reach = (
+            float(sphere.centroid[0]),
+            sphere.radius * float(sphere.mapping.extents()[0]),
+        )
+        band = (centre - reach, centre + reach)
+    return Assumed(
+        retraining=typical.design.retraining,
+        geometry=typical.design.geometry_name,
+        window=sphere.count,
+        radius=sphere.radius,
+        windows={subject.policy: subject.sphere.count for subject in subjects},
+        rounds=rounds,
+        band=band,
+    )

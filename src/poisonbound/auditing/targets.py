@@ -1,0 +1,71 @@
+"""Which targets get a finding, and which need no poison at all."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from poisonbound.auditing.results import AlreadyAccepted, Tally, Target
+from poisonbound.auditing.subject import Subject
+from poisonbound.features.traffic import Traffic
+from poisonbound.terms.arrays import Counts
+
+MOST_SHOWN = 100
+GENERIC_GAPS = (0.5, 1.0, 2.0)
+AXIS_ROWS = 20_000
+
+
+def shown_targets(subject: Subject) -> list[Target]:
+    """Each given target, or each label's median detected record, or else generic records."""
+    traffic = subject.traffic
+    if not len(traffic.targets):
+        return _generic_targets(subject)
+    if not traffic.targets_given:
+        groups = list(_rows_by_label(traffic).values())
+    elif len(traffic.targets) > MOST_SHOWN:
+        groups = [np.arange(len(traffic.targets))]
+    else:
+        groups = list(np.arange(len(traffic.targets))[:, None])
+    return [target_at(traffic, _median_detected(subject, group)) for group in groups]
+
+
+def target_at(traffic: Traffic, index: int) -> Target:
+    """One of the traffic's target records."""
+    record = traffic.target_records.row(index, named=True)
+    row = int(traffic.target_rows[index])
+    return Target(traffic.target_labels[index], row, record, traffic.targets[index])
+
+
+def already_accepted(subjects: list[Subject]) -> AlreadyAccepted:
+    """Count the targets that any of the detectors accepts as it stands."""
+    accepted = np.min([subject.distances for subject in subjects], axis=0) <= 1
+    by_label = {
+        label: Tally(int(accepted[rows].sum()), len(rows))
+        for label, rows in _rows_by_label(subjects[0].traffic).items()
+        if label is not None
+    }
+    return AlreadyAccepted(int(accepted.sum()), len(accepted), by_label)
+
+
+def _rows_by_label(traffic: Traffic) -> dict[str | None, Counts]:
+    rows = defaultdict(list)
+    for index, label in enumerate(traffic.target_labels):
+        rows[label].append(index)
+    return {label: np.array(rows[label]) for label in sorted(rows, key=str)}
+
+
+def _median_detected(subject: Subject, rows: Counts) -> int:
+    detected = rows[subject.distances[rows] > 1]
+    pool = detected if len(detected) else rows
+    return int(pool[np.argsort(subject.distances[pool], kind="stable")[(len(pool) - 1) // 2]])
+
+
+def _generic_targets(subject: Subject) -> list[Target]:
+    sphere, normal = subject.sphere, subject.traffic.normal
+    points = sphere.mapping.apply(normal[:: len(normal) // AXIS_ROWS + 1])
+    points -= points.mean(axis=0)
+    axis = np.linalg.eigh(points.T @ points).eigenvectors[:, -1]
+    axis *= np.sign(axis[np.argmax(np.abs(axis))])
+    return [
+        Target(None, None, None, sphere.mapping.undo(axis * (1 + gap) * sphere.radius))
+        for gap in GENERIC_GAPS
+    ]
