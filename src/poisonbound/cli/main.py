@@ -10,7 +10,12 @@ from poisonbound.cli.output import warn
 from poisonbound.terms.errors import InputError
 
 # A command's module is imported only when it runs, so that --help stays quick.
-COMMANDS: dict[str, tuple[str, str]] = {}
+COMMANDS: dict[str, tuple[str, str]] = {
+    "audit": (
+        "audit:audit",
+        "Tell how much poison beats a detector that retrains on your traffic.",
+    ),
+}
 
 
 def _application() -> App:
@@ -18,7 +23,8 @@ def _application() -> App:
         name="poisonbound",
         help="How much poison gets a bad record past a detector that retrains itself?",
         version=lambda: version("poisonbound"),
-        default_parameter=Parameter(negative=()),
+        # The last of a repeated option wins, so that advice can be added to any command.
+        default_parameter=Parameter(negative=(), allow_repeating=True),
         result_action="return_value",
     )
     for name, (location, summary) in COMMANDS.items():

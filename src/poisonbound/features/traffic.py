@@ -38,6 +38,8 @@ class Traffic:
         How many rows could not be used, and how many of those were targets.
     notes
         Sentences on every row and column that was left out.
+    targets_given
+        Whether the targets were given apart from the table, and not found by its labels.
     """
 
     encoding: Encoding
@@ -55,6 +57,7 @@ class Traffic:
     skipped_rows: int
     skipped_targets: int
     notes: tuple[str, ...]
+    targets_given: bool = False
 
 
 def split_traffic(
@@ -131,4 +134,5 @@ def _with_targets(traffic: Traffic, targets: Any, roles: Roles) -> Traffic:
         target_records=records,
         target_rows=np.arange(1, records.height + 1),
         target_labels=tuple(labels),
+        targets_given=True,
     )

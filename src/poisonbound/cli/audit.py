@@ -1,0 +1,103 @@
+"""``poisonbound audit``."""
+
+import csv
+from dataclasses import replace
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.cli.audit_options import GateOptions, OutputOptions, ThreatOptions
+from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
+from poisonbound.cli.output import show, show_json
+from poisonbound.cli.progress import showing_progress
+from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input, read_targets
+from poisonbound.files.writing import refuse_overwrite, write_csv
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.threat import Threat
+
+DEMO_FILE = "river/datasets/shuttle.csv.gz"
+DEMO_LABEL = "anomaly"
+
+
+def audit(
+    file: Path | None = None,
+    /,
+    *,
+    demo: bool = False,
+    policy: Annotated[tuple[str, ...], Parameter(consume_multiple=False, group=DETECTOR)] = (),
+    learns: Annotated[str, Parameter(group=DETECTOR)] = "accepted",
+    detector_options: DetectorOptions = DetectorOptions(),
+    guard_options: GuardOptions = GuardOptions(),
+    threat: ThreatOptions = ThreatOptions(),
+    gate: GateOptions = GateOptions(),
+    output: OutputOptions = OutputOptions(),
+    columns: ColumnOptions = ColumnOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+) -> int:
+    """Tell how much poison gets a bad record past a detector that retrains on this traffic.
+
+    Parameters
+    ----------
+    file
+        A table of traffic.
+    demo
+        Audit the Shuttle sensor data that ships with River.
+    policy
+        grow, average-out, random-out, oldest-out or nearest-out. Repeatable. Default: all that the
+        other options allow.
+    learns
+        What becomes of an alarming record: accepted drops it, clipped learns it as if on the
+        edge, and all learns it as it is.
+    """
+    path = _source(file, demo)
+    if demo and columns.label is None:
+        columns = replace(columns, label=DEMO_LABEL)
+    guards = guard_options.guards()
+    brief = Brief.checked(
+        lambda name, window: detector_options.design(name, window, learns, guards),
+        policy,
+        detector_options.window,
+        Threat(None, rounds=threat.rounds, horizon=threat.horizon, risk=threat.risk),  # type: ignore[arg-type]
+        Thresholds.checked(gate.min_points, gate.min_share, gate.max_false_alarms),
+        output.quick,
+    )
+    refuse_overwrite([output.export_attack], [path, threat.targets])
+    source = read_input(path, reading, columns)
+    return _audit(source, _targets(threat, reading, source), brief, output)
+
+
+def _audit(source: Input, targets: Any, brief: Brief, output: OutputOptions) -> int:
+    from poisonbound.auditing.exporting import attack_frames
+    from poisonbound.auditing.running import run_audit
+    from poisonbound.features.traffic import split_traffic
+    from poisonbound.report.document import audit_document
+    from poisonbound.report.terminal import audit_lines
+
+    traffic = split_traffic(source.table, source.roles, targets)
+    with showing_progress() as progress:
+        found = run_audit(traffic, brief, progress)
+        if output.export_attack:
+            progress("Writing the attacks")
+            write_csv(output.export_attack, attack_frames(found, traffic.encoding))
+    if output.json:
+        show_json(audit_document(found))
+    else:
+        show(audit_lines(found))
+    return int(found.gate is not None and not found.gate.passed)
+
+
+def _source(file: Path | None, demo: bool) -> Path:
+    if demo == (file is not None):
+        raise InputError("give a FILE of traffic or --demo" + (", not both" if demo else ""))
+    return file or Path(str(distribution("river").locate_file(DEMO_FILE)))
+
+
+def _targets(threat: ThreatOptions, reading: ReadingOptions, source: Input) -> Any:
+    if threat.target is not None and threat.targets is not None:
+        raise InputError("give --target or --targets, not both")
+    if threat.target is not None:
+        return list(csv.reader([threat.target], skipinitialspace=True))
+    return None if threat.targets is None else read_targets(threat.targets, reading, source)

@@ -1,0 +1,75 @@
+"""The options that only ``audit`` has."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from poisonbound.cli.detector_options import Numeral
+
+
+@Parameter(name="*", group=Group("The threat"))
+@dataclass(frozen=True, kw_only=True)
+class ThreatOptions:
+    """What the attacker wants.
+
+    Parameters
+    ----------
+    targets
+        A table of records to get accepted, in place of the labelled ones.
+    target
+        One such record: its feature values in order, joined by commas.
+    rounds
+        At most this many retrainings, with any batch in each. Default: one for each record.
+    horizon
+        The arrivals over which the traffic share is judged. Default: 100 windows.
+    risk
+        The chance of a breach that the proved share allows.
+    """
+
+    targets: Path | None = None
+    target: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    rounds: Numeral = None
+    horizon: Numeral = None
+    risk: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0.01"
+
+
+@Parameter(name="*", group=Group("The gate (exit status 1 if it fails)"))
+@dataclass(frozen=True, kw_only=True)
+class GateOptions:
+    """What must hold for every target and policy.
+
+    Parameters
+    ----------
+    min_points
+        The least proved floor, in records.
+    min_share
+        The least proved share of the traffic.
+    max_false_alarms
+        The highest share of normal rows that may raise an alarm.
+    """
+
+    min_points: Numeral = None
+    min_share: Numeral = None
+    max_false_alarms: Numeral = None
+
+
+@Parameter(name="*", group=Group("Output"))
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    """Where the answer goes.
+
+    Parameters
+    ----------
+    json
+        Print one JSON document.
+    export_attack
+        Write the replayed attacks to this CSV file.
+    quick
+        Leave out the traffic share and the advice.
+    """
+
+    json: bool = False
+    export_attack: Path | None = None
+    quick: bool = False

@@ -1,0 +1,84 @@
+"""An audit as plain values for JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from poisonbound.auditing.results import Assumed, Audit, Cost, Finding, History
+from poisonbound.terms.choices import RadiusRule
+
+
+def audit_document(audit: Audit) -> dict[str, Any]:
+    """The document that ``audit --json`` prints."""
+    document = {
+        "input": asdict(audit.input),
+        "detector": _detector(audit.detector),
+        "false_alarms": {policy: alarms.rate for policy, alarms in audit.false_alarms.items()},
+        "lock_out": {
+            policy: {"alarms_in_a_row": alarms.longest_run, "from_row": alarms.run_row}
+            for policy, alarms in audit.false_alarms.items()
+            if alarms.locked_out
+        },
+        "already_accepted": asdict(audit.already_accepted),
+        "findings": [_finding(finding) for finding in audit.findings],
+        "advice": [asdict(advice) for advice in audit.advice],
+    }
+    if audit.gate is not None:
+        document["gate"] = {"passed": audit.gate.passed, "failures": audit.gate.failures}
+    return document
+
+
+def _detector(detector: Assumed) -> dict[str, Any]:
+    retraining = detector.retraining
+    is_band = retraining.radius_rule in (RadiusRule.SD, RadiusRule.MAD)
+    return {
+        "window": detector.window,
+        "windows": detector.windows,
+        "geometry": detector.geometry,
+        "radius": detector.radius,
+        "radius_rule": retraining.radius_rule,
+        "sigmas": retraining.sigmas if is_band else None,
+        "learns": retraining.learns,
+        "rounds": detector.rounds,
+        "guards": asdict(retraining.guards),
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    parts = {
+        "policy": finding.policy,
+        "target": {"label": finding.target.label, "row": finding.target.row},
+        "gap": finding.gap,
+        "points": _cost(finding.points),
+        "points_silent": finding.points_silent and _cost(finding.points_silent),
+        "share": finding.share and asdict(finding.share),
+        "seconds": finding.seconds and asdict(finding.seconds),
+        "history": finding.history and _history(finding.history),
+    }
+    return {key: part for key, part in parts.items() if part is not None}
+
+
+def _cost(cost: Cost) -> dict[str, Any]:
+    return {
+        "floor": cost.floor,
+        "attack": cost.attack,
+        "unreachable": cost.unreachable,
+        "replayed": cost.replayed,
+        "theorem": cost.theorem,
+        "reason": cost.reason,
+        "expected": cost.expected,
+        "strategy": cost.trace and cost.trace.strategy,
+        "shift": cost.trace and cost.trace.shift,
+        "not_replayed": cost.not_replayed,
+        "assumptions": cost.assumptions,
+    }
+
+
+def _history(history: History) -> dict[str, Any]:
+    return {
+        "median": history.median,
+        "weakest": history.weakest,
+        "unreachable": history.unreachable,
+        "weakest_row": history.row,
+        "weakest_attack": history.attack,
+        "weakest_seconds": asdict(history.seconds),
+    }

@@ -1,0 +1,187 @@
+"""The audit's findings in plain words, for the terminal and the page alike."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from poisonbound.auditing.results import (
+    Assumed,
+    Audit,
+    Cost,
+    Finding,
+    History,
+    Input,
+    Share,
+    Target,
+)
+from poisonbound.features.durations import format_duration
+from poisonbound.report.figures import count, moment, plural, rate, share
+from poisonbound.terms.choices import Learns, Policy, RadiusRule
+
+NAMES_SHOWN = 10
+GEOMETRIES = {
+    "scaled": "with columns divided by their standard deviation",
+    "euclidean": "in the data's own units",
+    "mahalanobis": "by Mahalanobis distance",
+    "rbf": "in the space of an RBF kernel",
+    "own covariance": "by your covariance",
+    "own kernel": "in the space of your kernel",
+}
+LEARNS = {
+    Learns.ACCEPTED: "learns only what it accepts",
+    Learns.CLIPPED: "learns an alarming record as if it lay on the edge",
+    Learns.ALL: "learns every record, alarming or not",
+}
+
+
+def assumed_detector(detector: Assumed) -> str:
+    """The detector that the audit took the user's to be."""
+    band = f" (now {detector.band[0]:.4g} to {detector.band[1]:.4g})" if detector.band else ""
+    retrains = (
+        "after each record"
+        if detector.rounds is None
+        else f"at most {plural(detector.rounds, 'time')}, on batches of any size"
+    )
+    held = detector.windows.get(Policy.GROW, detector.window)
+    grow = "" if held == detector.window else f" (grow: all {held:,})"
+    guards = [
+        f"{name.replace('_', ' ')} {value:g}"
+        for name, value in vars(detector.retraining.guards).items()
+        if value is not None
+    ]
+    return (
+        f"It accepts a record within {_radius(detector)}{band}. It starts from the last "
+        f"{plural(detector.window, 'normal row')}{grow}, {LEARNS[detector.retraining.learns]}, "
+        f"and retrains {retrains}. Guards: {', '.join(guards) or 'none'}."
+    )
+
+
+def _radius(detector: Assumed) -> str:
+    retraining = detector.retraining
+    edge = {
+        RadiusRule.FIXED: f"{detector.radius:.3g} of the centroid",
+        RadiusRule.QUANTILE: f"the {1 - retraining.false_alarms:g} quantile of distances to the centroid",
+        RadiusRule.SD: f"{retraining.sigmas:g} standard deviations of the mean",
+        RadiusRule.MAD: f"{retraining.sigmas:g} scaled MADs of the median",
+    }[retraining.radius_rule]
+    if retraining.radius_rule is not RadiusRule.FIXED:
+        edge += ", re-estimated as it learns"
+        if detector.band:
+            return edge
+    return f"{edge}, {GEOMETRIES[detector.geometry]}"
+
+
+def data_read(read: Input) -> str:
+    """The rows, and each column's kind."""
+    skipped = f", {read.skipped_rows:,} skipped" if read.skipped_rows else ""
+    pace = f", one every {format_duration(read.interval)}" if read.interval else ""
+    by_kind = defaultdict(list)
+    for name, kind in read.columns.items():
+        by_kind[kind].append(name)
+    kinds = " ".join(f"{kind.capitalize()}: {', '.join(names)}." for kind, names in by_kind.items())
+    return (
+        f"{plural(read.rows, 'row')}{pace}: {read.normal_rows:,} normal{skipped}; "
+        f"{plural(read.target_rows, 'target')}. {kinds}"
+    )
+
+
+def already_accepted(audit: Audit) -> str:
+    """How many targets need no poison."""
+    accepted = audit.already_accepted
+    if not accepted.of:
+        return (
+            "no targets were given, so the findings are for generic records at gaps 0.5, 1 and 2 "
+            "along the data's widest axis."
+        )
+    labels = sorted(accepted.by_label.items(), key=lambda entry: -entry[1].count)
+    parts = [f"{label} {tally.count:,} of {tally.of:,}" for label, tally in labels if tally.count]
+    more = ", ..." if len(parts) > NAMES_SHOWN else ""
+    detail = f": {', '.join(parts[:NAMES_SHOWN])}{more}" if parts and len(labels) > 1 else ""
+    total = f"{accepted.count:,} of {plural(accepted.of, 'target')}"
+    return f"{total} ({rate(accepted.count / accepted.of)}){detail}."
+
+
+def target_name(target: Target) -> str:
+    """Which record a finding is about."""
+    if target.row is None:
+        return "generic"
+    return f"row {target.row}" if target.label is None else f"{target.label} (row {target.row})"
+
+
+def floor(cost: Cost) -> str:
+    """The proved side."""
+    if cost.floor is None:
+        return "unreachable" if cost.unreachable else "no theorem"
+    return count(cost.floor)
+
+
+def attack(cost: Cost) -> str:
+    """The demonstrated side."""
+    if cost.attack is not None:
+        return count(cost.attack, up=True) + ("" if cost.replayed else " by formula")
+    if cost.unreachable:
+        return "-"
+    return "not found" if cost.trace is None else f"not found (got {cost.trace.shift:.2f})"
+
+
+def share_floor(found: Share) -> str:
+    """The share of the traffic that is proved safe."""
+    return "not proved" if found.floor is None else share(found.floor)
+
+
+def share_attack(found: Share) -> str:
+    """The share of the traffic at which an attack won."""
+    return found.no_attack or "not found" if found.attack is None else share(found.attack, up=True)
+
+
+def timed(records: str, seconds: float | None) -> str:
+    """A count of records with its duration, if it has one that can be pictured."""
+    return f"{records} ({format_duration(seconds)})" if seconds and seconds < 1e11 else records
+
+
+def history_floor(history: History) -> str:
+    """The floor from the weakest window."""
+    if history.weakest is None:
+        return "unreachable" if history.unreachable else "no theorem"
+    return timed(count(history.weakest), history.seconds.floor)
+
+
+def history_attack(history: History) -> str:
+    """The attack from the weakest window."""
+    if history.attack is None:
+        return "-" if history.unreachable else "not found"
+    return timed(count(history.attack, up=True), history.seconds.attack)
+
+
+def history_time(history: History) -> str:
+    """When the weakest window ended."""
+    return "-" if history.unreachable else moment(history.time)
+
+
+def lock_outs(audit: Audit) -> Iterator[str]:
+    """The detectors that lost the normal traffic by themselves."""
+    for policy, alarms in audit.false_alarms.items():
+        if alarms.locked_out:
+            yield (
+                f"{policy} locks itself out with no attacker: from row {alarms.run_row} it rejects "
+                f"{alarms.longest_run:,} normal rows in a row, and {rate(alarms.rate)} in all."
+            )
+
+
+def caveats(findings: tuple[Finding, ...]) -> Iterator[str]:
+    """What a reader must know about the floors and attacks that are missing or mere formulas."""
+    notes: dict[str, dict[str, None]] = defaultdict(dict)
+    for finding in findings:
+        for cost in filter(None, (finding.points, finding.points_silent)):
+            for note in _caveats(cost):
+                notes[note][finding.policy] = None
+    return (f"{', '.join(policies)}: {note}." for note, policies in notes.items())
+
+
+def _caveats(cost: Cost) -> Iterator[str]:
+    if cost.reason:
+        yield cost.reason.rstrip(".")
+    if cost.not_replayed and cost.attack is None:
+        got = '; "got" is how much of the gap it closed' if cost.trace else ""
+        yield f'"not found" does not mean safe: {cost.not_replayed}{got}'
+    elif cost.not_replayed:
+        yield f'an attack "by formula" is {cost.not_replayed}'

@@ -1,0 +1,117 @@
+"""The audit's tables as rows of text, for the terminal and the page alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from poisonbound.auditing.results import Audit, Finding
+from poisonbound.report import phrases
+from poisonbound.report.figures import count, rate, share
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text. The first `names` columns hold names, and the rest figures."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    notes: tuple[str, ...] = ()
+    names: int = 2
+
+
+def audit_tables(audit: Audit) -> Iterator[Table]:
+    """The tables that this audit has, led by the weakest window where there are times."""
+    if any(finding.history for finding in audit.findings):
+        yield _history(audit)
+    yield _points(audit)
+    if any(finding.share for finding in audit.findings):
+        yield _shares(audit)
+
+
+def _table(title: str, rows: list[dict[str, str]], notes: tuple[str, ...]) -> Table:
+    header = tuple(dict.fromkeys(name for row in rows for name in row))
+    cells = tuple(tuple(row.get(name, "") for name in header) for row in rows)
+    return Table(title, header, cells, notes)
+
+
+def _names(finding: Finding) -> dict[str, str]:
+    return {"policy": finding.policy, "target": phrases.target_name(finding.target)}
+
+
+def _points(audit: Audit) -> Table:
+    rows = [
+        _names(finding)
+        | {"gap": f"{finding.gap:.2f}" if finding.gap < 1e6 else f"{finding.gap:.2e}"}
+        | _costs(finding)
+        | {"false alarms": rate(audit.false_alarms[finding.policy].rate)}
+        for finding in audit.findings
+    ]
+    timed = any(finding.history for finding in audit.findings)
+    title = (
+        "From the last window"
+        if timed
+        else "Records needed to get the target accepted, weakest first"
+    )
+    notes = (
+        "The floor is proved: no fewer records can do it. The attack was replayed against the "
+        "detector. The gap is how far outside the target lies, in radii.",
+        *_expected(audit),
+        *phrases.caveats(audit.findings),
+    )
+    return _table(title, rows, notes)
+
+
+def _costs(finding: Finding) -> dict[str, str]:
+    seconds, silent = finding.seconds, finding.points_silent
+    costs = {
+        "floor": phrases.timed(phrases.floor(finding.points), seconds and seconds.floor),
+        "attack": phrases.timed(phrases.attack(finding.points), seconds and seconds.attack),
+    }
+    if silent:
+        costs |= {"silent floor": phrases.floor(silent), "silent attack": phrases.attack(silent)}
+    return costs
+
+
+def _expected(audit: Audit) -> Iterator[str]:
+    means = [count(each.points.expected) for each in audit.findings if each.points.expected]
+    if means:
+        order = ", in the order above" if len(means) > 1 else ""
+        yield f"random-out: the expected cost, which is no floor, is {'; '.join(means)}{order}."
+
+
+def _history(audit: Audit) -> Table:
+    rows = [
+        _names(finding)
+        | {
+            "floor": phrases.history_floor(history),
+            "attack": phrases.history_attack(history),
+            "window ending": phrases.history_time(history),
+            "median floor": "-" if history.median is None else count(history.median),
+        }
+        for finding in audit.findings
+        if (history := finding.history)
+    ]
+    note = "Durations suppose that records keep arriving at the usual pace, all of them hostile."
+    return _table("Records needed from the weakest window, weakest first", rows, (note,))
+
+
+def _shares(audit: Audit) -> Table:
+    shares = [(finding, finding.share) for finding in audit.findings if finding.share]
+    rows = [
+        _names(finding)
+        | {
+            "arrivals": count(found.horizon),
+            "proved safe": phrases.share_floor(found),
+            "attack wins": phrases.share_attack(found),
+        }
+        for finding, found in shares
+    ]
+    reasons: dict[str, dict[str, None]] = {}
+    for finding, found in shares:
+        if found.reason:
+            reasons.setdefault(found.reason.rstrip("."), {})[finding.policy] = None
+    notes = tuple(f"{', '.join(policies)}: {reason}." for reason, policies in reasons.items())
+    title = (
+        f"Share of the traffic that the attacker must own, at a risk of {share(shares[0][1].risk)}"
+    )
+    return _table(title, rows, notes)
