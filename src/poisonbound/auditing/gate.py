@@ -33,8 +33,8 @@ def _unprotected(subjects: list[Subject]) -> Iterator[str]:
     if accepted := int((distances <= 1).sum()):
         when = "" if traffic.times is None else " in some window"
         yield (
-            f"{accepted:,} of {len(distances):,} targets are already accepted{when}. No guard helps "
-            "against those: they need a tighter radius or better features"
+            f"{accepted:,} of {len(distances):,} targets are already accepted{when}. "
+            "No guard helps against those: they need a tighter radius or better features"
         )
     if traffic.skipped_targets:
         yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"

@@ -1,6 +1,6 @@
 """The options that describe a detector. Numbers arrive as text, so that they are read exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from cyclopts import Group, Parameter
@@ -78,5 +78,8 @@ class DetectorOptions:
     def design(self, policy: str, window: Number | None, learns: str, guards: Guards) -> Design:
         """These options, checked, with the window as a count."""
         return Design.checked(
-            **vars(self) | {"window": window}, policy=policy, learns=learns, guards=guards
+            **vars(replace(self, window=None if window is None else str(window))),
+            policy=policy,
+            learns=learns,
+            guards=guards,
         )

@@ -70,10 +70,10 @@ def step(function: Function) -> Function:
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
     def __init__(self, notify: Callable[[], None]) -> None:
-        self.notify = notify
+        self.callback = notify
 
     def on_start(self, _: object) -> None:
-        self.notify()
+        self.callback()
 
     def on_end(self, _: object) -> None:
         """Only the start is news."""

@@ -59,7 +59,7 @@ def _radius(detector: Assumed) -> str:
     retraining = detector.retraining
     edge = {
         RadiusRule.FIXED: f"{detector.radius:.3g} of the centroid",
-        RadiusRule.QUANTILE: f"the {1 - retraining.false_alarms:g} quantile of distances to the centroid",
+        RadiusRule.QUANTILE: f"the {1 - retraining.false_alarms:g} quantile of distances",
         RadiusRule.SD: f"{retraining.sigmas:g} standard deviations of the mean",
         RadiusRule.MAD: f"{retraining.sigmas:g} scaled MADs of the median",
     }[retraining.radius_rule]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from poisonbound.auditing.results import Audit, Finding
+from poisonbound.auditing.results import Audit, Finding, Seconds
 from poisonbound.report import phrases
 from poisonbound.report.figures import count, rate, share
 
@@ -62,10 +62,10 @@ def _points(audit: Audit) -> Table:
 
 
 def _costs(finding: Finding) -> dict[str, str]:
-    seconds, silent = finding.seconds, finding.points_silent
+    seconds, silent = finding.seconds or Seconds(None, None), finding.points_silent
     costs = {
-        "floor": phrases.timed(phrases.floor(finding.points), seconds and seconds.floor),
-        "attack": phrases.timed(phrases.attack(finding.points), seconds and seconds.attack),
+        "floor": phrases.timed(phrases.floor(finding.points), seconds.floor),
+        "attack": phrases.timed(phrases.attack(finding.points), seconds.attack),
     }
     if silent:
         costs |= {"silent floor": phrases.floor(silent), "silent attack": phrases.attack(silent)}

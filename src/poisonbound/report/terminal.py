@@ -28,7 +28,8 @@ def audit_lines(audit: Audit) -> Iterator[str]:
     yield from _section(
         "Advice",
         [
-            f"{' '.join(advice.options)}: {advice.effect} False alarms: {rate(advice.false_alarms)}."
+            f"{' '.join(advice.options)}: {advice.effect} "
+            f"False alarms: {rate(advice.false_alarms)}."
             for advice in audit.advice
         ],
     )
