@@ -1,6 +1,7 @@
 """The three questions, as Python functions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.costs import certificate_for, goal_for
 from poisonbound.auditing.results import Audit
 from poisonbound.auditing.running import run_audit
+from poisonbound.auditing.share import Shares, trial_for
 from poisonbound.detector import Hypersphere
 from poisonbound.features.traffic import Roles, split_traffic
 from poisonbound.terms.certificate import Certificate
@@ -25,19 +27,28 @@ from poisonbound.terms.trace import Trace
 def certify(detector: Hypersphere, threat: Threat) -> Certificate:
     """Prove how many learned records it takes to get the target accepted, from the present state.
 
+    Where the threat has a share or a horizon, the certificate's `share` is the share of the traffic
+    that is proved safe.
+
     >>> detector = Hypersphere(geometry="euclidean", radius=1.0).fit(np.zeros((100, 2)))
     >>> certify(detector, Threat(target=[2.5, 0.0])).floor
     150
     """
     target = detector.fitted.encoding.encode_record(threat.target)
-    return certificate_for(detector.fitted.sphere, target, threat.rounds)
+    sphere = detector.fitted.sphere
+    certificate = certificate_for(sphere, target, threat.rounds)
+    if threat.share is None and threat.horizon is None:
+        return certificate
+    share = Shares(detector.fitted, threat).proved(sphere, target[None], certificate)
+    return replace(certificate, share=share)
 
 
 def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     """Replay the cheapest attack found against a copy of the detector.
 
     If none succeeds, the trace is of the one that got farthest. An attack of more than 10⁸ cells
-    is refused.
+    is refused. Where the threat has a share, the trace is of one run among normal traffic, which
+    the detector's seed fixes.
 
     >>> detector = Hypersphere(geometry="euclidean", radius=1.0).fit(np.zeros((100, 2)))
     >>> trace = simulate(detector, Threat(target=[2.505, 0.0]))
@@ -50,6 +61,9 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     if certificate.floor == 0:
         nothing = np.empty((0, encoding.width))
         return Trace("already accepted", True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
+    if threat.share is not None:
+        trial = trial_for(detector.fitted, target, threat, certificate, detector.design.seed)
+        return trial.trace(threat.share)
     goal = goal_for(encoding, target, threat.rounds, certificate)
     refuse_to_keep(goal.least * encoding.width)
     plan, trace = cheapest_attack(sphere, goal)

@@ -1,15 +1,19 @@
 """The gate for a user's CI. It covers every target record, and lack of evidence fails it."""
 
 from collections.abc import Iterator
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
 from poisonbound.auditing.brief import Brief
 from poisonbound.auditing.results import FalseAlarms, Gate
+from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import Subject
 
 
-def judge(brief: Brief, subjects: list[Subject], measured: list[FalseAlarms]) -> Gate | None:
+def judge(
+    brief: Brief, subjects: list[Subject], measured: list[FalseAlarms], shares: Shares
+) -> Gate | None:
     """Hold every audited policy to the thresholds, if there are any."""
     thresholds = brief.thresholds
     if not thresholds:
@@ -21,6 +25,8 @@ def judge(brief: Brief, subjects: list[Subject], measured: list[FalseAlarms]) ->
         faults: list[str] = []
         if thresholds.min_points:
             faults += _too_cheap(subject, thresholds.min_points, brief.threat.rounds)
+        if thresholds.min_share:
+            faults += _too_open(subject, thresholds.min_share, shares)
         if thresholds.max_false_alarms is not None:
             faults += _too_noisy(alarms, thresholds.max_false_alarms)
         failures += [f"{subject.policy}: {fault}" for fault in faults]
@@ -50,6 +56,18 @@ def _too_cheap(subject: Subject, min_points: int, rounds: int | None) -> Iterato
     elif least < min_points:
         where = "" if subject.windows is None else " from the weakest window"
         yield f"the least floor{where} is {int(least):,}, below --min-points {min_points:,}"
+
+
+def _too_open(subject: Subject, min_share: float, shares: Shares) -> Iterator[str]:
+    detected = subject.traffic.targets[subject.least_distances > 1]
+    if not len(detected):
+        return
+    least = shares.least(subject, detected)
+    if least.value is None:
+        yield f"no share is proved ({least.reason})"
+    elif least.value < min_share:
+        shown = Context(prec=3, rounding=ROUND_FLOOR).create_decimal(least.value)
+        yield f"the least proved share is {shown}, below --min-share {min_share:g}"
 
 
 def _too_noisy(alarms: FalseAlarms, most: float) -> Iterator[str]:

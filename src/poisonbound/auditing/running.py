@@ -10,6 +10,7 @@ from poisonbound.auditing.false_alarms import false_alarms
 from poisonbound.auditing.gate import judge
 from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.auditing.results import Assumed, Audit, Finding, Input, Target
+from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import already_accepted, shown_targets
 from poisonbound.features.traffic import Traffic
@@ -33,6 +34,9 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
     for done, (subject, target) in enumerate(work):
         progress(f"Attacking {subject.policy}: finding {done + 1} of {len(work)}")
         findings.append(_finding(subject, target, brief.threat.rounds))
+    shares = Shares(subjects[0].fitted, brief.threat)
+    if not brief.quick:
+        findings = shares.added_to(findings, subjects, progress)
     progress("Measuring false alarms")
     measured = [false_alarms(subject) for subject in subjects]
     progress("Trying guards")
@@ -43,7 +47,7 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
         already_accepted=already_accepted(subjects),
         findings=tuple(sorted(findings, key=lambda finding: finding.weakness)),
         advice=() if brief.quick else advise(subjects, measured),
-        gate=judge(brief, subjects, measured),
+        gate=judge(brief, subjects, measured, shares),
     )
 
 

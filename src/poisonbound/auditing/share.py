@@ -1,0 +1,127 @@
+"""The share of the traffic: its proved floor beside a simulated attack."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from poisonbound.attacks.shares import Trial
+from poisonbound.auditing.costs import goal_for
+from poisonbound.auditing.results import Finding, Share
+from poisonbound.auditing.subject import Subject
+from poisonbound.bounds.share import (
+    NormalTraffic,
+    ShareFloors,
+    missing_theorem,
+    no_share,
+    settled_share,
+)
+from poisonbound.detector import Fitted
+from poisonbound.engine.sphere import Sphere
+from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.certificate import Certificate
+from poisonbound.terms.choices import Policy
+from poisonbound.terms.claim import Claim
+from poisonbound.terms.limits import MAX_HORIZON
+from poisonbound.terms.threat import Threat
+
+WINDOWS_IN_A_HORIZON = 100
+NOT_SIMULATED = "not simulated; give --horizon"
+IMPOSSIBLE = "proved impossible"
+
+
+def horizon_for(sphere: Sphere, threat: Threat) -> int:
+    """The arrivals over which a share is judged."""
+    return threat.horizon or min(WINDOWS_IN_A_HORIZON * sphere.count, MAX_HORIZON)
+
+
+def trial_for(
+    fitted: Fitted, target: Vector, threat: Threat, certificate: Certificate, seed: int
+) -> Trial:
+    """Set the simulation up."""
+    goal = goal_for(fitted.encoding, target, threat.rounds, certificate)
+    return Trial(fitted.sphere, goal, fitted.normal, horizon_for(fitted.sphere, threat), seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """Shares under one threat, for detectors with the same geometry and normal rows as `first`."""
+
+    first: Fitted
+    threat: Threat
+    _floors: dict[Sphere, ShareFloors] = field(default_factory=dict)
+
+    def proved(
+        self,
+        sphere: Sphere,
+        targets: Matrix,
+        certificate: Certificate,
+        earlier: Matrix | None = None,
+    ) -> Claim:
+        """The share that is safe for all the targets, of which `certificate` holds the least floor.
+
+        `earlier` holds the centres of other windows from which it must be safe too.
+        """
+        horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
+        if settled := settled_share(certificate, horizon, self.threat.rounds):
+            return settled
+        if reason := missing_theorem(sphere.retraining):
+            return no_share(reason)
+        if sphere not in self._floors:
+            anchor = self.first.sphere.mapping.apply(sphere.mapping.origin)
+            self._floors[sphere] = ShareFloors(
+                sphere.snapshot(), self._traffic, anchor, horizon, risk
+            )
+        floors = self._floors[sphere]
+        floors = floors if earlier is None else replace(floors, earlier=earlier)
+        return floors.claim(sphere.mapping.apply(targets))
+
+    def least(self, subject: Subject, targets: Matrix) -> Claim:
+        """The share that is safe for every one of these detected targets, from every window."""
+        floor = float(subject.floors(targets, self.threat.rounds).min())
+        certificate = Certificate(int(floor) if np.isfinite(floor) else None, floor == np.inf)
+        earlier = None if subject.windows is None else subject.windows.centres
+        return self.proved(subject.sphere, targets, certificate, earlier)
+
+    def added_to(
+        self, findings: list[Finding], subjects: list[Subject], progress: Callable[[str], None]
+    ) -> list[Finding]:
+        """Give each finding its share. With no horizon, only average-out's weakest is simulated."""
+        by_policy = {subject.policy: subject for subject in subjects}
+        simulated = findings if self.threat.horizon else _weakest_average_out(findings)
+        shared = []
+        for done, finding in enumerate(findings):
+            progress(f"Mixing traffic: finding {done + 1} of {len(findings)}")
+            share = self._share(by_policy[finding.policy], finding, finding in simulated)
+            shared.append(replace(finding, share=share))
+        return shared
+
+    def _share(self, subject: Subject, finding: Finding, simulated: bool) -> Share:
+        sphere, target, points = subject.sphere, finding.target.vector, finding.points
+        certificate = Certificate(points.floor, points.unreachable, assumptions=points.assumptions)
+        floor = self.proved(sphere, target[None], certificate)
+        horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
+        share = Share(floor.value, None, horizon, risk, floor.assumptions, floor.reason)
+        if floor.value == 1:
+            return replace(share, no_attack=IMPOSSIBLE)
+        if not simulated:
+            return replace(share, no_attack=NOT_SIMULATED)
+        if points.floor == 0:
+            return replace(share, attack=0.0)
+        trial = trial_for(subject.fitted, target, self.threat, certificate, subject.design.seed)
+        attack = trial.least_share()
+        assumptions = floor.assumptions + attack.assumptions
+        return replace(share, attack=attack.value, no_attack=attack.reason, assumptions=assumptions)
+
+    @cached_property
+    def _traffic(self) -> NormalTraffic:
+        return NormalTraffic(self.first.sphere.mapping.apply(self.first.normal))
+
+
+def _weakest_average_out(findings: list[Finding]) -> list[Finding]:
+    """Its weakest detected target, and those that need no poison."""
+    own = [finding for finding in findings if finding.policy is Policy.AVERAGE_OUT]
+    detected = [finding for finding in own if finding.points.floor != 0]
+    weakest = sorted(detected, key=lambda finding: finding.weakness)[:1]
+    return weakest + [finding for finding in own if finding.points.floor == 0]
