@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from poisonbound.auditing.api import audit, certify, simulate
     from poisonbound.detector import Hypersphere
+    from poisonbound.hardening import hardened
     from poisonbound.terms.errors import InputError, NotFittedError
     from poisonbound.terms.threat import Threat
 
-__all__ = ["Hypersphere", "InputError", "NotFittedError", "Threat", "audit", "certify", "simulate"]
+__all__ = [
+    "Hypersphere",
+    "InputError",
+    "NotFittedError",
+    "Threat",
+    "audit",
+    "certify",
+    "hardened",
+    "simulate",
+]
 
 # A name is imported on first use, so that commands which need no compiled code start quickly.
 _HOMES = {
@@ -19,6 +29,7 @@ _HOMES = {
     "Threat": "terms.threat",
     "audit": "auditing.api",
     "certify": "auditing.api",
+    "hardened": "hardening",
     "simulate": "auditing.api",
 }
 

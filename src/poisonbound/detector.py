@@ -131,6 +131,14 @@ class Hypersphere:
         )
         self._fitted: Fitted | None = None
 
+    @staticmethod
+    def running(design: Design, fitted: Fitted) -> "Hypersphere":
+        """Wrap a detector that the layers above have fitted or loaded."""
+        detector = Hypersphere()
+        detector.design, detector._fitted = design, fitted
+        detector.roles = fitted.encoding.roles
+        return detector
+
     @property
     def fitted(self) -> Fitted:
         """The running detector, for the layers above."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import GENERIC_GAPS
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Learns
+from poisonbound.terms.numbers import rounded
 from poisonbound.terms.retraining import Retraining
 
 LARGEST_BUDGET = 1e99
@@ -37,7 +38,7 @@ def _budgets(subjects: list[Subject]) -> Iterator[Advice]:
 
 
 def _budget(subjects: list[Subject], gaps: Vector, gap: float) -> Advice:
-    text = _rounded(min(gap * (1 - CLEARANCE) - CLEARANCE, LARGEST_BUDGET), 3, ROUND_FLOOR)
+    text = rounded(min(gap * (1 - CLEARANCE) - CLEARANCE, LARGEST_BUDGET), 3, ROUND_FLOOR)
     budget = float(text)
     guarded = [
         _retrained(subject, replace(now, guards=replace(now.guards, drift_budget=budget)))
@@ -81,8 +82,8 @@ def _limit(subjects: list[Subject], budget: float, gaps: Vector) -> str:
     low, high = (anchors - reaches)[:, column].min(), (anchors + reaches)[:, column].max()
     digits = 3 + int(np.log10(max(1, 2 * abs(anchors[0, column]) / (high - low))))
     return (
-        f"fitted now, it always alarms above {_rounded(high, digits, ROUND_CEILING)} and below "
-        f"{_rounded(low, digits, ROUND_FLOOR)} in {traffic.encoding.coordinate_names[column]}"
+        f"fitted now, it always alarms above {rounded(high, digits, ROUND_CEILING)} and below "
+        f"{rounded(low, digits, ROUND_FLOOR)} in {traffic.encoding.coordinate_names[column]}"
     )
 
 
@@ -122,8 +123,3 @@ def _worst(subjects: list[Subject]) -> float | None:
 
 def _highest(measured: list[FalseAlarms]) -> float | None:
     return max((alarms.rate for alarms in measured if alarms.rate is not None), default=None)
-
-
-def _rounded(value: float, digits: int, direction: str) -> str:
-    rounded = Context(prec=digits, rounding=direction).plus(Decimal(value)).normalize()
-    return f"{rounded:f}" if abs(rounded.adjusted()) < 16 else f"{rounded:e}"

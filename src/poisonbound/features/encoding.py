@@ -89,6 +89,17 @@ class Encoding:
         """Whether a record and its vector are the same thing."""
         return all(feature.kind == "number" for feature in self.features)
 
+    @property
+    def roles(self) -> Roles:
+        """The roles under which a table with these features is fitted to the same kinds."""
+        numbers = [each for each in self.features if each.kind == "number"]
+        return Roles(
+            text=[each.name for each in self.features if each.kind == "text"],
+            categorical=[each.name for each in self.features if each.kind == "category"],
+            integer=[each.name for each in numbers if each.integer],
+            valid=[(each.name, each.low, each.high) for each in numbers],
+        )
+
     def encode(self, rows: Any) -> Matrix:
         """C-contiguous vectors of shape (n, width). A table's columns are matched by name.
 

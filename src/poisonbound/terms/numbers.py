@@ -1,6 +1,6 @@
 """Numbers that users give as options, read exactly."""
 
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -71,3 +71,13 @@ def proportion(value: Number, option: str, *, or_zero: bool = False, or_one: boo
         interval = f"{'[' if or_zero else '('}0, 1{']' if or_one else ')'}"
         raise InputError(f"{option} must lie in {interval}, not {value}")
     return number
+
+
+def rounded(value: float, digits: int, direction: str) -> str:
+    """A number to so many significant digits, rounded in one of `decimal`'s directions.
+
+    >>> rounded(0.1, 2, "ROUND_CEILING"), rounded(45.01, 2, "ROUND_CEILING")
+    ('0.1', '46')
+    """
+    number = Context(prec=digits, rounding=direction).plus(Decimal(str(value))).normalize()
+    return f"{number:f}" if abs(number.adjusted()) < 16 else f"{number:e}"

@@ -1,0 +1,90 @@
+"""The hardened defaults: clipped learning, within a drift budget sized from the normal rows."""
+
+import math
+from dataclasses import replace
+from decimal import ROUND_CEILING
+from typing import Any
+
+import numpy as np
+
+from poisonbound.detector import Fitted, Hypersphere
+from poisonbound.engine.sphere import Sphere
+from poisonbound.features.encoding import Encoding
+from poisonbound.features.roles import Roles
+from poisonbound.geometry.space import Space, fit_space
+from poisonbound.terms.arrays import Matrix
+from poisonbound.terms.choices import Learns
+from poisonbound.terms.design import Design
+from poisonbound.terms.guards import Guards
+from poisonbound.terms.numbers import Number, rounded
+
+HEADROOM = 1.5
+"""The budget is this many times the drift in the normal rows."""
+LEAST_BUDGET = 0.1
+LOOKS = 500
+"""How often the drift is read off along the normal rows."""
+
+
+def hardened(
+    normal: Any,
+    *,
+    window: Number | None = None,
+    geometry: str = "scaled",
+    false_alarms: Number | None = None,
+    drift_budget: Number | None = None,
+    roles: Roles = Roles(),
+) -> Hypersphere:
+    """A fitted detector with the defaults of ``poisonbound fit``.
+
+    It is a moving average that learns alarming records clipped. Unless a `drift_budget` is given,
+    it gets one and a half times the drift in `normal`, and at least 0.1.
+
+    >>> detector = hardened(np.random.default_rng(0).normal(size=(2000, 3)))
+    >>> detector.design.retraining.guards.drift_budget
+    0.1
+    """
+    design = Design.checked(
+        window=window,
+        geometry=geometry,
+        false_alarms=false_alarms,
+        learns=Learns.CLIPPED,
+        guards=Guards.checked(drift_budget),
+    )
+    encoding = Encoding.fit(normal, roles)
+    return fit_hardened(design, encoding, encoding.encode(normal).copy())
+
+
+def fit_hardened(design: Design, encoding: Encoding, normal: Matrix) -> Hypersphere:
+    """Fit `design` on encoded rows. If it has no drift budget, size one from them."""
+    space = fit_space(design, normal, encoding.numeric)
+    if design.retraining.guards.drift_budget is None:
+        budget = max(HEADROOM * drift_in(normal, design, encoding, space), LEAST_BUDGET)
+        design = with_budget(design, float(rounded(budget, 2, ROUND_CEILING)))
+    return Hypersphere.running(design, Fitted.start(design, encoding, space, normal))
+
+
+def with_budget(design: Design, budget: float | None) -> Design:
+    """The same design under another drift budget."""
+    guards = replace(design.retraining.guards, drift_budget=budget)
+    return replace(design, retraining=replace(design.retraining, guards=guards))
+
+
+def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: Space) -> float:
+    """The farthest that these rows take an unguarded detector from its anchor, in first radii.
+
+    The anchor is the last window, so the rows are offered from the last to the first. Clipping
+    keeps one wild row from buying a large budget.
+    """
+    free = replace(design.retraining, learns=Learns.CLIPPED, guards=Guards())
+    sphere = Fitted.start(replace(design, retraining=free), encoding, space, normal).sphere
+    farthest = 0.0
+    for rows in np.array_split(normal[::-1], min(LOOKS, len(normal))):
+        sphere.offer(np.ascontiguousarray(rows))
+        farthest = max(farthest, drift_of(sphere))
+    return farthest
+
+
+def drift_of(sphere: Sphere) -> float:
+    """The centroid's shift plus the radius's change, in first radii: what a budget limits."""
+    now = sphere.snapshot()
+    return (math.hypot(*now.centre) + abs(now.radius - now.first_radius)) / now.first_radius
