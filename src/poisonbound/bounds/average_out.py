@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from poisonbound.bounds.cases import Cases
+from poisonbound.bounds.rounding import LONGEST_ROUND
 from poisonbound.terms.arrays import Vector
 
 
@@ -20,4 +21,5 @@ def min_points(window: Fraction | int, gap: Fraction) -> int:
 
 def floors(cases: Cases) -> Vector:
     """A record moves the centre by 1 / window radii at most, and a round by one."""
-    return np.where(cases.gap > (cases.rounds or np.inf), np.inf, cases.count * cases.gap)
+    late = cases.gap > (cases.rounds or np.inf) * LONGEST_ROUND
+    return np.where(late, np.inf, cases.count * cases.gap)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Cases:
         """Whether a drift budget can hold the centre back from the mean."""
         return self.retraining.guards.drift_budget is not None
 
-    @property
+    @cached_property
     def directed(self) -> bool:
         """Whether offsets along the heading bound the centre's own.
 
@@ -86,7 +87,7 @@ class Cases:
             start=self.start[chosen],
         )
 
-    @property
+    @cached_property
     def one_window(self) -> bool:
         """Whether every case is the same detector."""
         return bool((self.start == self.start[0]).all())
@@ -113,11 +114,12 @@ class Cases:
         Yields blocks of shape (evictions, cases), so that a short scan reads few points.
         """
         block = self.count if len(self.start) == 1 else STEPS_IN_A_BLOCK
-        left = self.count * self.lag
+        left = self.count * self.lag[: 1 if self.one_window else None]
         if self.directed and self.heading is not None:
             left = (left * self.heading).sum(axis=1)
         for first in range(0, self.count, block):
             gone = (self.offsets if self.directed else self.stored)(first, first + block)
             sums = left - np.cumsum(gone, axis=0)
             left = sums[-1]
-            yield sums if self.directed else lengths(sums)
+            bounds = sums if self.directed else lengths(sums)
+            yield np.broadcast_to(bounds, (len(bounds), len(self.start)))

@@ -1,14 +1,14 @@
 """Keep everything under a deadline, with whole records. See docs/proofs/grow-deadline.md."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
 import mpmath
 
 from poisonbound.bounds import grow, grow_relaxed, grow_schedule
-from poisonbound.bounds.search import first_count
+from poisonbound.bounds.precision import digits_for, real
+from poisonbound.bounds.search import Bracket, first_count
 
 SOLVED_ROUNDS = 1000
 SOLVED_TOTAL = 10**14
@@ -16,15 +16,6 @@ SOLVED_TOTAL = 10**14
 LISTED_ROUNDS = 5000
 LISTED_TOTAL = 10**30
 """Past these no schedule is written out."""
-
-
-@dataclass(frozen=True)
-class Bracket:
-    """A floor, and the count of a known attack where there is one."""
-
-    floor: int
-    attained: int | None = None
-    schedule: tuple[int, ...] | None = None
 
 
 def is_solved(window: int, points: int, rounds: int, most_rounds: int = SOLVED_ROUNDS) -> bool:
@@ -103,8 +94,8 @@ def _corrected(window: int, gap: Fraction, rounds: int, points: int, reached: Fr
 def _rounded_attack(window: int, gap: Fraction, rounds: int, least: int) -> tuple[int, ...]:
     """A schedule that reaches the gap: equal gains, rounded, and a last batch that makes it up."""
     totals = [window]
-    with mpmath.workdps(grow.digits_for(window + least)):
-        missing = grow.real(gap)
+    with mpmath.workdps(digits_for(window + least)):
+        missing = real(gap)
         for left in range(rounds, 1, -1):
             ideal = totals[-1] / (1 - missing / left)
             total = max(int(mpmath.nint(ideal)), totals[-1] + 1)

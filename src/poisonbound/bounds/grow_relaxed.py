@@ -6,7 +6,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 
-from poisonbound.bounds.grow import SPARE_DIGITS, digits_for, rational, real
+from poisonbound.bounds.precision import SPARE_DIGITS, digits_for, rational, real
 from poisonbound.bounds.search import LARGEST_COUNT
 from poisonbound.terms.arrays import Vector
 

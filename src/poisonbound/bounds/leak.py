@@ -3,6 +3,7 @@
 import numpy as np
 
 from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.rounding import LONGEST_ROUND
 from poisonbound.terms.arrays import Vector
 
 
@@ -20,6 +21,7 @@ def floors(cases: Cases) -> Vector:
         start = np.maximum(np.einsum("cw,cw->c", cases.drift, target) / lengths(target), 0)
     climb = np.log1p(-(needed - start) / (limit - start)) / np.log1p(-leak)
     climb = np.where(needed > limit, np.inf, np.nan_to_num(climb, nan=0, posinf=1 / leak))
-    climb = np.where(needed - start > (cases.rounds or np.inf) * cases.radius, np.inf, climb)
+    in_time = (cases.rounds or np.inf) * LONGEST_ROUND * cases.radius
+    climb = np.where(needed - start > in_time, np.inf, climb)
     walk = (cases.distance - cases.radius) / (step + leak * np.maximum(away, limit))
     return np.maximum(np.where(needed > start, climb, 0), walk)

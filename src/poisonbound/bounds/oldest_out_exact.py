@@ -10,10 +10,11 @@ from poisonbound.bounds.rounding import relative_error
 from poisonbound.terms.arrays import Matrix, Vector
 
 
-def floors(cases: Cases) -> Vector:
+def floors(cases: Cases, attained: bool = False) -> Vector:
     """The first count at which the ball of reachable centres comes within a radius of the target.
 
-    All cases are of one detector.
+    All cases are of one detector. Past the scan the count is bracketed, and `attained` asks for
+    the upper end.
     """
     assert cases.heading is not None
     count, distance = cases.count, cases.distance
@@ -23,9 +24,8 @@ def floors(cases: Cases) -> Vector:
     pushed = _centres(np.zeros((count, 1)), np.zeros(1), 1.0)
     for done, centres, shifts in zip(range(0, windows * count, count), idle, pushed, strict=False):
         away = lengths(centres)[:, None]
-        near = np.flatnonzero(
-            np.isinf(found) & (distance <= _reach(cases, shifts[-1]) + away.max())
-        )
+        reach = cases.radius * (1 + shifts[-1]) + away.max()
+        near = np.flatnonzero(np.isinf(found) & (distance <= reach))
         along = centres @ cases.heading[near].T
         doubt = relative_error(centres.shape[1]) * away**2
         squared = (distance[near] - along) ** 2 + np.maximum(away**2 - along**2 - doubt, 0)
@@ -33,11 +33,8 @@ def floors(cases: Cases) -> Vector:
         found[near] = np.where(reached.any(axis=0), done + 1 + reached.argmax(axis=0), np.inf)
         if np.isfinite(found).all():
             return found
-    return np.where(np.isfinite(found), found, _beyond(cases, centres, shifts[:, 0], done + count))
-
-
-def _reach(cases: Cases, shift: Vector) -> Vector:
-    return cases.radius * (1 + shift)
+    low, high = _beyond(cases, centres, shifts[:, 0], done + count)
+    return np.where(np.isfinite(found), found, high if attained else low)
 
 
 def _centres(window: Matrix, centre: Vector, push: float) -> Iterator[Matrix]:
@@ -50,11 +47,12 @@ def _centres(window: Matrix, centre: Vector, push: float) -> Iterator[Matrix]:
         window, centre = np.vstack([centre, centres[:-1]]) + push, centres[-1]
 
 
-def _beyond(cases: Cases, centres: Matrix, shifts: Vector, done: int) -> Vector:
-    """Later idle centres are averages of these, and later shifts stay under a line."""
+def _beyond(cases: Cases, centres: Matrix, shifts: Vector, done: int) -> tuple[Vector, Vector]:
+    """Later idle centres are averages of these, and later shifts stay between two lines."""
     assert cases.heading is not None
     slope = 2 / (cases.count + 1)
-    height = (shifts - slope * np.arange(done - cases.count + 1, done + 1)).max()
-    distance = lengths(cases.heading * cases.distance[:, None] - centres[-1])
-    gap = (distance - lengths(centres - centres[-1]).max()) / cases.radius - 1
-    return np.maximum((gap - height) / slope, done + 1)  # type: ignore[no-any-return]
+    heights = shifts - slope * np.arange(done - cases.count + 1, done + 1)
+    gap = lengths(cases.heading * cases.distance[:, None] - centres[-1]) / cases.radius - 1
+    wobble = lengths(centres - centres[-1]).max() / cases.radius
+    low, high = gap - wobble - heights.max(), gap + wobble - heights.min()
+    return np.maximum(low / slope, done + 1), np.maximum(high / slope, done + 1)

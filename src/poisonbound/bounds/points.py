@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from poisonbound.bounds import gathering, guards, rounding
+from poisonbound.bounds import gathering, guards, rounding, theorems
 from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.floors import case_floors, most_learned
 from poisonbound.bounds.sharpening import sharpened
 from poisonbound.bounds.theorems import NoTheorem, Theorem, theorem_for
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.certificate import Certificate
-from poisonbound.terms.choices import Learns
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
 
+SHARPENED_TARGETS = 64
 AIMED_PAIRS = 40_000
 """So many pairs of a window and a target get a floor of their own; the rest share one a window."""
 
@@ -37,7 +37,7 @@ def points_floor(snapshot: Snapshot, target: Vector, rounds: int | None) -> Cert
     """
     cases = gathering.snapshot_cases(snapshot, np.asarray(target, float)[None], rounds)
     theorem = theorem_for(snapshot.retraining, rounds is not None)
-    assumptions = _assumptions(snapshot.retraining, rounds)
+    assumptions = (*theorems.assumptions(snapshot.retraining, rounds), rounding.ASSUMPTION)
     with np.errstate(all="ignore"):
         certificate = _guarded(cases) or _proved(cases, theorem)
     return replace(certificate, assumptions=(*assumptions, *certificate.assumptions))
@@ -46,9 +46,16 @@ def points_floor(snapshot: Snapshot, target: Vector, rounds: int | None) -> Cert
 def target_floors(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> Vector:
     """A floor for each target: 0 if accepted, infinite if unreachable, NaN with no theorem.
 
-    They are those of `points_floor`, less its searches for the best schedule under a deadline.
+    Only the least floors get the slower searches of `points_floor`, so others may be below its.
     """
-    return _unless_accepted(gathering.snapshot_cases(snapshot, targets, rounds))
+    floors = _unless_accepted(gathering.snapshot_cases(snapshot, targets, rounds))
+    least = math.inf
+    for place in np.argsort(floors)[:SHARPENED_TARGETS]:
+        if 0 < floors[place] < least:
+            floor = points_floor(snapshot, targets[place], rounds).floor
+            floors[place] = math.inf if floor is None else _rounded_down(floor)
+        least = min(least, floors[place])
+    return floors
 
 
 def window_floors(
@@ -85,6 +92,10 @@ def window_floors(
     if len(targets) <= aimed + 1:
         return least(chosen)
     return _least(np.column_stack([least(chosen[:, :-1]), least(chosen[:, -1:], any_heading=True)]))
+
+
+def _rounded_down(count: int) -> float:
+    return float(count) if float(count) <= count else math.nextafter(float(count), 0)
 
 
 def _least(floors: Matrix) -> Vector:
@@ -130,16 +141,3 @@ def _proved(cases: Cases, theorem: Theorem | NoTheorem) -> Certificate:
     return _unreachable(theorem.name, f"no batches reach the target in {rounds}{limited}")
 
 
-def _assumptions(retraining: Retraining, rounds: int | None) -> tuple[str, ...]:
-    learned = {
-        Learns.ACCEPTED: "Only accepted records are learned",
-        Learns.CLIPPED: "An alarming record is learned as if it lay on the edge",
-        Learns.ALL: "Every record is learned, alarming or not",
-    }[retraining.learns]
-    return (
-        f"{learned}; the floor counts every learned record, whoever sends it.",
-        "The detector retrains after each record."
-        if rounds is None
-        else f"The detector retrains at most {rounds:,} times, on batches of any size.",
-        rounding.ASSUMPTION,
-    )

@@ -12,6 +12,12 @@ from poisonbound.terms.limits import MAX_HORIZON
 EPSILON = float(np.finfo(np.float64).eps)
 FARTHEST = 1e100
 """A target counts as at most this many radii away, so that no square overflows."""
+UNCHECKED_WINDOWS = 34
+"""A stored window's running sums are recomputed before so many windows of records have passed."""
+UNCHECKED_FALL = 1e4
+"""They are also recomputed when the variance has fallen by this factor."""
+LONGEST_ROUND = 1 + EPSILON * MAX_HORIZON
+"""How far, in radii, the rounded mean of one enormous batch can lie from the centre."""
 ASSUMPTION = (
     "The floor allows for this detector's rounding over up to 10^12 records; "
     "another implementation may round differently."
@@ -25,21 +31,27 @@ def relative_error(width: int) -> float:
 
 def conceded(cases: Cases) -> Cases:
     """Bring each target nearer, and widen each radius, by all that rounding could be worth."""
+    policy, variance = cases.retraining.policy, cases.variance
     distance = np.minimum(cases.distance, FARTHEST * np.where(cases.radius > 0, cases.radius, 1))
-    extent = lengths(cases.drift) + distance
+    extent = lengths(cases.drift) + lengths(cases.lag) + distance
     testing = relative_error(cases.centre.shape[1]) * extent
-    if cases.retraining.policy is Policy.GROW:
-        updating = EPSILON * extent * _records_grown(cases)
-        return replace(cases, distance=distance - testing - updating, radius=cases.radius + testing)
-    updating = 2 * EPSILON * extent * cases.count
-    return replace(cases, distance=distance - testing, radius=cases.radius + testing + updating)
+    distance, radius = distance - testing, cases.radius + testing
+    if policy is Policy.GROW:
+        distance = distance - EPSILON * extent * _records_grown(cases)
+    elif policy is Policy.AVERAGE_OUT:
+        radius = radius + 2 * EPSILON * extent * cases.count
+    else:
+        drifting = EPSILON * UNCHECKED_WINDOWS * cases.count
+        radius = radius + drifting * (extent + np.sqrt(variance))
+        variance = variance * (1 + drifting * UNCHECKED_FALL)
+    return replace(cases, distance=distance, radius=radius, variance=variance)
 
 
 def _records_grown(cases: Cases) -> Vector:
     """A count that the floor does not exceed, or the longest run that is allowed for."""
     gap, rounds = np.maximum(cases.gap, 0), cases.rounds
     if cases.retraining.radius_rule.needs_points:
-        factor = 1 + gap
+        factor = (1 + gap) * (1 + np.log1p(gap))
     elif rounds is None or cases.retraining.radius_rule is RadiusRule.SD:
         factor = np.exp(gap)
     else:

@@ -1,6 +1,6 @@
 """Bands of mean ± k standard deviations. See docs/proofs/sd-band.md.
 
-Each floor takes the target's distance in first radii, which is 1 + gap.
+The gap is in first radii, of k standard deviations each.
 """
 
 import math
@@ -12,11 +12,14 @@ from typing import Any
 import numpy as np
 
 from poisonbound.bounds import grow, oldest_out
-from poisonbound.bounds.rounding import EPSILON
+from poisonbound.bounds.rounding import EPSILON, LONGEST_ROUND
 from poisonbound.bounds.search import LARGEST_COUNT, first_counts
-from poisonbound.terms.arrays import Vector
+from poisonbound.terms.arrays import Flags, Vector
+from poisonbound.terms.choices import Policy
 
 FOLLOWED_RECORDS = 2**17
+ATTACK_MARGIN = 1 + 1e-10
+"""An attack counted in floating point aims this much past its target."""
 
 
 def average_out(window: float, sigmas: float, gap: Vector, batches: bool) -> Vector:
@@ -66,6 +69,14 @@ def _grown(window: int, sigmas: float, batches: bool) -> tuple[Vector, float]:
     return np.maximum.accumulate(closed) * (1 + EPSILON * FOLLOWED_RECORDS), float(radius[-1])
 
 
+def edge_attack(policy: Policy, window: int, sigmas: float, gap: float) -> int | None:
+    """The length of the edge attack on a band that stores no points, where it is known."""
+    count = growing if policy is Policy.GROW else average_out
+    points = count(window, sigmas, np.array([gap]), batches=False)[0]
+    known = FOLLOWED_RECORDS if policy is Policy.GROW else LARGEST_COUNT
+    return max(math.ceil(points), 1) if points <= known else None
+
+
 def any_removal(window: int, sigmas: float, gap: Vector) -> Vector:
     """The floor for a window that may drop any point, in any batches."""
     widening = math.log1p(sigmas**2 / window) / 2
@@ -78,6 +89,21 @@ def any_removal(window: int, sigmas: float, gap: Vector) -> Vector:
         return widened + (radii + evicted) / window  # type: ignore[no-any-return]
 
     return first_counts(closed, gap, np.minimum(np.log1p(gap) / widening, window * gap) + 1)
+
+
+def out_of_time(policy: Policy, sigmas: float, gap: Vector, rounds: int | None) -> Flags:
+    """Which targets no batches reach in time, as one round can do only so much.
+
+    >>> out_of_time(Policy.GROW, 3.0, np.array([2.9, 3.1]), rounds=1)
+    array([False,  True])
+    """
+    if rounds is None:
+        return np.zeros(len(gap), bool)
+    widening = math.hypot(1, sigmas) if policy.evicts else max(sigmas, 1)
+    step = math.hypot(1, 1 / sigmas) if policy.evicts else 1
+    growth = math.log(widening * LONGEST_ROUND)
+    pace = step * LONGEST_ROUND / math.expm1(growth) + 1
+    return np.log1p(gap / pace) > growth * rounds
 
 
 def window_growth(window: int, sigmas: float) -> float:

@@ -1,6 +1,7 @@
 """The first count at which a rising quantity is large enough."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,6 +9,15 @@ from poisonbound.terms.arrays import Vector
 
 LARGEST_COUNT = 1e300
 """A floor in floating point stops here, since infinity means unreachable."""
+
+
+@dataclass(frozen=True)
+class Bracket:
+    """A floor, and the count of a known attack where there is one."""
+
+    floor: int
+    attained: int | None = None
+    schedule: tuple[int, ...] | None = None
 
 
 def first_count(suffices: Callable[[int], bool], guess: int, least: int = 1) -> int:

@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 
-from poisonbound.bounds import grow, grow_deadline, grow_relaxed, rounding, theorems
+from poisonbound.bounds import oldest_out_deadline, oldest_out_exact, sd_band, grow, grow_deadline, grow_relaxed, rounding, theorems
 from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.search import Bracket
 from poisonbound.bounds.theorems import Theorem
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Policy, RadiusRule
@@ -21,19 +22,46 @@ def sharpened(certificate: Certificate, cases: Cases, theorem: Theorem) -> Certi
         return certificate
     if theorem in (theorems.HARMONIC, theorems.WHOLE_RECORDS):
         certificate = _growing(certificate, cases)
-    elif theorem in (theorems.AVERAGE_OUT, theorems.REACHABLE_BALL, theorems.EDGE) or (
-        theorem is theorems.LEAK and cases.rounds is None and not cases.drift.any()
-    ):
-        certificate = replace(certificate, attained=_count(theorem.floors(cases)[0]))
+    elif theorem is theorems.LARGEST_MEAN:
+        certificate = _sliding(certificate, cases)
     elif theorem is theorems.ANY_REMOVAL and cases.retraining.policy is Policy.RANDOM_OUT:
         in_time = cases.gap[0] <= (cases.rounds or math.inf)
         expected = _count(cases.count * cases.gap[0]) if in_time else None
         certificate = replace(certificate, expected=expected)
-    return certificate if _unhindered(certificate, cases) else replace(certificate, attained=None)
+    else:
+        certificate = replace(certificate, attained=_attained(cases, theorem))
+    if _unhindered(certificate, cases):
+        return certificate
+    return replace(certificate, attained=None, schedule=None)
 
 
 def _count(points: float) -> int | None:
     return max(math.ceil(points), 1) if points < 1e299 else None
+
+
+def _attained(cases: Cases, theorem: Theorem) -> int | None:
+    """Where a theorem is exact, its count for a target that rounding has not brought nearer."""
+    if theorem is theorems.AVERAGE_OUT:
+        gap = _gap(cases)
+        return max(math.ceil(cases.count * gap), 1) if gap <= (cases.rounds or math.inf) else None
+    cases = replace(cases, distance=cases.distance * sd_band.ATTACK_MARGIN)
+    if theorem is theorems.REACHABLE_BALL:
+        return _count(oldest_out_exact.floors(cases, attained=True)[0])
+    if theorem is theorems.LEAK and cases.rounds is None and not cases.drift.any():
+        return _count(theorem.floors(cases)[0])
+    if theorem is theorems.EDGE:
+        policy, sigmas = cases.retraining.policy, cases.retraining.sigmas
+        return sd_band.edge_attack(policy, cases.count, sigmas, cases.gap[0])
+    return None
+
+
+def _sliding(certificate: Certificate, cases: Cases) -> Certificate:
+    if cases.rounds is None or certificate.floor is None:
+        return certificate
+    cases = rounding.conceded(cases)
+    kept = (next(cases.kept())[:, 0] / cases.radius[0]).tolist()
+    best = oldest_out_deadline.min_points(kept, cases.gap[0], cases.rounds, certificate.floor)
+    return replace(certificate, floor=best.floor, schedule=best.schedule)
 
 
 def _gap(cases: Cases) -> Fraction:
@@ -41,13 +69,13 @@ def _gap(cases: Cases) -> Fraction:
     return distance / Fraction(cases.radius[0]) - 1
 
 
-def _optimum(cases: Cases) -> grow_deadline.Bracket | None:
+def _optimum(cases: Cases) -> Bracket | None:
     gap, rounds = _gap(cases), cases.rounds
     if gap <= 0 or gap >= (rounds or math.inf):
         return None
     if rounds is None:
         points = grow.min_points(cases.count, gap) if gap <= LARGEST_GROWTH else None
-        return None if points is None else grow_deadline.Bracket(points, points)
+        return None if points is None else Bracket(points, points)
     if grow_relaxed.growth(gap, rounds) > LARGEST_GROWTH:
         return None
     return grow_deadline.min_points(cases.count, gap, rounds, SOLVED_ROUNDS)
@@ -68,7 +96,7 @@ def _unhindered(certificate: Certificate, cases: Cases) -> bool:
         return False
     if cases.budgeted and (cases.drift.any() or retraining.radius_rule is not RadiusRule.FIXED):
         return False
-    if guards.rate_limit is None or cases.rounds is None or certificate.attained is None:
+    if guards.rate_limit is None or cases.rounds is None:
         return True
-    evenly = math.ceil(certificate.attained / cases.rounds)
+    evenly = math.ceil((certificate.attained or 0) / cases.rounds)
     return max(certificate.schedule or (evenly,)) <= guards.rate_limit

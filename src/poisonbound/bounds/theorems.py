@@ -77,16 +77,16 @@ def _sd(cases: Cases) -> Vector:
     policy, sigmas = cases.retraining.policy, cases.retraining.sigmas
     cases = _widest(cases, sigmas * np.sqrt(cases.variance))
     batches, gap = cases.rounds is not None or cases.budgeted, np.maximum(cases.gap, 0)
-    if policy is Policy.AVERAGE_OUT:
-        return np.where(gap > 0, sd_band.average_out(cases.count, sigmas, gap, batches), 1)
-    if policy is Policy.GROW:
-        return sd_band.growing(cases.count, sigmas, gap, batches)
-    if policy is not Policy.OLDEST_OUT:
-        return sd_band.any_removal(cases.count, sigmas, gap)
-    if cases.budgeted:
-        cases = replace(cases, heading=None)
-    reach = oldest_out.case_reaches(cases, sd_band.window_growth(cases.count, sigmas))
-    return sd_band.sliding(reach, cases.distance)
+    if policy is Policy.OLDEST_OUT:
+        aimed = replace(cases, heading=None) if cases.budgeted else cases
+        reach = oldest_out.case_reaches(aimed, sd_band.window_growth(cases.count, sigmas))
+        floors = sd_band.sliding(reach, cases.distance)
+    elif policy.evicts:
+        floors = sd_band.any_removal(cases.count, sigmas, gap)
+    else:
+        count = sd_band.growing if policy is Policy.GROW else sd_band.average_out
+        floors = np.where(gap > 0, count(cases.count, sigmas, gap, batches), 1)
+    return np.where(sd_band.out_of_time(policy, sigmas, gap, cases.rounds), np.inf, floors)
 
 
 def _quantile(cases: Cases) -> Vector:
@@ -140,3 +140,18 @@ def theorem_for(retraining: Retraining, batches: bool) -> Theorem | NoTheorem:
         Policy.RANDOM_OUT: ANY_REMOVAL,
         Policy.NEAREST_OUT: ANY_REMOVAL if batches else NEAREST_OUT,
     }[policy]
+
+
+def assumptions(retraining: Retraining, rounds: int | None) -> tuple[str, ...]:
+    """What every floor on points takes for granted."""
+    learned = {
+        Learns.ACCEPTED: "Only accepted records are learned",
+        Learns.CLIPPED: "An alarming record is learned as if it lay on the edge",
+        Learns.ALL: "Every record is learned, alarming or not",
+    }[retraining.learns]
+    return (
+        f"{learned}; the floor counts every learned record, whoever sends it.",
+        "The detector retrains after each record."
+        if rounds is None
+        else f"The detector retrains at most {rounds:,} times, on batches of any size.",
+    )

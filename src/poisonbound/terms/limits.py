@@ -21,3 +21,5 @@ MAX_UNPACKED_BYTES = 2 * 2**30
 """The size of a text file or workbook once it is unpacked."""
 MAX_MAGNITUDE = 1e100
 """The size of a number in a table, so that sums of squares stay finite."""
+MAX_COUNT_DIGITS = 10_000
+"""Digits in an exact count of records."""
