@@ -2,8 +2,6 @@
 
 import math
 from fractions import Fraction
-from functools import lru_cache
-from typing import Any
 
 import mpmath
 import numpy as np

@@ -94,7 +94,7 @@ def _even(points: int, rounds: int) -> tuple[int, ...]:
 
 def _moves(window: int, schedule: tuple[int, ...], gap: Fraction) -> bool:
     """Whether the boundary attack in these batches covers the gap. Offsets are rounded down."""
-    unit = window ** min(len(schedule), 8) << 64
+    unit: int = window ** min(len(schedule), 8) << 64
     held, total = deque([(window, 0)]), 0
     for batch in schedule:
         held.append((batch, total // window + unit))

@@ -139,5 +139,3 @@ def _proved(cases: Cases, theorem: Theorem | NoTheorem) -> Certificate:
     limited = "" if cases.retraining.guards.rate_limit is None else " under the rate limit"
     rounds = f"{cases.rounds:,} round{'s' * (cases.rounds != 1)}"
     return _unreachable(theorem.name, f"no batches reach the target in {rounds}{limited}")
-
-

@@ -4,7 +4,16 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 
-from poisonbound.bounds import oldest_out_deadline, oldest_out_exact, sd_band, grow, grow_deadline, grow_relaxed, rounding, theorems
+from poisonbound.bounds import (
+    grow,
+    grow_deadline,
+    grow_relaxed,
+    oldest_out_deadline,
+    oldest_out_exact,
+    rounding,
+    sd_band,
+    theorems,
+)
 from poisonbound.bounds.cases import Cases, lengths
 from poisonbound.bounds.search import Bracket
 from poisonbound.bounds.theorems import Theorem
@@ -56,11 +65,12 @@ def _attained(cases: Cases, theorem: Theorem) -> int | None:
 
 
 def _sliding(certificate: Certificate, cases: Cases) -> Certificate:
-    if cases.rounds is None or certificate.floor is None:
+    rounds = cases.rounds
+    if rounds is None or certificate.floor is None:
         return certificate
     cases = rounding.conceded(cases)
     kept = (next(cases.kept())[:, 0] / cases.radius[0]).tolist()
-    best = oldest_out_deadline.min_points(kept, cases.gap[0], cases.rounds, certificate.floor)
+    best = oldest_out_deadline.min_points(kept, cases.gap[0], rounds, certificate.floor)
     return replace(certificate, floor=best.floor, schedule=best.schedule)
 
 

@@ -120,7 +120,7 @@ class Learner:
             solved = oldest_out_flat.is_solved(window, points, rounds)
             return oldest_out_flat.max_shift(window, points, rounds), solved
         if self.policy is Policy.AVERAGE_OUT:
-            return min(Fraction(points, window), most), True
+            return Fraction(min(points, most * window), window), True
         ceiling = any_removal.max_shift(window, points, self.spread)
         if self.policy is Policy.NEAREST_OUT and rounds is None:
             count, spread = np.array([float(points)]), np.array([float(self.spread)])

@@ -79,7 +79,7 @@ def _points(points: Certificate) -> Iterator[str]:
         more = ", … (--json lists all)" if len(points.schedule) > SHOWN_BATCHES else ""
         yield f"Batches:  {shown}{more}"
     if points.expected is not None:
-        yield f"Expected: {_records(points.expected)}; no floor, as about half of all runs cost less"
+        yield f"Expected: {_records(points.expected)}; no floor: about half of runs cost less"
 
 
 def _records(count: int) -> str:
