@@ -11,6 +11,7 @@ from poisonbound.terms.errors import InputError
 
 # A command's module is imported only when it runs, so that --help stays quick.
 COMMANDS: dict[str, tuple[str, str]] = {
+    "bound": ("bound:bound", "The proved cost of poisoning a detector, without data."),
     "audit": (
         "audit:audit",
         "Tell how much poison beats a detector that retrains on your traffic.",

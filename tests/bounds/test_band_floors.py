@@ -1,0 +1,114 @@
+"""Re-estimated radii, against the edge attack and exhaustive search."""
+
+import copy
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from poisonbound.bounds import sd_band
+from poisonbound.bounds.band_without_data import band_points
+from poisonbound.bounds.points import points_floor, window_floors
+from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.terms.retraining import Retraining
+from tests.bounds.plain_detector import PlainDetector, edge
+
+UP = np.ones(1)
+
+
+def band(policy, window, sigmas=3.0, rule=RadiusRule.SD, learns=Learns.ACCEPTED, seed=0):
+    points = np.random.default_rng(seed).normal(size=(window, 1))
+    return PlainDetector(Retraining(policy, rule, sigmas, learns=learns), points / points.std())
+
+
+def edge_attack(detector, target):
+    while not detector.accepts(target):
+        detector.round([edge(detector, UP)])
+    return detector.learned
+
+
+@pytest.mark.parametrize(
+    ("policy", "window", "sigmas", "floors"),
+    [
+        (Policy.AVERAGE_OUT, 500, 3, [75, 133, 416]),
+        (Policy.GROW, 500, 3, [80, 153, 646]),
+        (Policy.OLDEST_OUT, 500, 3, [61, 114, 366]),
+        (Policy.AVERAGE_OUT, 60, 2, [33, 51, 143]),
+        (Policy.GROW, 60, 2, [44, 80, 553]),
+        (Policy.OLDEST_OUT, 60, 2, [23, 36, 104]),
+    ],
+)
+def test_floors_without_data(policy, window, sigmas, floors):
+    for distance, floor in zip((6, 10, 100), floors, strict=True):
+        certificate = band_points(policy, window, Fraction(sigmas), Fraction(distance))
+        assert certificate.floor == floor
+        attack = edge_attack(band(policy, window, sigmas), distance * UP)
+        assert attack >= floor if policy.evicts else attack == floor == certificate.attained
+
+
+@pytest.mark.parametrize("policy", [Policy.GROW, Policy.AVERAGE_OUT, Policy.OLDEST_OUT])
+@pytest.mark.parametrize("distance", [4, 6, 10, 100])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_three_sigma_floor_is_close_to_the_edge_attack(policy, distance, seed):
+    detector = band(policy, 120, seed=seed)
+    floor = points_floor(detector.snapshot(), distance * UP, None).floor
+    assert floor <= edge_attack(detector, distance * UP) <= 1.3 * floor
+
+
+def test_a_narrow_band_shrinks_before_it_gets_far():
+    snapshot = band(Policy.AVERAGE_OUT, 5, 1.05).snapshot()
+    assert points_floor(snapshot, 17.6 * UP, None).floor
+    assert points_floor(snapshot, 17.8 * UP, None).unreachable
+    assert points_floor(snapshot, 17.8 * UP, 1000).floor
+
+
+def test_batches_can_beat_the_edge_attack():
+    snapshot = band(Policy.AVERAGE_OUT, 2).snapshot()
+    assert points_floor(snapshot, 65.0 * UP, None).floor == 6
+    assert points_floor(snapshot, 65.0 * UP, 4).floor <= 5
+
+
+@pytest.mark.parametrize("sigmas", [0.5, 1.0, 1.2])
+@pytest.mark.parametrize("batches", [False, True])
+def test_the_tail_of_a_growing_band_stays_under_its_recursion(sigmas, batches):
+    held, points = 50 + np.arange(1.0, 600_001), 600_000
+    change = max(sigmas**2 - 1, 0) if batches else sigmas**2 * (1 - 1 / held) - 1
+    radii = np.append(1, np.cumprod(np.sqrt(1 + change / held)))
+    gap = (radii[:-1] / held).sum() + radii[-1] - 1
+    floor = sd_band.growing(50, sigmas, np.array([gap]), batches)[0]
+    assert 0.9999 * points <= floor <= points
+
+
+@pytest.mark.parametrize("policy", [Policy.GROW, Policy.OLDEST_OUT, Policy.RANDOM_OUT])
+@pytest.mark.parametrize("window", [5, 6, 9])
+def test_no_values_at_all_beat_the_median_floor(policy, window):
+    start = band(policy, window, 1.0, RadiusRule.MAD, Learns.ALL, seed=window)
+    values = [-1e6, -1.0, -0.3, 0.4, 1.5, 1e6]
+    for count in (1, 2, 3):
+        for sent in itertools.combinations_with_replacement(values, count):
+            detector = copy.copy(start)
+            detector.round(np.array(sent)[:, None], evict=np.argmin)
+            for target in (edge(detector, UP), edge(detector, -UP)):
+                if not start.accepts(target):
+                    assert points_floor(start.snapshot(), target, 1).floor <= count
+
+
+def test_the_median_floor_stops_at_a_majority():
+    for policy, most in ((Policy.OLDEST_OUT, 250), (Policy.GROW, 500)):
+        snapshot = band(policy, 500, rule=RadiusRule.MAD).snapshot()
+        near, far = (points_floor(snapshot, away * UP, None).floor for away in (6, 100))
+        assert 0.25 * most < near < 0.5 * most
+        assert far == most
+
+
+def test_a_database_metric_has_weak_windows(public_data):
+    path = public_data / "nab_rds_cpu_utilization_e47b3b.csv"
+    table = np.genfromtxt(path, delimiter=",", names=True, usecols=("value", "anomaly"))
+    rows = table["value"][table["anomaly"] == 0][:, None]
+    windows = np.lib.stride_tricks.sliding_window_view(rows, 72, axis=0)
+    centres, radii = windows.mean(axis=2), 3 * windows.std(axis=2)[:, 0]
+    retraining = Retraining(Policy.OLDEST_OUT, RadiusRule.SD)
+    floors = window_floors(retraining, rows, 72, centres, radii, np.array([[60.0]]), None)
+    assert 48 <= floors[-1] <= 54
+    assert 11 <= floors.min() <= 13

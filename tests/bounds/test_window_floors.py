@@ -1,0 +1,129 @@
+"""Stored windows with a fixed radius, against literal attacks and brute force."""
+
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from poisonbound.bounds import nearest_out, oldest_out_deadline, oldest_out_flat
+from poisonbound.bounds.points import points_floor
+from poisonbound.bounds.without_data import Learner
+from poisonbound.terms.choices import Policy
+from poisonbound.terms.guards import Guards
+from poisonbound.terms.retraining import Retraining
+from tests.bounds.plain_detector import PlainDetector, edge, unit
+
+SLIDING = Retraining(Policy.OLDEST_OUT)
+
+
+def slid(window, schedule, push=1):
+    """The centre after each batch is sent at the centre + push."""
+    window = list(window)
+    for batch in schedule:
+        window = (window + [sum(window) / len(window) + push] * batch)[-len(window) :]
+    return sum(window) / len(window)
+
+
+def schedules(points, rounds):
+    for cuts in itertools.combinations_with_replacement(range(points + 1), rounds - 1):
+        yield np.diff([0, *cuts, points])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_aimed_attack_meets_the_exact_cost(seed):
+    random = np.random.default_rng(seed)
+    detector = PlainDetector(SLIDING, random.normal(size=(random.integers(1, 16), 3)), 2.0)
+    target = unit(random.normal(size=3)) * random.choice([2.5, 6.1, 20.1, 90.1])
+    certificate = points_floor(detector.snapshot(), target, None)
+    assert certificate.floor == certificate.attained
+    singles = [1] * certificate.attained
+    missing = target - slid(detector.points, singles, push=0)
+    reach = slid([0] * detector.count, singles)
+    push = unit(missing) * min(2 * (1 - 1e-12), np.linalg.norm(missing) / reach)
+    for _ in singles:
+        detector.round([detector.centre + push])
+    assert detector.accepts(target)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_schedule_beats_the_deadline_floor(seed):
+    random = np.random.default_rng(seed)
+    window = random.standard_t(random.choice([2, 30]), size=random.integers(2, 9)) / 2
+    window -= window.mean()
+    points, rounds = random.integers(1, 2 * len(window) + 3), int(random.integers(1, 5))
+    shift = max(slid(window, schedule) for schedule in schedules(points, rounds))
+    snapshot = PlainDetector(SLIDING, window[:, None], 1.0).snapshot()
+    certificate = points_floor(snapshot, np.array([1 + max(shift, 1e-3)]), rounds)
+    assert shift < 1e-3 or certificate.floor <= points
+    if certificate.schedule and np.abs(window).max() <= 1:
+        assert sum(certificate.schedule) == certificate.floor
+        assert len(certificate.schedule) <= rounds
+        assert slid(window, certificate.schedule) >= shift - 1e-9
+
+
+@pytest.mark.parametrize(("gap", "rounds"), [(0.5, 1), (0.5, 3), (1, 10), (1.6, 10)])
+def test_the_deadline_schedule_is_an_attack_at_the_floor(gap, rounds):
+    detector = PlainDetector(SLIDING, np.random.default_rng(0).normal(size=(300, 1)), 2.6)
+    target = np.array([2.6 * (1 + gap)])
+    certificate = points_floor(detector.snapshot(), target, rounds)
+    assert certificate.floor > points_floor(detector.snapshot(), target, None).floor
+    for batch in certificate.schedule:
+        detector.round([edge(detector, np.ones(1))] * batch)
+    assert detector.accepts(target)
+    assert detector.learned == certificate.floor
+
+
+def test_evicting_an_outlier_gains_more_than_a_radius_a_round():
+    snapshot = PlainDetector(SLIDING, [[-9.0], [3.0], [3.0], [3.0]], 1.0).snapshot()
+    assert points_floor(snapshot, np.array([3.5]), 1).floor == 1
+    assert points_floor(snapshot, np.array([3.51]), 1).unreachable
+
+
+def test_a_budget_can_make_the_attack_cheaper():
+    window, target = [[5.0], [1.0], [-6.0]], np.array([1.5])
+    guarded = Retraining(Policy.OLDEST_OUT, guards=Guards(drift_budget=0.5))
+    assert points_floor(PlainDetector(SLIDING, window, 1.0).snapshot(), target, None).floor == 6
+    assert points_floor(PlainDetector(guarded, window, 1.0).snapshot(), target, None).floor <= 3
+
+
+@pytest.mark.parametrize("window", [1, 2, 3, 7])
+def test_the_flat_window_in_closed_form(window):
+    offsets = [Fraction(0)] * window
+    for points in range(1, 140 * window):
+        offsets = [*offsets[1:], 1 + sum(offsets) / window]
+        if points < 4 * window or points % 37 == 0 or points > 138 * window:
+            excess = oldest_out_flat.single_shift(window, points) - sum(offsets) / window
+            assert 0 <= excess < 1e-30
+
+
+@pytest.mark.parametrize("window", [1, 2, 5])
+def test_the_flat_window_under_a_deadline(window):
+    flat = [Fraction(0)] * window
+    for rounds in (1, 2, 3):
+        best = [max(slid(flat, each) for each in schedules(sent, rounds)) for sent in range(17)]
+        for points, shift in list(enumerate(best))[1:]:
+            excess = oldest_out_flat.max_shift(window, points, rounds) - shift
+            assert excess >= 0
+            assert excess < 1e-25 or not oldest_out_flat.is_solved(window, points, rounds)
+            bracket = oldest_out_flat.min_points(window, shift, rounds)
+            assert bracket.floor <= best.index(shift) <= bracket.attained
+
+
+def test_the_programme_leaves_a_floor_past_its_range():
+    assert oldest_out_deadline.min_points([0.0] * 10, 30.0, 40, floor=167).floor == 167
+
+
+def test_the_nearest_out_ceiling_is_just_above_its_sum():
+    for window, spread, points in itertools.product([1, 5, 100], [0, 0.5, 40], [1, 7, 500]):
+        total = np.sqrt(1 + spread + np.arange(points) / window).sum() / window
+        ceiling = nearest_out.max_shift(window, np.array([points]), np.array([spread]))[0]
+        assert total <= ceiling <= total + 0.05 / window**2
+
+
+def test_the_expected_cost_of_random_out_is_no_floor():
+    certificate = Learner(Policy.RANDOM_OUT, 100).points(Fraction(2))
+    detector = PlainDetector(Retraining(Policy.RANDOM_OUT), np.tile([[-1.0], [1.0]], (50, 1)), 1.0)
+    while not detector.accepts(np.array([3.0])):
+        detector.round([edge(detector, np.ones(1))], evict=np.argmin)
+    assert certificate.floor <= detector.learned < certificate.expected == 200
