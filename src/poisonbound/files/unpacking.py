@@ -49,9 +49,11 @@ def check_unpacked(size: int) -> None:
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Text in the given or detected encoding, as UTF-8 without a byte-order mark."""
-    import chardet
-
+    if encoding is None and data.isascii() and b"\0" not in data:
+        return data
     if encoding is None:
+        import chardet
+
         found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
         encoding = found["encoding"]
     if encoding is None:
