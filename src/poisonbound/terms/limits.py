@@ -23,3 +23,13 @@ MAX_MAGNITUDE = 1e100
 """The size of a number in a table, so that sums of squares stay finite."""
 MAX_COUNT_DIGITS = 10_000
 """Digits in an exact count of records."""
+MAX_RECORDS = 10**12
+"""Records, genuine or decoy, in a plan or a limit."""
+MAX_CELLS = 10**6
+"""Categories of one column."""
+MAX_DESIGN_CELLS = 2_000
+MAX_RELEASE = 10**8
+"""Rows of a release, or of a sample drawn from a mixture."""
+MAX_COEFFICIENTS = 100
+MAX_RANGE_SIGMAS = 500
+"""Width of the range of a Gaussian mean in `limits`, in standard deviations."""

@@ -1,0 +1,166 @@
+"""A linear model with Gaussian noise among injected responses: EM, and likelihood-ratio limits.
+
+A mean is the model with one column of ones. Every function works on many fits at once, one a row.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.blind.laws import log_normal
+from poisonbound.blind.mixture import log_mixture
+from poisonbound.terms.arrays import Flags, Matrix, Vector
+
+_MOST_STEPS = 400
+_RIDGE = 1e-9
+
+
+class Line(NamedTuple):
+    """Coefficients (fits × columns) and the noise's standard deviation (fits × 1)."""
+
+    coefficients: Matrix
+    sigma: Matrix
+
+    def only(self, chosen: Flags | list[int]) -> "Line":
+        """Some of the fits."""
+        return Line(self.coefficients[chosen], self.sigma[chosen])
+
+
+class Fits(NamedTuple):
+    """The genuine records' line, and a mimic's. With known decoys the second is unused."""
+
+    clean: Line
+    mimic: Line
+
+    def only(self, chosen: Flags | list[int]) -> "Fits":
+        """Some of the fits."""
+        return Fits(self.clean.only(chosen), self.mimic.only(chosen))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The data, and what is known about them.
+
+    Attributes
+    ----------
+    design
+        Columns that are orthogonal, with a mean square of 1.
+    weights
+        How many records each row stands for.
+    log_decoys
+        The decoys' log density at each response; None for a mimic.
+    sigmas
+        The least and the largest standard deviation of the noise; equal if it is known.
+    """
+
+    design: Matrix
+    responses: Vector
+    weights: Vector
+    genuine: float
+    log_decoys: Vector | None
+    sigmas: tuple[float, float]
+
+    def residuals(self, line: Line) -> Matrix:
+        """Each response's distance above each fit."""
+        return self.responses - line.coefficients @ self.design.T
+
+    def expect(self, fits: Fits) -> tuple[Vector, Matrix]:
+        """Each fit's log-likelihood, and the chance that it gives each row of being genuine."""
+        clean, decoys = log_normal(self.residuals(fits.clean), fits.clean.sigma), self.log_decoys
+        if decoys is None:
+            decoys = log_normal(self.residuals(fits.mimic), fits.mimic.sigma)
+        mixed = log_mixture(clean, decoys, self.genuine)
+        return mixed @ self.weights, self.genuine * np.exp(clean - mixed)
+
+    def maximise(self, fits: Fits, belief: Matrix) -> tuple[Fits, Matrix]:
+        """One step of EM, and the Gram matrices of the genuine records' least squares."""
+        clean, gram = self._least_squares(fits.clean, belief * self.weights)
+        if self.log_decoys is not None:
+            return Fits(clean, fits.mimic), gram
+        doubt = np.maximum(1 - belief, 0) * self.weights
+        return Fits(clean, self._least_squares(fits.mimic, doubt)[0]), gram
+
+    def _least_squares(self, line: Line, weights: Matrix) -> tuple[Line, Matrix]:
+        gram = np.array([(self.design.T * row) @ self.design for row in weights])
+        gram += _RIDGE * np.eye(self.design.shape[1])
+        pull = (weights * self.residuals(line)) @ self.design
+        moved = Line(line.coefficients + np.linalg.solve(gram, pull[..., None])[..., 0], line.sigma)
+        squares = np.sum(weights * self.residuals(moved) ** 2, axis=1, keepdims=True)
+        sigma = np.sqrt(squares / (weights.sum(axis=1, keepdims=True) + _RIDGE))
+        return Line(moved.coefficients, np.clip(sigma, *self.sigmas)), gram
+
+
+def climb(model: Model, fits: Fits, steps: int = _MOST_STEPS) -> Fits:
+    """Run EM until no fit's likelihood still grows."""
+    before = np.array(-np.inf)
+    for _ in range(steps):
+        heights, belief = model.expect(fits)
+        if np.all(heights - before < 1e-4):
+            break
+        fits, before = model.maximise(fits, belief)[0], heights
+    return fits
+
+
+def peaks(model: Model, starts: Fits, drop: float) -> Fits:
+    """The distinct maxima within `drop` of the highest log-likelihood, highest first.
+
+    A fit that explains far fewer records than are genuine is a spike through a few of them.
+    """
+    fits = climb(model, starts, steps=25)
+    for margin in (drop + 10 + model.weights.sum() / 100, drop):
+        heights, belief = model.expect(fits)
+        broad = belief @ model.weights >= model.genuine * model.weights.sum() / 3
+        heights = np.where(broad | ~broad.any(), heights, -np.inf)
+        kept: list[int] = []
+        for at in np.argsort(-heights):
+            gaps = np.sum(
+                (fits.clean.coefficients[kept] - fits.clean.coefficients[at]) ** 2, axis=1
+            )
+            width = fits.clean.sigma[at, 0] ** 2 / model.weights.sum()
+            if heights[at] >= heights.max() - margin and np.all(gaps > width):
+                kept.append(int(at))
+        fits = fits.only(kept) if margin == drop else climb(model, fits.only(kept))
+    return fits
+
+
+def extent(model: Model, tops: Fits, directions: Matrix, drop: float) -> Matrix:
+    """The least and largest product with each direction, over fits within `drop` of the best.
+
+    EM's surrogate lies below the likelihood, so the ellipsoid on which it stays high enough lies
+    inside the region. Each step jumps to the far end of that ellipsoid and builds the next one.
+    """
+    level = model.expect(tops)[0].max() - drop
+    both = np.vstack([-directions, directions])
+    reaches = [
+        _walk(model, tops.only([top] * len(both)), both, level)
+        for top in range(len(tops.clean.sigma))
+    ]
+    return np.asarray(np.max(reaches, axis=0).reshape(2, -1) * [[-1], [1]])
+
+
+def _walk(model: Model, fits: Fits, directions: Matrix, level: float) -> Vector:
+    start = reach = np.sum(directions * fits.clean.coefficients, axis=1)
+    for _ in range(_MOST_STEPS):
+        heights, belief = model.expect(fits)
+        better, gram = model.maximise(fits, belief)
+        new, old = (log_normal(model.residuals(f.clean), f.clean.sigma) for f in (better, fits))
+        slack = np.maximum(heights - level + (belief * (new - old)) @ model.weights, 0)
+        axes = np.linalg.solve(gram, directions[..., None])[..., 0]
+        lengths = np.sqrt(2 * slack / np.sum(axes * directions, axis=1))[:, None]
+        far = better.clean.coefficients + axes * lengths * better.clean.sigma
+        fits = Fits(Line(far, better.clean.sigma), better.mimic)
+        before, reach = reach, np.maximum(reach, np.sum(directions * far, axis=1))
+        if np.all(reach - before <= 2e-4 * (reach - start)):
+            break
+    return np.asarray(reach)
+
+
+def curvature_extent(model: Model, top: Fits, directions: Matrix, drop: float) -> Matrix:
+    """The same limits where the log-likelihood is a parabola, as it is with very many records."""
+    scaled = model.residuals(top.clean)[0] / top.clean.sigma[0]
+    scores = np.column_stack([model.design * scaled[:, None], scaled**2 - 1])
+    scores *= (model.expect(top)[1][0] * np.sqrt(model.weights))[:, None]
+    covariance = np.linalg.inv(scores.T @ scores)[:-1, :-1] * top.clean.sigma[0] ** 2
+    widths = np.sqrt(2 * drop * np.sum(directions @ covariance * directions, axis=1))
+    return np.asarray(directions @ top.clean.coefficients[0] + np.outer([-1, 1], widths))

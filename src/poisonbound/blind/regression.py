@@ -1,0 +1,253 @@
+"""Linear regression where some responses were injected. Proofs: docs/proofs/intervals.md."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from poisonbound.blind.answers import (
+    SURPRISE,
+    Answer,
+    Attacker,
+    Estimate,
+    as_recorded,
+    checked,
+    missing_decoys,
+    slope,
+)
+from poisonbound.blind.fitting import (
+    RESIDUAL_EDGES,
+    Fitted,
+    expected_below,
+    fit,
+    log_decoy_density,
+    mimic_starts,
+    misfit_chance,
+    sigma_limits,
+)
+from poisonbound.blind.laws import Law
+from poisonbound.blind.likelihood import Fits, Line, Model
+from poisonbound.blind.mixture import genuine_share
+from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.claim import Basis
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_COEFFICIENTS, MAX_EXPONENT
+from poisonbound.terms.numbers import proportion
+
+_DOUBT = 0.02
+"""A misfit this unlikely widens the intervals; widening in error costs only precision."""
+_EACH = "the features are genuine; each interval holds on its own, not all together"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Responses, orthogonal columns, and the map from their coefficients back to the user's."""
+
+    design: Matrix
+    responses: Vector
+    directions: Matrix
+
+    @classmethod
+    def of(
+        cls, design: ArrayLike, responses: Vector, names: Sequence[str] | None = None
+    ) -> "Table":
+        """Check a design and make its columns orthogonal."""
+        rows = np.asarray(design, dtype=float)
+        if rows.ndim != 2 or len(rows) != len(responses) or not rows.shape[1]:
+            raise InputError("the design needs one row of features for each response")
+        if rows.shape[1] > MAX_COEFFICIENTS:
+            raise InputError(
+                f"{rows.shape[1]} coefficients are past the limit of {MAX_COEFFICIENTS}"
+            )
+        if len(rows) < rows.shape[1] + 2:
+            raise InputError(f"{rows.shape[1]} coefficients need {rows.shape[1] + 2} rows or more")
+        if not np.all(abs(rows) <= 10.0**MAX_EXPONENT):
+            raise InputError(f"every feature must be finite, and at most 1e{MAX_EXPONENT} in size")
+        basis, triangle = np.linalg.qr(rows)
+        idle = np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.linalg.norm(rows, axis=0))
+        if idle.size:
+            name = names[idle[0]] if names else int(idle[0])
+            raise InputError(
+                f"column {name!r} is constant or follows from the others; leave it out"
+            )
+        size = math.sqrt(len(rows))
+        return cls(basis * size, responses, np.linalg.inv(triangle) * size)
+
+    def least_squares(self, responses: Vector) -> Vector:
+        """The coefficients of the orthogonal columns."""
+        return np.asarray(responses @ self.design / len(responses))
+
+    def influences(self) -> Matrix:
+        """The weight of each response in each of the user's least-squares coefficients."""
+        return np.asarray(self.directions @ self.design.T / len(self.responses))
+
+
+def estimate_regression(
+    design: ArrayLike,
+    responses: ArrayLike,
+    injected: float,
+    *,
+    decoys: Law | None = None,
+    attacker: str | None = None,
+    value_range: tuple[float, float] | None = None,
+    level: float = 0.95,
+    names: Sequence[str] | None = None,
+) -> Answer:
+    """Estimate one coefficient for each column of `design`. Add a column of ones for an intercept.
+
+    A mimic draws its responses from a linear model of its own. An arbitrary attacker needs
+    `value_range`, the limits on every response.
+
+    >>> from poisonbound.blind import Uniform, inject
+    >>> random = np.random.default_rng(0)
+    >>> rows = random.uniform(-1, 1, (2000, 1))
+    >>> clean = 2 * rows[:, 0] + random.normal(0, 0.2, 2000)
+    >>> seen = inject(clean, random.uniform(-5, 5, 2000), 0.5, random).values
+    >>> value = estimate_regression(rows, seen, injected=0.5, decoys=Uniform(-5, 5)).value
+    >>> round(value.estimate, 1), value.naive < 1.3
+    (2.0, True)
+    """
+    genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
+    level = proportion(level, "--level")
+    table = Table.of(design, checked(responses, value_range), names)
+    if decoys is not None:
+        return _among_known(table, genuine, as_recorded(decoys, table.responses), level)
+    if kind is Attacker.MIMIC and genuine > 0.5:
+        return _among_mimics(table, genuine, value_range, level)
+    if value_range is None:
+        raise InputError(
+            "one injected response can move a fit anywhere; give --range LOW HIGH or --decoys"
+            + (" (a mimic with half the records is as strong)" if attacker else "")
+        )
+    return _against_anyone(table, genuine, value_range, level)
+
+
+def gaussian_model(table: Table, genuine: float, decoys: Law | None) -> Model:
+    """The likelihood of Gaussian noise of unknown size."""
+    density = None if decoys is None else log_decoy_density(decoys, table.responses)
+    sigmas = sigma_limits(np.sort(table.responses), None)
+    return Model(
+        table.design, table.responses, np.ones(len(table.design)), genuine, density, sigmas
+    )
+
+
+def known_starts(table: Table, model: Model, decoys: Law) -> Fits:
+    """Start from debiased and from plain least squares, each with a wide and a narrow noise."""
+    centres = [table.least_squares(table.responses)]
+    if math.isfinite(decoys.moments()[0]):
+        centres.append(table.least_squares(_debias(table.responses, decoys, model.genuine)))
+    spreads = np.tile([1.0, 0.3, 0.1], len(centres)) * table.responses.std()
+    line = Line(np.repeat(centres, 3, axis=0), np.clip(spreads[:, None], *model.sigmas))
+    return Fits(line, line)
+
+
+def _debias(responses: Vector, decoys: Law, genuine: float) -> Vector:
+    return (responses - (1 - genuine) * decoys.moments()[0]) / genuine
+
+
+def _among_known(table: Table, genuine: float, decoys: Law, level: float) -> Answer:
+    model = gaussian_model(table, genuine, decoys)
+    found = fit(model, known_starts(table, model, decoys), table.directions, level)
+    limits, method = found.limits, "EM, likelihood-ratio intervals"
+    noise = "the genuine responses are linear in the features, with Gaussian noise of one size"
+    if found.scant or _misfit_chance(model, found, decoys) < _DOUBT:
+        plain = _debiased_limits(table, genuine, decoys, level)
+        limits = np.array([np.minimum(limits[0], plain[0]), np.maximum(limits[1], plain[1])])
+        method = "EM, with intervals widened to those of debiased least squares"
+        noise = (
+            "too few records are surely genuine" if found.scant else "the noise is not Gaussian"
+        ) + ", so the intervals also cover the clean least-squares fit without assuming it"
+    return Answer(
+        _estimates(table, found.values, limits, found.sensitivities),
+        level,
+        Basis.ASYMPTOTIC,
+        method,
+        (Attacker.KNOWN.assumption(1 - genuine), noise, _EACH),
+        missing_decoys(np.sort(table.responses), decoys, genuine),
+    )
+
+
+def _debiased_limits(table: Table, genuine: float, decoys: Law, level: float) -> Matrix:
+    """Student's intervals with the leave-one-out (HC3) variance, which needs no law of noise."""
+    rows, columns = table.design.shape
+    if not math.isfinite(decoys.moments()[1]):
+        return np.outer([-np.inf, np.inf], np.ones(columns))
+    debiased = _debias(table.responses, decoys, genuine)
+    centre = table.least_squares(debiased)
+    leverage = np.sum(table.design**2, axis=1) / rows
+    alone = leverage > 1 - 1e-9
+    residuals = (debiased - table.design @ centre) / np.where(alone, 1, 1 - leverage)
+    influences = table.influences()
+    # Rows that the decoys happened to spare would otherwise make the variance look too small.
+    least = (1 - genuine) * decoys.moments()[1] / genuine**2 * np.sum(influences**2, axis=1)
+    errors = np.sqrt(np.maximum(influences**2 @ residuals**2, least))
+    errors[np.sum(influences[:, alone] ** 2, axis=1) > 1e-9 * np.sum(influences**2, axis=1)] = (
+        np.inf
+    )
+    quantile = stdtrit(max(genuine * rows - columns, 1), (1 + level) / 2)
+    return np.asarray(table.directions @ centre + np.outer([-1, 1], quantile * errors))
+
+
+def _misfit_chance(model: Model, found: Fitted, decoys: Law | None) -> float:
+    """Compare the residuals with the fit: their law, and whether their size follows a feature."""
+    best = found.best
+    edges, residuals = RESIDUAL_EDGES * best.clean.sigma[0], model.residuals(best.clean)[0]
+    seen = np.searchsorted(np.sort(residuals), edges, side="right") / len(residuals)
+    shape = misfit_chance(seen, expected_below(model, best, decoys, edges), len(residuals))
+    excess = model.expect(best)[1][0] * ((residuals / best.clean.sigma[0]) ** 2 - 1)
+    probes = np.column_stack([model.design, model.design**2])
+    scores = abs(excess @ probes) / (np.sqrt(np.mean(excess**2) * np.sum(probes**2, 0)) + 1e-300)
+    return 2 * min(shape, len(scores) * math.erfc(scores.max() / 2))
+
+
+def _among_mimics(
+    table: Table, genuine: float, ends: tuple[float, float] | None, level: float
+) -> Answer:
+    model = gaussian_model(table, genuine, None)
+    found = fit(model, mimic_starts(model), table.directions, level)
+    if _misfit_chance(model, found, None) < SURPRISE:
+        plain = _against_anyone(table, genuine, ends, level)
+        note = "the data do not fit two Gaussian lines at the stated share, so that was not assumed"
+        return Answer(plain.estimates, level, plain.basis, plain.method, plain.assumptions, (note,))
+    noise = "genuine and injected responses are each linear in the features, with Gaussian noise"
+    return Answer(
+        _estimates(table, found.values, found.limits, found.sensitivities),
+        level,
+        Basis.OBSERVED,
+        "EM on two lines, likelihood-ratio intervals",
+        (Attacker.MIMIC.assumption(1 - genuine), noise, _EACH),
+    )
+
+
+def _against_anyone(
+    table: Table, genuine: float, ends: tuple[float, float] | None, level: float
+) -> Answer:
+    influences, assumptions = (
+        table.influences(),
+        [Attacker.ARBITRARY.assumption(1 - genuine), _EACH],
+    )
+    naive = influences @ table.responses
+    if ends is None:
+        unknown = _estimates(table, naive, np.outer([-np.inf, np.inf], naive * 0 + 1), naive * 0)
+        return Answer(unknown, level, Basis.PROVED, "none without --range", tuple(assumptions))
+    middle, half = sum(ends) / 2 * influences.sum(axis=1), (ends[1] - ends[0]) / 2
+    chance = np.sqrt(2 * math.log(2 / (1 - level)) * np.sum(influences**2, axis=1))
+
+    def limits_at(share: float) -> Matrix:
+        width = half * ((1 - share) * abs(influences).sum(axis=1) + chance)
+        return np.asarray((naive - (1 - share) * middle + np.outer([-1, 1], width)) / share)
+
+    assumptions.append(
+        f"the responses are independent, and lie between {ends[0]:g} and {ends[1]:g}"
+    )
+    found = _estimates(table, naive, limits_at(genuine), abs(slope(limits_at, genuine)).max(axis=0))
+    method = "every least-squares fit that some injection could explain"
+    return Answer(found, level, Basis.PROVED, method, tuple(assumptions))
+
+
+def _estimates(table: Table, values: Vector, limits: Matrix, moves: Vector) -> tuple[Estimate, ...]:
+    naive = table.directions @ table.least_squares(table.responses)
+    return tuple(Estimate(*row) for row in np.array([values, *limits, naive, moves]).T.tolist())
