@@ -76,7 +76,7 @@ def mimic(records: int, injected: float, apart: float, sigma: float | None) -> T
 
 
 def regression(records: int, injected: float, attack: str, apart: float = 0.0) -> Trial:
-    """The attack is "known", "skewed" (known decoys, noise not Gaussian), "mimic" or "arbitrary"."""
+    """The attack is "known", "skewed" (the same, noise not Gaussian), "mimic" or "arbitrary"."""
 
     def trial(random: Generator) -> tuple[Answer, Sequence[float]]:
         rows = random.uniform(-1, 1, (records, 3))

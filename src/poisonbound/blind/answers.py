@@ -13,7 +13,7 @@ from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Choice
 from poisonbound.terms.claim import Basis
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELLS, MAX_EXPONENT
+from poisonbound.terms.limits import MAX_EXPONENT, MAX_SHARES
 
 NUDGE = 0.01
 """The error in the stated share for which `Estimate.sensitivity` is given."""
@@ -141,7 +141,7 @@ def as_recorded(decoys: Law, values: Vector) -> Law:
     if not isinstance(decoys, Uniform) or decoys.low % 1 or decoys.high % 1:
         return decoys
     count = int(decoys.high - decoys.low) + 1
-    if count > MAX_CELLS or np.any(values[:100] % 1) or np.any(values != np.rint(values)):
+    if count > MAX_SHARES or np.any(values[:100] % 1) or np.any(values != np.rint(values)):
         return decoys
     return Categorical((1 / count,) * count, int(decoys.low))
 

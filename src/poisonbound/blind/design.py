@@ -105,7 +105,8 @@ def design_least_informative(
     base = (1 - injected) * truth + injected * rarest
 
     def pulls(law: Vector) -> Vector:
-        return np.square(steepness / np.maximum((1 - injected) * truth + injected * law, _TINY))
+        mixed = np.maximum((1 - injected) * truth + injected * law, _TINY)
+        return np.asarray((steepness / mixed) ** 2)
 
     def information(law: Vector) -> float:
         return float(pulls(law) @ ((1 - injected) * truth + injected * law))

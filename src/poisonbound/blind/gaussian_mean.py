@@ -107,7 +107,7 @@ def _posterior_mean(model: Model, found: Fitted, within: tuple[float, float]) ->
         means = np.linspace(first, last, 301)
         decoys = model.log_decoys + np.log(sigma)
     elif model.genuine < 1 and np.cov(points, aweights=model.weights, bias=True) < 9:
-        means, mimics = mimic_grid(points, model.weights, model.genuine, (scaled[0], scaled[1]))
+        means, mimics = mimic_grid(points, model.weights, model.genuine)
         decoys = log_normal(points - mimics[:, None], 1.0)
     else:
         return top

@@ -123,7 +123,7 @@ class GaussianLocation(_GaussianNoise):
             risk = risks.median_risk(radius, self.genuine, records)
             yield Claim(scale * risk, Side.ABOUT, Basis.APPROXIMATE, "estimate median, clipped")
         elif self.decoys is None:
-            name = "estimate mean --attacker mimic --sigma SD --within LOW HIGH"
+            name = "estimate mean --attacker mimic --sigma SD"
             yield Claim(scale * self._mimic_risk(records, seed), Side.ABOUT, Basis.OBSERVED, name)
         else:
             yield self._known_risk(self.decoys, records, seed)
@@ -131,15 +131,10 @@ class GaussianLocation(_GaussianNoise):
     def _mimic_risk(self, records: int, seed: int) -> float:
         radius = self._radius / self.sigma
         hardest = hardest_mimics(radius, records, self.genuine)[1]
-        apart = np.minimum(
-            abs(hardest[0] - hardest[1]) * np.array([0.8, 0.9, 1, 1.1, 1.25]), 2 * radius
-        )
-        pairs = [(each / 2, -each / 2) for each in apart] + [(radius, radius - apart[2])]
+        separations = abs(hardest[0] - hardest[1]) * np.array([0.8, 0.9, 1, 1.1, 1.25, 1.5])
         return max(
-            risks.mimic_risk(
-                clean, mimic, radius, self.genuine, records, np.random.default_rng(seed)
-            )
-            for clean, mimic in pairs
+            risks.mimic_risk(apart, self.genuine, records, np.random.default_rng(seed))
+            for apart in np.unique(np.minimum(separations, 2 * radius))
         )
 
     def _known_risk(self, decoys: Law, records: int, seed: int) -> Claim:

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELLS
+from poisonbound.terms.limits import MAX_SHARES
 from poisonbound.terms.numbers import proportion
 
 TAILS = np.geomspace(1e-15, 0.5, 40)
@@ -195,6 +195,6 @@ def from_scipy(frozen: Any) -> Law:
     if hasattr(frozen, "logpdf"):
         return _Continuous(frozen)
     first, last = frozen.ppf(TAILS[0]), frozen.isf(TAILS[0])
-    if not last - first < MAX_CELLS:
-        raise InputError(f"the law takes more values than the limit of {MAX_CELLS:,}")
+    if not last - first < MAX_SHARES:
+        raise InputError(f"the law takes more values than the limit of {MAX_SHARES:,}")
     return Categorical(frozen.pmf(np.arange(int(first), int(last) + 1)), int(first))

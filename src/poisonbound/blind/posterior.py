@@ -17,9 +17,7 @@ def posterior_means(counts: Matrix, log_chances: Matrix, means: Vector) -> Vecto
     return np.asarray(weights @ means / weights.sum(axis=1))
 
 
-def mimic_grid(
-    points: Vector, weights: Vector, genuine: float, within: tuple[float, float]
-) -> tuple[Vector, Vector]:
+def mimic_grid(points: Vector, weights: Vector, genuine: float) -> tuple[Vector, Vector]:
     """The genuine and the mimic's means, on a grid over all that fit these data's moments.
 
     The mixture's mean fixes their weighted average, and its variance their distance apart.
@@ -35,7 +33,4 @@ def mimic_grid(
     averages = mean + np.linspace(-5, 5, 25) * math.sqrt(max(variance, 1) / total)
     clean = np.add.outer(averages, (1 - genuine) * apart).ravel()
     mimic = np.add.outer(averages, -genuine * apart).ravel()
-    possible = (within[0] <= clean) & (clean <= within[1])
-    if not possible.any():
-        return np.clip(clean, *within), mimic
-    return clean[possible], mimic[possible]
+    return clean, mimic

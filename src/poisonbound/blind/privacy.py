@@ -12,7 +12,7 @@ from poisonbound.blind.floors import finite_prior
 from poisonbound.blind.laws import Categorical
 from poisonbound.blind.searching import least_count
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELLS, MAX_RECORDS, MAX_RELEASE
+from poisonbound.terms.limits import MAX_RECORDS, MAX_RELEASE, MAX_SHARES
 from poisonbound.terms.numbers import positive, proportion, whole
 
 MAX_EPSILON = 30
@@ -26,7 +26,7 @@ def _epsilon(epsilon: float, *, or_zero: bool = False) -> float:
 
 
 def _cells(cells: int) -> int:
-    return whole(cells, "--cells", least=2, most=MAX_CELLS)
+    return whole(cells, "--cells", least=2, most=MAX_SHARES)
 
 
 def replace_epsilon(keep: float, rarest: float) -> float:

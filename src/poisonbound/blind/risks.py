@@ -55,16 +55,15 @@ def known_risk(
     return float(np.mean(errors**2) - follows * (linear.mean() - 1 / information))
 
 
-def mimic_risk(
-    clean: float, mimic: float, radius: float, genuine: float, records: int, generator: Generator
-) -> float:
-    """Simulate the posterior mean against a mimic, for a genuine mean known to lie in ± radius."""
-    edges = _edges(min(clean, mimic), max(clean, mimic))
+def mimic_risk(apart: float, genuine: float, records: int, generator: Generator) -> float:
+    """Simulate the posterior mean against a mimic whose mean is this far from the genuine one."""
+    clean, mimic = 0.0, apart
+    edges = _edges(clean, mimic)
     truth = np.array([genuine, 1 - genuine]) @ _normal_bins(np.array([clean, mimic]), edges)
     fine = np.arange(edges[1] - 5, edges[-2] + 5, _BIN)
     density = genuine * np.exp(-((fine - clean) ** 2) / 2)
     density += (1 - genuine) * np.exp(-((fine - mimic) ** 2) / 2)
-    means, mimics = mimic_grid(fine, density * records / density.sum(), genuine, (-radius, radius))
+    means, mimics = mimic_grid(fine, density * records / density.sum(), genuine)
     table = genuine * _normal_bins(means, edges) + (1 - genuine) * _normal_bins(mimics, edges)
     counts = generator.multinomial(records, truth / truth.sum(), RUNS).astype(float)
     return float(np.mean((posterior_means(counts, np.log(table), means) - clean) ** 2))

@@ -15,7 +15,7 @@ from poisonbound.blind.shares import shrinkage
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.claim import Basis, Claim, Side
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELLS
+from poisonbound.terms.limits import MAX_SHARES
 from poisonbound.terms.numbers import positive, whole
 
 
@@ -101,7 +101,7 @@ class CategoryShares(Problem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.cells, "--cells", least=2, most=MAX_CELLS)
+        whole(self.cells, "--cells", least=2, most=MAX_SHARES)
         if self.decoys is not None and not (
             isinstance(self.decoys, Categorical) and len(self.decoys.chances) == self.cells
         ):

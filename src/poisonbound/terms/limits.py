@@ -25,8 +25,8 @@ MAX_COUNT_DIGITS = 10_000
 """Digits in an exact count of records."""
 MAX_RECORDS = 10**12
 """Records, genuine or decoy, in a plan or a limit."""
-MAX_CELLS = 10**6
-"""Categories of one column."""
+MAX_SHARES = 10**6
+"""Categories whose shares are estimated or protected."""
 MAX_DESIGN_CELLS = 2_000
 MAX_RELEASE = 10**8
 """Rows of a release, or of a sample drawn from a mixture."""
