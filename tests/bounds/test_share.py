@@ -153,7 +153,7 @@ def test_a_drift_budget_is_covered_up_to_its_edge(rows):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"policy": Policy.OLDEST_OUT}, "oldest-out"),
+        ({"policy": Policy.OLDEST_OUT}, "stored window"),
         ({"radius_rule": RadiusRule.SD}, "radius"),
         ({"learns": Learns.ALL}, "one hostile"),
         ({"guards": Guards(reset_above=0.1)}, "reset"),

@@ -18,7 +18,7 @@ DETOUR_AXES = 3
 DETOUR_RADII = 2.5
 """How far out a detour's waypoints lie. No normal record is accepted there, so none pulls."""
 NEAR_WAYPOINT = 0.5
-SLACK = 0.002
+SLACK = 0.006
 """Finding a valid record is slow, so one is sent again until it has sunk this many radii."""
 _AXIS_CELLS = 200_000
 _LEG = 2**14

@@ -17,7 +17,7 @@ PRECISION = 0.01
 """The search ends within this fraction of the share."""
 GREATEST_SHARE = 1 - 2**-10
 OUT_OF_ARRIVALS = "the horizon ended"
-_RUNS_IN_A_BUDGET = 16
+_RUNS_IN_A_BUDGET = 10
 """One of a search's runs may do this fraction of the work that a lone attack may."""
 _LIKELY_GROWTH = 5000
 
@@ -33,19 +33,20 @@ class Trial:
     seed: int
 
     def least_share(self) -> Claim:
-        """The least share found, over the straight attack and the detours."""
+        """Scout the routes with single runs, then settle the best one's share with many."""
         arrivals = min(self.horizon, self._longest // _RUNS_IN_A_BUDGET)
         if arrivals < self.goal.least:
             return _observed(None, reason="not simulated; too long for the step budget")
-        search = _Search(self.sphere, self.goal, self._schedule(arrivals))
+        scouting = _Search(self.sphere, self.goal, self._schedule(arrivals), runs=1)
         straight, *detours = self._routes(0.5)
-        best = search.from_scratch(straight)
+        scouted = scouting.least(straight, factor=2) or replace(straight, share=GREATEST_SHARE)
+        for detour in detours:
+            scouted = scouting.improve(detour, scouted)
+        best = replace(scouting, runs=RUNS).least(scouted, factor=1 + PRECISION)
         cut = f"only the first {arrivals:,} arrivals were simulated"
         notes = (cut,) if arrivals < self.horizon else ()
         if best is None:
             return _observed(None, reason="; ".join(["not found", *notes]))
-        for detour in detours:
-            best = search.improve(detour, best)
         return _observed(best.share, best.name, notes)
 
     def trace(self, share: float) -> Trace:
@@ -90,24 +91,29 @@ class _Search:
     sphere: Sphere
     goal: Goal
     schedule: Schedule
+    runs: int
 
-    def from_scratch(self, attack: Mixed) -> Mixed | None:
-        if self._wins_half(attack, 0.5):
-            return self._lowered(attack, 0.5, step=0.5)
-        if self._wins_half(attack, GREATEST_SHARE):
-            return self._bisected(attack, 0.5, GREATEST_SHARE)
+    def least(self, attack: Mixed, factor: float) -> Mixed | None:
+        """Gallop from the attack's share, at first by this factor, and then bisect."""
+        if self._wins_half(attack, attack.share):
+            return self._lowered(attack, attack.share, factor)
+        lost = attack.share
+        while lost < GREATEST_SHARE:
+            higher = min(lost * factor, GREATEST_SHARE)
+            if self._wins_half(attack, higher):
+                return self._bisected(attack, lost, higher)
+            lost, factor = higher, min(factor**2, 2)
         return None
 
     def improve(self, attack: Mixed, best: Mixed) -> Mixed:
         """Most detours do not pay, and one share is enough to see it."""
-        share = best.share * (1 - 2 * PRECISION)
-        return self._lowered(attack, share, step=0.9) if self._wins_half(attack, share) else best
+        share = best.share / (1 + 2 * PRECISION)
+        return self._lowered(attack, share, 1.04) if self._wins_half(attack, share) else best
 
-    def _lowered(self, attack: Mixed, won: float, step: float) -> Mixed:
-        """Wins are quick and losses slow, so come down from above."""
-        while self._wins_half(attack, won * step):
-            won, step = won * step, max(step**2, 0.5)
-        return self._bisected(attack, won * step, won)
+    def _lowered(self, attack: Mixed, won: float, factor: float) -> Mixed:
+        while self._wins_half(attack, won / factor):
+            won, factor = won / factor, min(factor**2, 2)
+        return self._bisected(attack, won / factor, won)
 
     def _bisected(self, attack: Mixed, lost: float, won: float) -> Mixed:
         while won - lost > PRECISION * won:
@@ -118,11 +124,11 @@ class _Search:
     def _wins_half(self, attack: Mixed, share: float) -> bool:
         """Stop as soon as the verdict is certain, or the first few runs have all been lost."""
         wins = losses = 0
-        while 2 * wins < RUNS and 2 * losses <= RUNS and (wins or losses < 3):
-            run = replace(attack, share=share, seed=(*attack.seed, wins + losses))
+        while 2 * wins < self.runs and 2 * losses <= self.runs and (wins or losses < 3):
+            run = replace(attack, share=share, seed=(*attack.seed, self.runs, wins + losses))
             won = run.wins(self.sphere, self.goal, self.schedule, self._margin)
             wins, losses = wins + won, losses + (not won)
-        return 2 * wins >= RUNS
+        return 2 * wins >= self.runs
 
     @cached_property
     def _margin(self) -> float:

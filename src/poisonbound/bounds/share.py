@@ -120,7 +120,7 @@ def missing_theorem(retraining: Retraining) -> str | None:
     if retraining.learns is Learns.ALL:
         return "the detector learns alarming records as they are, so one hostile arrival can win"
     if retraining.policy.evicts:
-        return f"no theorem for {retraining.policy}: the record that it drops is not a fresh draw"
+        return "no theorem for a stored window, as the record that it drops is not a fresh draw"
     if retraining.radius_rule is not RadiusRule.FIXED:
         return "no theorem for a re-estimated radius"
     if retraining.guards.reset_above is not None:
