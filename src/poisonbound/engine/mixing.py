@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from poisonbound.engine.compiling import kernel
+from poisonbound.engine.compiling import kernel, routine
 from poisonbound.engine.rounds import distance_of, send
 from poisonbound.engine.state import ALL, GROW, State
 from poisonbound.engine.vectors import copy, squared_distance
