@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from poisonbound.attacks.creeping import creeping
 from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.pushing import STRAIGHT, Aimed, Edge, Loud
 from poisonbound.attacks.replay import Strategy
@@ -17,6 +18,10 @@ def strategies(sphere: Sphere, goal: Goal) -> Iterator[Strategy]:
         yield Loud(1, name="repeating the target")
     if retraining.policy is Policy.OLDEST_OUT and len(goal.target) > 1:
         yield Aimed(goal.least)
+    if retraining.policy is Policy.NEAREST_OUT and (greedy := creeping(sphere, goal)):
+        yield greedy
+        if retraining.radius_rule is RadiusRule.FIXED:
+            return
     if retraining.radius_rule is RadiusRule.QUANTILE:
         yield from _planting(sphere)
     yield STRAIGHT

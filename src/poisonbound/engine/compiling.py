@@ -84,3 +84,11 @@ def noticing_compilation(notify: Callable[[], None]) -> Iterator[None]:
     """Call `notify` whenever a function has to be compiled because the cache lacks it."""
     with event.install_listener("numba:compile", _CompileListener(notify)):
         yield
+
+
+def spliced(function: Function) -> Function:
+    """Write a function's source into its one caller.
+
+    numba optimises a routine again in every caller above it, so deep calls compile slowly.
+    """
+    return cast(Function, numba.njit(inline="always", **INTERNAL)(function))

@@ -1,0 +1,103 @@
+"""The attack on ``nearest-out``: each record is the best in the cell of the point it replaces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poisonbound.attacks.flats import Flats
+from poisonbound.attacks.goal import Goal
+from poisonbound.attacks.replay import Sender
+from poisonbound.attacks.schedules import Schedule
+from poisonbound.engine.cells.creeping import creep_on
+from poisonbound.engine.sphere import Sphere
+from poisonbound.terms.arrays import Flags, Matrix, Vector
+from poisonbound.terms.choices import RadiusRule
+
+WORK = 4 * 10**9
+"""The step budget, in coordinates touched."""
+ON_COURSE = 0.995
+"""The search starts afresh once the cosine between its heading and the target's is below this."""
+WIDE = 4
+"""From this many free coordinates on, the point farthest behind nearly always gives a good step."""
+
+
+@dataclass(frozen=True)
+class Creeping:
+    """Replace stored points by the greedy rule, leaning towards those about to be left behind.
+
+    Attributes
+    ----------
+    foresight
+        A gain counts e to this power times more for each radius that its point lags.
+    patience
+        How many more cells a step may open once it has found a record.
+    """
+
+    foresight: float
+    patience: int
+    name: str = "greedy"
+
+    def sender(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> Sender:
+        """Begin the attack."""
+        return _Run(self, Flats.of(sphere, goal.domain, margin), goal).send
+
+
+def creeping(sphere: Sphere, goal: Goal) -> Creeping | None:
+    """The settings that suit this detector; None if no coordinate is free to search over."""
+    width = Flats.of(sphere, goal.domain, 0.0).width if sphere.radius else 0
+    if not width:
+        return None
+    return Creeping(1.0, 2) if width >= WIDE else Creeping(0.0, 16)
+
+
+class _Run:
+    """One run in progress."""
+
+    def __init__(self, attack: Creeping, flats: Flats, goal: Goal) -> None:
+        self.attack, self.flats, self.goal, self.sphere = attack, flats, goal, flats.sphere
+        self.target = self.sphere.mapping.apply(goal.target)
+        window, width = self.sphere.count, flats.width
+        self.budget = max(WORK // ((window + width**2) * (width + 8)), 3 * window)
+        self.milestone = 0, self._shortfall()
+        self._aim(*self._bearing())
+
+    def send(self, sent: int, closes: Flags) -> Matrix:
+        records = np.empty((len(closes), len(self.target)))
+        if not self.sphere.radius or self._is_too_slow(sent):
+            return records[:0]
+        if not self._is_on_course(*(bearing := self._bearing())):
+            self._aim(*bearing)
+        detector = self.sphere.state, self.sphere.mapping, self.goal.domain
+        return records[: creep_on(*detector, self.creep, closes, self.goal.target, records)]
+
+    def _bearing(self) -> tuple[Vector, Vector]:
+        """The unit vector towards the target, and a record on the flat to search."""
+        heading = self.target - self.sphere.state.memory.centre
+        heading /= np.linalg.norm(heading)
+        return heading, self.flats.record_ahead(heading)
+
+    def _aim(self, heading: Vector, record: Vector) -> None:
+        self.heading, self.record, self.radius = heading, record, self.sphere.radius
+        self.start = self.sphere.state.memory.centre.copy()
+        self.creep = self.flats.creep(record, heading, self.attack.foresight, self.attack.patience)
+
+    def _is_on_course(self, heading: Vector, record: Vector) -> bool:
+        moved = np.linalg.norm(self.sphere.state.memory.centre - self.start)
+        return bool(
+            heading @ self.heading >= ON_COURSE
+            and moved + 4 * abs(self.sphere.radius - self.radius) <= 3 * self.radius
+            and (record == self.record)[self.flats.held].all()
+        )
+
+    def _shortfall(self) -> float:
+        return self.sphere.length_to(self.goal.target) - self.sphere.radius
+
+    def _is_too_slow(self, sent: int) -> bool:
+        """Whether even twice the recent pace would spend the budget before the target is met."""
+        since, before = self.milestone
+        if sent - since < 2 * self.sphere.count + 100:
+            return False
+        self.milestone = sent, (shortfall := self._shortfall())
+        is_steady = self.sphere.retraining.radius_rule is RadiusRule.FIXED
+        reach = 2 * (before - shortfall) / (sent - since) * (self.budget - sent)
+        return sent >= self.budget or (is_steady and reach < shortfall)

@@ -1,0 +1,80 @@
+"""A ceiling on every cell's gain, which stays valid from one step to the next.
+
+Give a cell's borders ``normal·a ≤ limit`` any weights ≥ 0, and let the slope be the direction
+less the weighted normals. Then ``direction·a ≤ slope·centre + radius·|slope| + Σ weight·limit``
+throughout the cell and the ball. Only the first term changes when the centre moves.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.engine.cells.diagram import Diagram, add_border
+from poisonbound.engine.compiling import routine, spliced, step
+from poisonbound.engine.vectors import copy, dot
+from poisonbound.terms.arrays import Counts, Matrix, Vector
+
+
+class Cache(NamedTuple):
+    """One row a cell: its first `sizes` borders, their weights, and the ceiling's three terms."""
+
+    sizes: Counts
+    borders: Counts
+    weights: Matrix
+    slopes: Matrix
+    norms: Vector
+    levels: Vector
+
+
+def empty_cache(diagram: Diagram, capacity: int) -> Cache:
+    """With no weights, a cell's ceiling is that of the whole ball."""
+    count = len(diagram.offsets)
+    return Cache(
+        sizes=np.zeros(count, np.int64),
+        borders=np.zeros((count, capacity), np.int64),
+        weights=np.zeros((count, capacity)),
+        slopes=np.tile(diagram.direction, (count, 1)),
+        norms=np.full(count, np.linalg.norm(diagram.direction)),
+        levels=np.zeros(count),
+    )
+
+
+@step
+def ceiling(cache: Cache, cell: int, centre: Vector, radius: float) -> float:
+    """No point of the cell and the ball has a larger ``direction·a``."""
+    return float(dot(cache.slopes[cell], centre) + radius * cache.norms[cell] + cache.levels[cell])
+
+
+@routine
+def total_up(diagram: Diagram, cache: Cache, cell: int) -> None:
+    """Recompute a cell's three terms from its weights."""
+    slope, level = cache.slopes[cell], 0.0
+    copy(diagram.direction, slope)
+    for place in range(cache.sizes[cell]):
+        weight = cache.weights[cell, place]
+        level += weight * add_border(diagram, cell, cache.borders[cell, place], -weight, slope)
+    cache.norms[cell], cache.levels[cell] = math.sqrt(dot(slope, slope)), level
+
+
+@spliced
+def revise(diagram: Diagram, cache: Cache, replaced: int, centre: Vector, radius: float) -> None:
+    """A point was replaced: its weights pass to the new one, or lapse if that bounds lower."""
+    cache.sizes[replaced] = 0
+    total_up(diagram, cache, replaced)
+    for cell in range(len(cache.sizes)):
+        for place in range(cache.sizes[cell]):
+            if cache.borders[cell, place] == replaced:
+                weight, cache.weights[cell, place] = cache.weights[cell, place], 0.0
+                total_up(diagram, cache, cell)
+                slope = cache.slopes[cell]
+                lapsed = ceiling(cache, cell, centre, radius)
+                level = cache.levels[cell] + weight * add_border(
+                    diagram, cell, replaced, -weight, slope
+                )
+                norm = math.sqrt(dot(slope, slope))
+                if dot(slope, centre) + radius * norm + level < lapsed:
+                    cache.weights[cell, place] = weight
+                    cache.norms[cell], cache.levels[cell] = norm, level
+                else:
+                    add_border(diagram, cell, replaced, weight, slope)

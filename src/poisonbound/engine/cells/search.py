@@ -1,0 +1,95 @@
+"""The best step over all cells: open the one with the highest ceiling until none can win."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.engine.cells.basis import Basis, empty_basis
+from poisonbound.engine.cells.cache import Cache, ceiling, empty_cache
+from poisonbound.engine.cells.diagram import Diagram
+from poisonbound.engine.cells.solver import solve_cell
+from poisonbound.engine.compiling import spliced, step
+from poisonbound.engine.vectors import copy, dot
+from poisonbound.terms.arrays import Counts, Vector
+
+
+class Search(NamedTuple):
+    """A diagram, what earlier steps learned of it, and room to work. No part is N × N.
+
+    Attributes
+    ----------
+    suspects
+        Borders that were crossed lately.
+    queue, ceilings
+        The cells that may still win this step, and every cell's ceiling on its gain.
+    trial, best
+        The point of the cell being solved, and the best point found.
+    """
+
+    diagram: Diagram
+    cache: Cache
+    basis: Basis
+    suspects: Counts
+    queue: Counts
+    ceilings: Vector
+    trial: Vector
+    best: Vector
+
+
+def new_search(diagram: Diagram) -> Search:
+    """A search that knows nothing yet."""
+    count, (borders, width) = len(diagram.offsets), diagram.sites.shape
+    capacity = min(borders, width)
+    return Search(
+        diagram,
+        empty_cache(diagram, capacity),
+        empty_basis(capacity, width),
+        suspects=np.zeros(2 * math.isqrt(borders), np.int64),
+        queue=np.zeros(count, np.int64),
+        ceilings=np.zeros(count),
+        trial=np.zeros(width),
+        best=np.zeros(width),
+    )
+
+
+@step
+def _keep_contenders(
+    queue: Counts, waiting: int, ceilings: Vector, worth: float
+) -> tuple[int, int]:
+    """Drop the cells that cannot beat `worth`; return how many stay, and the likeliest."""
+    kept, likeliest, highest = 0, -1, worth
+    for place in range(waiting):
+        cell = queue[place]
+        if ceilings[cell] > worth:
+            queue[kept] = cell
+            kept += 1
+            if ceilings[cell] > highest:
+                likeliest, highest = cell, ceilings[cell]
+    return kept, likeliest
+
+
+@spliced
+def best_cell(search: Search, centre: Vector, radius: float, patience: int) -> int:
+    """The cell of the best step, whose point is left in ``search.best``; -1 if there is none.
+
+    After the first step is found, at most `patience` more cells are opened. With as many as the
+    window holds, the answer is exact.
+    """
+    diagram, cache, basis, suspects, queue, ceilings, trial, best = search
+    offsets, urgencies = diagram.offsets, diagram.urgencies
+    for cell in range(len(queue)):
+        queue[cell] = cell
+        ceilings[cell] = urgencies[cell] * (ceiling(cache, cell, centre, radius) - offsets[cell])
+    winner, worth, waiting = -1, -math.inf, len(queue)
+    while patience >= 0:
+        waiting, cell = _keep_contenders(queue, waiting, ceilings, worth)
+        if cell < 0:
+            break
+        ceilings[cell] = -math.inf
+        to_beat = worth / urgencies[cell] + offsets[cell]
+        if solve_cell(diagram, cache, basis, suspects, cell, centre, radius, to_beat, trial):
+            winner, worth = cell, urgencies[cell] * (dot(diagram.direction, trial) - offsets[cell])
+            copy(trial, best)
+        patience -= winner >= 0
+    return winner
