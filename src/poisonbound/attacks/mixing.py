@@ -8,9 +8,8 @@ from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.pushing import toward
 from poisonbound.attacks.replay import Sender
 from poisonbound.attacks.schedules import Schedule
-from poisonbound.engine.mixing import Mixture, mix
+from poisonbound.engine.mixing import Stretch, draw, mix
 from poisonbound.engine.sphere import Sphere
-from poisonbound.engine.walking import Push
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.choices import Learns, Policy
 
@@ -21,7 +20,7 @@ NEAR_WAYPOINT = 0.5
 SLACK = 0.006
 """Finding a valid record is slow, so one is sent again until it has sunk this many radii."""
 _AXIS_CELLS = 200_000
-_LEG = 2**14
+_LEG_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +54,16 @@ class Mixed:
     def sender(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> Sender:
         """Begin the attack. The sender returns every arrival, the normal ones too."""
         run = _Run(self, sphere, goal, margin)
-
-        def send(sent: int, closes: Flags) -> Matrix:
-            records = np.empty((len(closes), len(goal.target)))
-            return records[: run.advance(closes, records)]
-
-        return send
+        return lambda _, closes: run.advance(closes)
 
     def wins(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> bool:
         """Run against a copy of the detector, keeping nothing."""
-        run, nothing = _Run(self, sphere.copy(), goal, margin), np.empty((0, len(goal.target)))
-        for sent in range(0, schedule.length, _LEG):
-            count = min(_LEG, schedule.length - sent)
+        run = _Run(self, sphere.copy(), goal, margin)
+        leg = max(_LEG_CELLS // len(goal.target), 64)
+        for sent in range(0, schedule.length, leg):
+            count = min(leg, schedule.length - sent)
             run.sphere.reserve(count)
-            run.advance(schedule.closes(sent, count), nothing)
+            run.advance(schedule.closes(sent, count))
             if not run.stretches:
                 return True
         return False
@@ -78,32 +73,31 @@ class _Run:
     """One run in progress. `stretches` holds what is left of the route."""
 
     def __init__(self, attack: Mixed, sphere: Sphere, goal: Goal, margin: float) -> None:
-        self.sphere, self.domain = sphere, goal.domain
-        self.random, self.record = np.random.default_rng(attack.seed), goal.target.copy()
+        self.attack, self.sphere, self.domain = attack, sphere, goal.domain
+        self.random = np.random.default_rng(attack.seed)
         loud = sphere.retraining.learns is Learns.ALL
         slack = SLACK if goal.domain.restricted and not loud else 0.0
         push = toward(sphere, goal, max(margin, slack / 2))
-        # The doubled margin leaves no doubt that the detector's own test accepts the target.
-        mixture = Mixture(attack.normal, attack.share, 1 - 2 * margin, slack)
-        self.stretches: list[tuple[Push, Mixture]] = [
-            (push._replace(target=waypoint), mixture._replace(near=NEAR_WAYPOINT))
-            for waypoint in attack.waypoints
+        self.stretches = [
+            *(Stretch(push._replace(target=at), NEAR_WAYPOINT, slack) for at in attack.waypoints),
+            # The doubled margin leaves no doubt that the detector's own test accepts the target.
+            Stretch(push, 1 - 2 * margin, slack),
         ]
-        self.stretches.append((push, mixture))
 
-    def advance(self, closes: Flags, records: Matrix) -> int:
-        """Send an arrival for each of `closes`, or fewer on winning. Returns how many."""
-        draws, sent = self.random.random(len(closes)), 0
-        state, mapping = self.sphere.state, self.sphere.mapping
+    def advance(self, closes: Flags) -> Matrix:
+        """Send an arrival for each of `closes`, or fewer on winning, and return them."""
+        normal, share, sphere = self.attack.normal, self.attack.share, self.sphere
+        draws, records = self.random.random(len(closes)), np.empty((len(closes), normal.shape[1]))
+        draw(normal, share, draws, records)
+        sent = 0
         while self.stretches:
-            rest = draws[sent:], closes[sent:], self.record, records[sent:]
-            push, mixture = self.stretches[0]
-            count = mix(state, mapping, self.domain, push, mixture, *rest)
+            rest = draws[sent:] < share, closes[sent:], records[sent:]
+            count = mix(sphere.state, sphere.mapping, self.domain, self.stretches[0], *rest)
             if count < 0:
-                return len(closes)
+                return records
             sent += count
             del self.stretches[0]
-        return sent
+        return records[:sent]
 
 
 def routes(sphere: Sphere, goal: Goal, straight: Mixed) -> list[Mixed]:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from poisonbound.engine.compiling import kernel, routine
+import numpy as np
+
+from poisonbound.engine.compiling import kernel, step
 from poisonbound.engine.rounds import distance_of, send
 from poisonbound.engine.state import ALL, GROW, State
 from poisonbound.engine.vectors import copy, squared_distance
@@ -12,13 +14,24 @@ from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.domain import Domain
 
 
-class Mixture(NamedTuple):
-    """The traffic, and the stretch of its route that the attacker is on."""
+class Stretch(NamedTuple):
+    """A part of the attacker's route."""
 
-    normal: Matrix  # In the data's units.
-    share: float
-    near: float  # The stretch ends once the centre is this many radii from the push's target.
+    push: Push
+    near: float  # It ends once the centre is this many radii from the push's target.
     slack: float  # A record is sent again until it has sunk this many radii; 0 is never.
+
+
+@kernel
+def draw(normal: Matrix, share: float, draws: Vector, records: Matrix) -> None:
+    """Copy a normal row into `records` for each uniform draw. Those below `share` get row 0.
+
+    This has a loop of its own so that the waits for rows scattered over memory overlap.
+    """
+    rows_per_draw = len(normal) / (1 - share)
+    for arrival in range(len(draws)):
+        row = min(int(max(draws[arrival] - share, 0.0) * rows_per_draw), len(normal) - 1)
+        copy(normal[row], records[arrival])
 
 
 @kernel
@@ -26,46 +39,43 @@ def mix(
     state: State,
     mapping: LinearMap,
     domain: Domain,
-    push: Push,
-    mixture: Mixture,
-    draws: Vector,
+    stretch: Stretch,
+    hostile: Flags,
     closes: Flags,
-    record: Vector,
     records: Matrix,
 ) -> int:
-    """Send one arrival for each uniform draw: hostile if it is below the share, else normal.
+    """Send `records` through the detector, first replacing the `hostile` ones with the attacker's.
 
-    `record` is scratch. The arrivals are written to `records`, unless that is empty. Returns how
-    many were sent when the stretch ended, or -1 if it did not.
+    Returns how many were sent when the stretch ended, or -1 if it did not.
     """
-    centre, tally, normal = state.memory.centre, state.memory.tally[0], mixture.normal
-    rows_per_draw, stale_below, pushed = len(normal) / (1 - mixture.share), 2.0, False
-    for arrival in range(len(draws)):
-        hostile = draws[arrival] < mixture.share
-        if hostile:
+    centre, tally, slack = state.memory.centre, state.memory.tally[0], stretch.slack
+    last, stale_below, pushed = 0, np.inf, False
+    for row in range(len(records)):
+        if hostile[row]:
+            if slack and stale_below <= distance_of(state, mapping, records[last]) <= 1:
+                copy(records[last], records[row])
+            elif _hostile_record(state, mapping, domain, stretch.push, records[row]) and slack:
+                last, stale_below = row, distance_of(state, mapping, records[row]) - slack
             pushed = True
-            if not (mixture.slack and stale_below <= distance_of(state, mapping, record) <= 1):
-                if not _hostile_record(state, mapping, domain, push, record):
-                    copy(normal[arrival % len(normal)], record)
-                if mixture.slack:
-                    stale_below = distance_of(state, mapping, record) - mixture.slack
-        row = min(int((draws[arrival] - mixture.share) * rows_per_draw), len(normal) - 1)
-        sent = record if hostile else normal[row]
-        send(state, mapping, sent, closes[arrival])
-        if len(records):
-            copy(sent, records[arrival])
-        if pushed and closes[arrival]:
-            if squared_distance(push.target, centre) <= (mixture.near * tally["radius"]) ** 2:
-                return arrival + 1
+        send(state, mapping, records[row], closes[row])
+        if pushed and closes[row]:
+            if (
+                squared_distance(stretch.push.target, centre)
+                <= (stretch.near * tally["radius"]) ** 2
+            ):
+                return row + 1
             pushed = False
     return -1
 
 
-@routine
+@step
 def _hostile_record(
     state: State, mapping: LinearMap, domain: Domain, push: Push, record: Vector
 ) -> bool:
-    """Where alarms are learned as they are, one record carries the centre all the way."""
+    """Where alarms are learned as they are, one record carries the centre all the way.
+
+    If no valid record is accepted, `record` is left as it was.
+    """
     rules, memory, tally = state.rules, state.memory, state.memory.tally[0]
     overshoot = float(tally["count"] + (rules.policy == GROW)) if rules.learns == ALL else 0.0
     push = Push(push.target, push.heading, push.reach, overshoot, push.restricted, push.scratch)
