@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from poisonbound.auditing.api import audit, certify, simulate
     from poisonbound.detector import Hypersphere
+    from poisonbound.files.model import load, save
     from poisonbound.hardening import hardened
     from poisonbound.terms.errors import InputError, NotFittedError
     from poisonbound.terms.threat import Threat
@@ -18,6 +19,8 @@ __all__ = [
     "audit",
     "certify",
     "hardened",
+    "load",
+    "save",
     "simulate",
 ]
 
@@ -30,6 +33,8 @@ _HOMES = {
     "audit": "auditing.api",
     "certify": "auditing.api",
     "hardened": "hardening",
+    "load": "files.model",
+    "save": "files.model",
     "simulate": "auditing.api",
 }
 

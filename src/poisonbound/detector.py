@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from poisonbound.engine.sphere import Sphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles, listed
 from poisonbound.geometry.space import Space, fit_space
+from poisonbound.lookout import Lookout
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.choices import RadiusRule
 from poisonbound.terms.design import Design, Kernel
@@ -20,11 +22,22 @@ from poisonbound.terms.numbers import Number
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A running detector, with its encoding and the normal rows that it was fitted on."""
+    """A running detector, with its encoding and the normal rows that it was fitted on.
+
+    One from a model file has no normal rows, and brings its lookout with it.
+    """
 
     encoding: Encoding
     sphere: Sphere
     normal: Matrix
+    saved_lookout: Lookout | None = None
+
+    @cached_property
+    def lookout(self) -> Lookout:
+        """What notices creep while the detector is watched."""
+        return self.saved_lookout or Lookout.start(
+            self.normal, self.encoding.numeric, self.sphere.count
+        )
 
     @staticmethod
     def start(design: Design, encoding: Encoding, space: Space, normal: Matrix) -> "Fitted":
@@ -132,11 +145,10 @@ class Hypersphere:
         self._fitted: Fitted | None = None
 
     @staticmethod
-    def running(design: Design, fitted: Fitted) -> "Hypersphere":
+    def running(design: Design, fitted: Fitted, roles: Roles) -> "Hypersphere":
         """Wrap a detector that the layers above have fitted or loaded."""
         detector = Hypersphere()
-        detector.design, detector._fitted = design, fitted
-        detector.roles = fitted.encoding.roles
+        detector.design, detector._fitted, detector.roles = design, fitted, roles
         return detector
 
     @property

@@ -43,27 +43,36 @@ def hardened(
     >>> detector.design.retraining.guards.drift_budget
     0.1
     """
-    design = Design.checked(
+    design = hardened_design(window, geometry, false_alarms, drift_budget)
+    encoding = Encoding.fit(normal, roles)
+    vectors = encoding.encode(normal).copy()
+    space = fit_space(design, vectors, encoding.numeric)
+    design = budgeted(design, encoding, space, vectors)
+    return Hypersphere.running(design, Fitted.start(design, encoding, space, vectors), roles)
+
+
+def hardened_design(
+    window: Number | None, geometry: str, false_alarms: Number | None, drift_budget: Number | None
+) -> Design:
+    """The options of `hardened`, checked."""
+    return Design.checked(
         window=window,
         geometry=geometry,
         false_alarms=false_alarms,
         learns=Learns.CLIPPED,
         guards=Guards.checked(drift_budget),
     )
-    encoding = Encoding.fit(normal, roles)
-    return fit_hardened(design, encoding, encoding.encode(normal).copy())
 
 
-def fit_hardened(design: Design, encoding: Encoding, normal: Matrix) -> Hypersphere:
-    """Fit `design` on encoded rows. If it has no drift budget, size one from them."""
-    space = fit_space(design, normal, encoding.numeric)
-    if design.retraining.guards.drift_budget is None:
-        budget = max(HEADROOM * drift_in(normal, design, encoding, space), LEAST_BUDGET)
-        design = with_budget(design, float(rounded(budget, 2, ROUND_CEILING)))
-    return Hypersphere.running(design, Fitted.start(design, encoding, space, normal))
+def budgeted(design: Design, encoding: Encoding, space: Space, normal: Matrix) -> Design:
+    """The design itself if it has a drift budget, and else with one sized from the normal rows."""
+    if design.retraining.guards.drift_budget is not None:
+        return design
+    budget = max(HEADROOM * drift_in(normal, design, encoding, space), LEAST_BUDGET)
+    return with_budget(design, float(rounded(budget, 2, ROUND_CEILING)))
 
 
-def with_budget(design: Design, budget: float | None) -> Design:
+def with_budget(design: Design, budget: float) -> Design:
     """The same design under another drift budget."""
     guards = replace(design.retraining.guards, drift_budget=budget)
     return replace(design, retraining=replace(design.retraining, guards=guards))

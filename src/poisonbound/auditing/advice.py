@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR
+from decimal import ROUND_FLOOR
 
 import numpy as np
 
+from poisonbound.auditing.alarm_limits import AlarmLimits
 from poisonbound.auditing.false_alarms import false_alarms
 from poisonbound.auditing.results import Advice, FalseAlarms
 from poisonbound.auditing.subject import Subject
@@ -80,11 +81,8 @@ def _limit(subjects: list[Subject], budget: float, gaps: Vector) -> str:
     standing_out = np.median(offsets, axis=0) if len(offsets) else np.ones(len(anchors[0]))
     column = int(np.argmax(np.where(traffic.encoding.numeric, standing_out, -1)))
     low, high = (anchors - reaches)[:, column].min(), (anchors + reaches)[:, column].max()
-    digits = 3 + int(np.log10(max(1, 2 * abs(anchors[0, column]) / (high - low))))
-    return (
-        f"fitted now, it always alarms above {rounded(high, digits, ROUND_CEILING)} and below "
-        f"{rounded(low, digits, ROUND_FLOOR)} in {traffic.encoding.coordinate_names[column]}"
-    )
+    limits = AlarmLimits.around(traffic.encoding.coordinate_names[column], float(low), float(high))
+    return f"fitted now, it {limits}"
 
 
 def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[Advice]:

@@ -41,7 +41,7 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
     measured = [false_alarms(subject) for subject in subjects]
     progress("Trying guards")
     return Audit(
-        input=_input(traffic),
+        input=input_of(traffic),
         detector=_assumed(subjects, brief.threat.rounds),
         false_alarms={each.policy: alarms for each, alarms in zip(subjects, measured, strict=True)},
         already_accepted=already_accepted(subjects),
@@ -66,7 +66,8 @@ def _finding(subject: Subject, target: Target, rounds: int | None) -> Finding:
     )
 
 
-def _input(traffic: Traffic) -> Input:
+def input_of(traffic: Traffic) -> Input:
+    """What was read."""
     return Input(
         rows=traffic.rows,
         normal_rows=len(traffic.normal),

@@ -11,6 +11,10 @@ from poisonbound.terms.errors import InputError
 
 # A command's module is imported only when it runs, so that --help stays quick.
 COMMANDS: dict[str, tuple[str, str]] = {
+    "fit": ("fit:fit", "Fit a hardened detector, and state its limits."),
+    "watch": ("watch:watch", "Answer each record of a file or pipe, and keep learning."),
+    "certify": ("certify:certify", "Tell what is proved about a saved model as it stands."),
+    "reanchor": ("fit:reanchor", "Move a saved model to vetted rows."),
     "bound": ("bound:bound", "The proved cost of poisoning a detector, without data."),
     "audit": (
         "audit:audit",

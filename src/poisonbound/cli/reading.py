@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 _READING = Group("Reading the file (needed only if it has two readings)")
 _COLUMNS = Group("Columns")
-_Names = Annotated[tuple[str, ...], Parameter(consume_multiple=False, show_default=False, metavar="COL")]
+_Names = Annotated[
+    tuple[str, ...], Parameter(consume_multiple=False, show_default=False, metavar="COL")
+]
 
 
 @Parameter(name="*", group=_READING)

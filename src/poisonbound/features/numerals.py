@@ -101,34 +101,45 @@ def decimal_mark(
     >>> decimal_mark([pl.Series(["1.810", "0,5"])])
     ','
     """
-    if lead := _lead_of_point([_marked(cells.head(_SAMPLE)) for cells in columns]):
-        return "." if lead > 0 else ","
+    if mark := leading_mark([cells.head(_SAMPLE) for cells in columns]):
+        return mark
     marked = [_marked(cells) for cells in columns]
     if not any(map(len, marked)):
         return "."
-    if lead := _lead_of_point(marked) or _lead_of_point([_marked(cells) for cells in witnesses]):
-        return "." if lead > 0 else ","
+    if mark := leading_mark(marked) or leading_mark(witnesses):
+        return mark
     for cells in columns:
-        point, comma = read_numbers(cells, "."), read_numbers(cells, ",")
-        doubtful = (point != comma) & cells.str.contains(f"[{_OTHER.get(usual, '.,')}]")
-        if doubtful.any():
-            place = doubtful.arg_true()[0]
-            raise InputError(
-                f"row {place + 1} of column {cells.name!r} holds {quoted(cells[place])}, which may "
-                f"be {point[place]:.15g} or {comma[place]:.15g}; give --decimal . or --decimal ,"
-            )
+        for place in doubtful_places(cells, usual):
+            raise InputError(f"row {place + 1} of {two_readings(cells.name, cells[place])}")
     return usual or "."
+
+
+def leading_mark(columns: Sequence[pl.Series]) -> str | None:
+    """The mark under which more cells of these text columns are numbers; None on a tie."""
+    lead = sum(
+        read_numbers(cells, ",").null_count() - read_numbers(cells, ".").null_count()
+        for cells in map(_marked, columns)
+    )
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def doubtful_places(cells: pl.Series, usual: str) -> pl.Series:
+    """Where a cell has two readings that the `usual` mark does not settle."""
+    places = cells.str.contains(f"[{_OTHER.get(usual, '.,')}]").arg_true()
+    marked = cells.gather(places)
+    return places.filter(read_numbers(marked, ".") != read_numbers(marked, ","))
+
+
+def two_readings(name: str, cell: str) -> str:
+    """What to say of a doubtful cell."""
+    return (
+        f"column {name!r} holds {quoted(cell)}, which may be {read_number(cell, '.'):.15g} or "
+        f"{read_number(cell, ','):.15g}; give --decimal . or --decimal ,"
+    )
 
 
 def _marked(cells: pl.Series) -> pl.Series:
     return cells.filter(cells.str.contains_any([".", ","]))
-
-
-def _lead_of_point(columns: Sequence[pl.Series]) -> int:
-    return sum(
-        read_numbers(cells, ",").null_count() - read_numbers(cells, ".").null_count()
-        for cells in columns
-    )
 
 
 def _is_missing(cells: pl.Series) -> pl.Series:

@@ -18,10 +18,11 @@ from poisonbound.files.writing import FORMULA
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
+NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 2**14
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
-_GUARD = f"^'({FORMULA})"
+GUARD = f"^'({FORMULA})"
 
 
 def read_delimited(data: bytes, reading: Reading) -> Cells:
@@ -56,10 +57,10 @@ def _separator(data: bytes, reading: Reading) -> str:
     # Commas that stand only inside numbers, under a name without one, are not separators.
     named = reading.header_row != 0 or reading.decimal == ","
     inside = named and all(is_numeral(line) for line in lines if "," in line)
-    candidates = list(_SEPARATORS.replace(",", "") if inside else _SEPARATORS)
+    candidates = list(SEPARATORS.replace(",", "") if inside else SEPARATORS)
     with warnings.catch_warnings(action="ignore"):
         dialect = clevercsv.Detector().detect("".join(lines), delimiters=candidates)
-    return str(dialect.delimiter if dialect and dialect.delimiter else "\x1f")
+    return str(dialect.delimiter if dialect and dialect.delimiter else NO_SEPARATOR)
 
 
 def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[str], int]]:
@@ -124,15 +125,15 @@ def _schema(width: int) -> pl.Schema:
 
 def _named(body: pl.DataFrame, header: Header, *, guarded: bool) -> pl.DataFrame:
     """Name the columns, and take off the quotes that keep text from running as a formula."""
-    names = [re.sub(_GUARD, r"\1", name) for name in header.names]
+    names = [re.sub(GUARD, r"\1", name) for name in header.names]
     if guarded:
-        body = body.select(pl.all().str.replace(_GUARD, "${1}"))
+        body = body.select(pl.all().str.replace(GUARD, "${1}"))
     empty = [not name and (body[:, n].fill_null("") == "").all() for n, name in enumerate(names)]
     return pl.DataFrame({name: body[:, n] for n, name in column_names(names, empty).items()})
 
 
 def _refuse_unsplit(frame: pl.DataFrame) -> None:
-    for sign in _SEPARATORS if frame.width == 1 else "":
+    for sign in SEPARATORS if frame.width == 1 else "":
         if sign in frame.columns[0] and frame[:, 0].str.contains(sign, literal=True).any():
             raise InputError(
                 f"it reads as one column, but {sign!r} stands in its header and cells; "

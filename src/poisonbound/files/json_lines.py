@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -30,9 +30,16 @@ def read_json_lines(data: bytes) -> Cells:
         rows += len(batch)
         check_size(rows, len(names))
         columns = {name: [record.get(name) for record in batch] for name in names}
-        native |= {name for name, cells in columns.items() if _Numeral in map(type, cells)}
+        native |= native_fields(names, columns.values())
         frames.append(pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String)))
     return Cells(pl.concat(frames, how="diagonal"), native=native)
+
+
+def native_fields(names: Iterable[str], columns: Iterable[Iterable[str | None]]) -> set[str]:
+    """The names of the columns in which JSON itself wrote a number."""
+    return {
+        name for name, cells in zip(names, columns, strict=False) if _Numeral in map(type, cells)
+    }
 
 
 def _records(data: bytes) -> Iterator[dict[str, str | None]]:

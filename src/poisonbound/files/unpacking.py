@@ -49,13 +49,9 @@ def check_unpacked(size: int) -> None:
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Text in the given or detected encoding, as UTF-8 without a byte-order mark."""
-    if encoding is None and data.isascii() and b"\0" not in data:
+    if encoding is None and _is_plain(data):
         return data
-    if encoding is None:
-        import chardet
-
-        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
-        encoding = found["encoding"]
+    encoding = detected_encoding(data) if encoding is None else encoding
     if encoding is None:
         raise InputError(
             "it is neither text nor a format that can be read; if text, give --encoding"
@@ -66,3 +62,16 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
         raise InputError(f"--encoding {encoding!r} is no known text encoding") from None
     except UnicodeError as error:
         raise InputError(f"it is not {encoding} text ({error}); give its --encoding") from None
+
+
+def detected_encoding(data: bytes) -> str | None:
+    """The encoding of this text, or None if it is no text."""
+    if _is_plain(data):
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+
+
+def _is_plain(data: bytes) -> bool:
+    return data.isascii() and b"\0" not in data

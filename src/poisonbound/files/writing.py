@@ -1,5 +1,6 @@
 """Outputs that never harm an input, never appear half written, and never run as formulas."""
 
+import glob
 import os
 import secrets
 import stat
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 FORMULA = r"'*[\t\r]|'*\s*[-=+@＝＋－＠]"
 """How text begins that a spreadsheet may run, after any quotes that already guard it."""
+_DRAFT_NAME = 50
 
 
 def refuse_overwrite(
@@ -63,7 +65,7 @@ def replacing(path: Path | str) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _draft_of(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.part")
+    draft = path.with_name(f".{path.name[:_DRAFT_NAME]}.{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:
             with suppress(FileNotFoundError):
@@ -80,6 +82,14 @@ def _draft_of(path: Path) -> Iterator[BinaryIO]:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what killed writers of `path` left behind. The caller must be its only writer."""
+    if len(path.name) < _DRAFT_NAME:  # Longer names share their drafts' prefix.
+        for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.part"):
+            with suppress(OSError):
+                draft.unlink()
 
 
 def write_csv(path: Path | str, frames: Iterable["pl.DataFrame"]) -> None:

@@ -19,7 +19,7 @@ def audit_document(audit: Audit) -> dict[str, Any]:
             if alarms.locked_out
         },
         "already_accepted": asdict(audit.already_accepted),
-        "findings": [_finding(finding) for finding in audit.findings],
+        "findings": [finding_document(finding) for finding in audit.findings],
         "advice": [asdict(advice) for advice in audit.advice],
     }
     if audit.gate is not None:
@@ -43,7 +43,8 @@ def _detector(detector: Assumed) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def finding_document(finding: Finding) -> dict[str, Any]:
+    """One entry of ``findings``."""
     parts = {
         "policy": finding.policy,
         "target": {"label": finding.target.label, "row": finding.target.row},

@@ -17,6 +17,10 @@ MAX_CELLS = 5 * 10**8
 """Rows times columns of a table, and rows times coordinates once it is encoded."""
 MAX_CELL_LENGTH = 10**5
 """Characters in one cell."""
+MAX_LINE_LENGTH = 10**6
+"""Characters in one line that ``watch`` reads."""
+MAX_RECORD_LINES = 100
+"""Lines that one record with a quoted cell may span in ``watch``."""
 MAX_UNPACKED_BYTES = 2 * 2**30
 """The size of a text file or workbook once it is unpacked."""
 MAX_MAGNITUDE = 1e100

@@ -1,0 +1,126 @@
+"""A hardened detector: fitting one on traffic, and what holds for it as it stands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poisonbound.auditing.alarm_limits import AlarmLimits
+from poisonbound.auditing.costs import cost_of
+from poisonbound.auditing.false_alarms import false_alarms
+from poisonbound.auditing.results import FalseAlarms, Finding, Input, Target
+from poisonbound.auditing.running import input_of
+from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.targets import MOST_SHOWN
+from poisonbound.bounds.points import target_floors
+from poisonbound.detector import Hypersphere
+from poisonbound.features.roles import Roles
+from poisonbound.features.traffic import Traffic
+from poisonbound.geometry.space import fit_space
+from poisonbound.hardening import budgeted, drift_of
+from poisonbound.terms.arrays import Matrix
+from poisonbound.terms.design import Design
+from poisonbound.terms.retraining import Retraining
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How many targets are accepted now, and how many are proved out of reach."""
+
+    of: int
+    accepted: int
+    unreachable: int
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A detector now. `drift` is in first radii, like its budget.
+
+    Attributes
+    ----------
+    limits
+        One for each number column, measured from the anchor. There are none without a budget.
+    """
+
+    retraining: Retraining
+    geometry: str
+    window: int
+    radius: float
+    drift: float
+    limits: tuple[AlarmLimits, ...]
+    targets: Reach | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A newly fitted detector, with what it was fitted on and how it does there."""
+
+    detector: Hypersphere
+    input: Input
+    standing: Standing
+    false_alarms: FalseAlarms
+    budget_was_sized: bool
+
+
+def fit_on(traffic: Traffic, design: Design, roles: Roles) -> Fit:
+    """Fit `design` on the normal rows. If it has no drift budget, size one from them."""
+    space = fit_space(design, traffic.normal, traffic.encoding.numeric)
+    subject = Subject(budgeted(design, traffic.encoding, space, traffic.normal), space, traffic)
+    detector = Hypersphere.running(subject.design, subject.fitted, roles)
+    return Fit(
+        detector=detector,
+        input=input_of(traffic),
+        standing=standing_of(detector, traffic.targets),
+        false_alarms=false_alarms(subject),
+        budget_was_sized=design.retraining.guards.drift_budget is None,
+    )
+
+
+def standing_of(detector: Hypersphere, targets: Matrix) -> Standing:
+    """What holds from now on, whatever the detector is sent."""
+    sphere = detector.fitted.sphere
+    return Standing(
+        retraining=sphere.retraining,
+        geometry=detector.design.geometry_name,
+        window=sphere.count,
+        radius=sphere.radius,
+        drift=drift_of(sphere),
+        limits=_limits(detector),
+        targets=_reach(detector, targets) if len(targets) else None,
+    )
+
+
+def nearest_findings(
+    detector: Hypersphere, targets: Matrix, rounds: int | None
+) -> tuple[Finding, ...]:
+    """A floor and an attack from the present state, for the targets nearest to being accepted."""
+    sphere, encoding = detector.fitted.sphere, detector.fitted.encoding
+    distances = sphere.distances(targets)
+    return tuple(
+        Finding(
+            policy=sphere.retraining.policy,
+            target=Target(None, row + 1, None, targets[row]),
+            gap=sphere.length_to(targets[row]) / max(sphere.radius, 1e-100) - 1,
+            points=cost_of(sphere, encoding, targets[row], rounds),
+        )
+        for row in np.argsort(distances, kind="stable")[:MOST_SHOWN].tolist()
+    )
+
+
+def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
+    sphere, encoding = detector.fitted.sphere, detector.fitted.encoding
+    if (budget := sphere.retraining.guards.drift_budget) is None:
+        return ()
+    reaches = (1 + budget) * sphere.snapshot().first_radius * sphere.mapping.extents()
+    lows, highs = sphere.mapping.origin - reaches, sphere.mapping.origin + reaches
+    names = encoding.coordinate_names
+    return tuple(
+        AlarmLimits.around(names[place], float(lows[place]), float(highs[place]))
+        for place in np.flatnonzero(encoding.numeric)
+    )
+
+
+def _reach(detector: Hypersphere, targets: Matrix) -> Reach:
+    sphere = detector.fitted.sphere
+    accepted = sphere.distances(targets) <= 1
+    floors = target_floors(sphere.snapshot(), sphere.mapping.apply(targets), None)
+    return Reach(len(targets), int(accepted.sum()), int((np.isinf(floors) & ~accepted).sum()))

@@ -1,0 +1,81 @@
+"""``poisonbound certify``."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from poisonbound.cli.detector_options import Numeral
+from poisonbound.cli.output import show, show_json
+from poisonbound.cli.progress import showing_progress
+from poisonbound.cli.reading import ReadingOptions
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_ROUNDS
+from poisonbound.terms.numbers import whole
+
+if TYPE_CHECKING:
+    from poisonbound.features.encoding import Encoding
+    from poisonbound.terms.arrays import Matrix
+
+
+def certify(
+    model: Path,
+    /,
+    *,
+    targets: Path | None = None,
+    target: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    rounds: Numeral = None,
+    json: bool = False,
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Tell what is proved about a saved model as it stands. The model is not changed.
+
+    Parameters
+    ----------
+    model
+        A file that fit wrote. A watch may be running on it.
+    targets
+        A table of records to get accepted.
+    target
+        One such record: its feature values in order, joined by commas.
+    rounds
+        At most this many retrainings, with any batch in each. Default: one for each record.
+    json
+        Print one JSON document.
+    """
+    from poisonbound.auditing.standing import nearest_findings, standing_of
+    from poisonbound.files.model import load
+    from poisonbound.report.standing import certificate_document, certificate_lines
+
+    deadline = None if rounds is None else whole(rounds, "--rounds", most=MAX_ROUNDS)
+    detector = load(model)
+    vectors = _targets(detector.fitted.encoding, target, targets, reading)
+    with showing_progress() as progress:
+        progress("Attacking the model")
+        standing = standing_of(detector, vectors)
+        findings = nearest_findings(detector, vectors, deadline)
+    if json:
+        show_json(certificate_document(standing, findings))
+    else:
+        show(certificate_lines(standing, findings))
+
+
+def _targets(
+    encoding: "Encoding", target: str | None, path: Path | None, reading: ReadingOptions
+) -> "Matrix":
+    import numpy as np
+
+    from poisonbound.files.streams import Wanted
+    from poisonbound.files.tables import naming, read_table
+
+    if target is not None and path is not None:
+        raise InputError("give --target or --targets, not both")
+    if target is not None:
+        return encoding.encode_record(next(csv.reader([target], skipinitialspace=True), []))[None]
+    if path is None:
+        return np.empty((0, encoding.width))
+    roles = encoding.roles
+    table = read_table(path, reading.reading(), text=roles.as_written, numbers=roles.as_numbers)
+    with naming(path):
+        return encoding.encode(table[:, Wanted(encoding).places(table.columns)])

@@ -1,0 +1,161 @@
+"""``poisonbound fit`` and ``poisonbound reanchor``."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions, Numeral
+from poisonbound.cli.output import show, show_json
+from poisonbound.cli.progress import showing_progress
+from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input
+from poisonbound.features.roles import Roles
+from poisonbound.files.writing import refuse_overwrite
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_WINDOW
+from poisonbound.terms.numbers import positive, whole
+from poisonbound.terms.threat import Threat
+
+if TYPE_CHECKING:
+    from poisonbound.detector import Hypersphere
+
+
+def fit(
+    file: Path,
+    /,
+    *,
+    out: Path,
+    json: bool = False,
+    policy: Annotated[str, Parameter(group=DETECTOR)] = "average-out",
+    learns: Annotated[str, Parameter(group=DETECTOR)] = "clipped",
+    detector_options: DetectorOptions = DetectorOptions(),
+    guard_options: GuardOptions = GuardOptions(),
+    columns: ColumnOptions = ColumnOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Fit a hardened detector on vetted traffic, and state its limits.
+
+    Without --drift-budget, it gets one and a half times the drift in the file, and at least 0.1.
+
+    Parameters
+    ----------
+    file
+        A table of traffic that you trust.
+    out
+        The model file to write.
+    json
+        Print one JSON document.
+    policy
+        grow, average-out, random-out, oldest-out or nearest-out.
+    learns
+        What becomes of an alarming record: accepted drops it, clipped learns it as if on the
+        edge, and all learns it as it is.
+    """
+    from poisonbound.files.model import holding
+
+    guards = guard_options.guards()
+    brief = Brief.checked(
+        lambda name, window: detector_options.design(name, window, learns, guards),
+        [policy],
+        detector_options.window,
+        Threat(None),
+        Thresholds(),
+        quick=False,
+    )
+    refuse_overwrite([out], [file])
+    source = read_input(file, reading, columns)
+    with holding(out):
+        _fit(source, brief, out, json)
+
+
+def reanchor(
+    model: Path,
+    file: Path,
+    /,
+    *,
+    label: str | None = None,
+    normal: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    window: Numeral = None,
+    drift_budget: Numeral = None,
+    json: bool = False,
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Fit a saved model afresh on vetted rows. It keeps its columns, options and drift budget.
+
+    Parameters
+    ----------
+    model
+        A file that fit wrote. It is replaced.
+    file
+        A table of traffic that you trust.
+    label
+        The column that tells normal rows from targets. Default: the model's, if the file has it.
+    normal
+        The label of normal rows.
+    window
+        A new window, in rows.
+    drift_budget
+        A new drift budget.
+    json
+        Print one JSON document.
+    """
+    from poisonbound.files.model import holding, load
+    from poisonbound.hardening import with_budget
+
+    refuse_overwrite([model], [file])
+    old = load(model)
+    design = old.design
+    if window is not None:
+        design = replace(design, window=whole(window, "--window", most=MAX_WINDOW))
+    if drift_budget is not None:
+        design = with_budget(design, positive(drift_budget, "--drift-budget", or_zero=True))
+    with holding(model):
+        _fit(_read_vetted(file, reading, old, Roles(label, normal)), Brief((design,)), model, json)
+
+
+def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Input:
+    """Take the model's features as it took them, and leave every other column out."""
+    from poisonbound.files.streams import Wanted
+    from poisonbound.files.tables import naming, read_cells, type_cells
+
+    how, was = reading.reading(), old.roles
+    with naming(path):
+        cells = read_cells(path, how)
+        names = cells.frame.columns
+        labels = was if given.label is None and was.label in names else given
+        times = was if was.time in names else Roles()
+        ignored = {*names} & {*was.ignore, was.label} - {labels.label}
+        roles = replace(
+            was,
+            label=labels.label,
+            normal=labels.normal,
+            time=times.time,
+            time_format=times.time_format,
+            ignore=[name for name in names if name in ignored],
+            by=cells.by if cells.by not in ignored else None,
+        )
+        Wanted(old.fitted.encoding, roles.options()).places(names)
+        roles.check(names)
+        table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
+    return Input(table, roles)
+
+
+def _fit(source: Input, brief: Brief, out: Path, json: bool) -> None:
+    from poisonbound.auditing.standing import fit_on
+    from poisonbound.features.traffic import split_traffic
+    from poisonbound.files.model import write_model
+    from poisonbound.report.standing import fit_document, fit_lines
+
+    if source.roles.by and (series := source.table[source.roles.by].n_unique()) > 1:
+        raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
+    traffic = split_traffic(source.table, source.roles)
+    with showing_progress() as progress:
+        progress("Fitting the detector")
+        fitted = fit_on(traffic, brief.designs_at(traffic.interval)[0], source.roles)
+    write_model(fitted.detector, out)
+    if json:
+        show_json(fit_document(fitted))
+    else:
+        show(fit_lines(fitted, str(out)))

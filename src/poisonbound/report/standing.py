@@ -1,0 +1,137 @@
+"""A hardened detector in words and as JSON, for ``fit``, ``reanchor`` and ``certify``."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from poisonbound.auditing.results import Finding
+from poisonbound.auditing.standing import Fit, Reach, Standing
+from poisonbound.report import phrases
+from poisonbound.report.document import finding_document
+from poisonbound.report.figures import plural, rate
+from poisonbound.report.tables import Table
+from poisonbound.report.terminal import paragraph, table_lines
+from poisonbound.terms.choices import RadiusRule
+
+COLUMNS_SHOWN = 12
+
+
+def fit_lines(fit: Fit, model: str) -> Iterator[str]:
+    """What was read and saved, the guarantee, and the false alarms to expect."""
+    yield from paragraph(f"Saved {model}. {_detector(fit.standing)}")
+    yield from paragraph(f"Data. {phrases.data_read(fit.input)}")
+    for note in fit.input.notes:
+        yield from paragraph(note, "  ")
+    yield ""
+    yield from _guarantee(
+        fit.standing, ", sized from the drift in this file" * fit.budget_was_sized
+    )
+    yield from paragraph(f"False alarms. {_false_alarms(fit)}")
+
+
+def certificate_lines(standing: Standing, findings: tuple[Finding, ...]) -> Iterator[str]:
+    """The detector now, its guarantee, and the cost of each target."""
+    yield from paragraph(f"Detector. {_detector(standing)}")
+    yield from paragraph(f"Drift. It stands {standing.drift:.3g} radii from its anchor.")
+    yield from _guarantee(standing, "")
+    if findings and standing.targets:
+        yield from ("", *table_lines(_costs(findings, standing.targets)))
+
+
+def fit_document(fit: Fit) -> dict[str, Any]:
+    """The document that ``fit --json`` prints."""
+    alarms = {fit.standing.retraining.policy: fit.false_alarms.rate}
+    return {"input": asdict(fit.input), **_document(fit.standing), "false_alarms": alarms}
+
+
+def certificate_document(standing: Standing, findings: tuple[Finding, ...]) -> dict[str, Any]:
+    """The document that ``certify --json`` prints."""
+    return {**_document(standing), "findings": [finding_document(each) for each in findings]}
+
+
+def _document(standing: Standing) -> dict[str, Any]:
+    retraining = standing.retraining
+    return {
+        "detector": {
+            "policy": retraining.policy,
+            "window": standing.window,
+            "geometry": standing.geometry,
+            "radius": standing.radius,
+            "radius_rule": retraining.radius_rule,
+            "learns": retraining.learns,
+            "guards": asdict(retraining.guards),
+        },
+        "drift": standing.drift,
+        "always_alarms": {
+            each.column: {"below": float(each.below), "above": float(each.above)}
+            for each in standing.limits
+        },
+        "targets": standing.targets and asdict(standing.targets),
+    }
+
+
+def _detector(standing: Standing) -> str:
+    retraining = standing.retraining
+    rule = retraining.radius_rule
+    estimated = "" if rule is RadiusRule.FIXED else f" (re-estimated by the {rule} rule)"
+    return (
+        f"It accepts a record within {standing.radius:.3g}{estimated} of the centroid, "
+        f"{phrases.GEOMETRIES[standing.geometry]}. It retrains by {retraining.policy} "
+        f"({retraining.policy.description}) with a window of {standing.window:,}, and "
+        f"{phrases.LEARNS[retraining.learns]}."
+    )
+
+
+def _guarantee(standing: Standing, sized: str) -> Iterator[str]:
+    budget, limits = standing.retraining.guards.drift_budget, standing.limits
+    if budget is None:
+        yield from paragraph("Guarantee. None in the data's units: it has no drift budget.")
+    else:
+        what = limits[0] if len(limits) == 1 else f"always alarms beyond {1 + budget:g} radii"
+        more = " from its anchor" * (len(limits) != 1) + (":" if len(limits) > 1 else ".")
+        yield from paragraph(
+            f"Guarantee. The drift budget is {budget:g} radii{sized}. Whatever it is sent, and "
+            f"for however long, it {what}{more}"
+        )
+    for each in limits[:COLUMNS_SHOWN] if len(limits) > 1 else ():
+        yield from paragraph(str(each), "  ")
+    if len(limits) > COLUMNS_SHOWN:
+        yield f"  and {plural(len(limits) - COLUMNS_SHOWN, 'more column')}, which --json lists"
+    if reach := standing.targets:
+        yield from paragraph(
+            f"Targets. Of {reach.of:,}: {reach.unreachable:,} out of reach, {reach.accepted:,} "
+            f"accepted already, and {reach.of - reach.unreachable - reach.accepted:,} that "
+            "poison may get accepted."
+        )
+
+
+def _false_alarms(fit: Fit) -> str:
+    alarms = fit.false_alarms
+    if alarms.rate is None:
+        return "Not measured: there are too few rows."
+    lost = (
+        f" From row {alarms.run_row} it rejects {alarms.longest_run:,} of them in a row: the "
+        "traffic moves faster or farther than it can follow."
+    )
+    return (
+        f"Expect about {rate(alarms.rate)} on traffic like this file's: the rate when it starts on "
+        f"the earliest normal rows and runs over the other {alarms.tested:,} in order."
+        + lost
+        * alarms.locked_out
+    )
+
+
+def _costs(findings: tuple[Finding, ...], reach: Reach) -> Table:
+    rows = tuple(
+        (
+            phrases.target_name(each.target),
+            f"{each.gap:.3g}",
+            phrases.floor(each.points),
+            phrases.attack(each.points),
+        )
+        for each in findings
+    )
+    which = "the target" if len(rows) == reach.of else f"each of the {len(rows)} nearest targets"
+    title = f"Records needed from now to get {which} accepted"
+    header = ("target", "gap", "floor", "attack")
+    return Table(title, header, rows, tuple(phrases.caveats(findings)), names=1)
