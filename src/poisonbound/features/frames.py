@@ -39,7 +39,9 @@ def _series(column: Any) -> pl.Series:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return pl.Series(column.to_numpy().astype("datetime64[us]"))
     cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
-    return pl.Series([None if missing else str(cell) for cell, missing in cells], dtype=pl.String)
+    text = [None if missing else cell_text(cell) for cell, missing in cells]
+    categorical = column.dtype in (narwhals.Categorical, narwhals.Enum)
+    return pl.Series(text, dtype=pl.Categorical if categorical else pl.String)
 
 
 def frame_of_cells(rows: Any, names: Sequence[str]) -> pl.DataFrame:

@@ -72,22 +72,32 @@ def holds_numbers(cells: pl.Series) -> bool:
     """Whether half or more of the filled cells are numbers, judged on an even sample."""
     filled = cells.drop_nulls()
     sample = filled.gather_every(len(filled) // _SAMPLE + 1).str.strip_chars()
-    sample = sample.filter(~_is_missing(sample))
+    if (missing := _is_missing(sample)).all():
+        return not sample.str.to_lowercase().is_in(["-", "?", "none"]).any()
+    sample = sample.filter(~missing)
     spelled = sample.str.contains(_SPELLING["."]) | sample.str.contains(_SPELLING[","])
     spelled &= ~sample.str.contains(_ADDRESS)
     return 2 * int((spelled | sample.str.contains(_WITH_UNIT)).sum()) >= len(sample)
 
 
-def number_column(cells: pl.Series, decimal: str = ".", rows: Counts | None = None) -> pl.Series:
-    """A text column as numbers. The first cell that is neither a number nor missing is refused."""
+def number_column(
+    cells: pl.Series, decimal: str = ".", rows: Counts | None = None, *, guessed: bool = False
+) -> pl.Series:
+    """A text column as numbers. The first cell that is neither a number nor missing is refused.
+
+    `rows` numbers the cells in messages. `guessed` says that nobody asked for numbers here.
+    """
     values = read_numbers(cells, decimal)
-    if (place := _first_dirty(cells, values)) is not None:
-        raise InputError(
-            f"row {place + 1 if rows is None else rows[place]} of column {cells.name!r} holds "
-            f"{quoted(cells[place])}, which is not a number with {decimal!r} as its decimal mark; "
-            "correct the cell, or name the column in --categorical or --ignore"
-        )
-    return values
+    if (place := _first_dirty(cells, values)) is None:
+        return values
+    cause = "which is not a number; correct the cell"
+    if is_numeral(cells[place]):
+        cause = f"but the decimal mark is taken to be {decimal!r}; correct the cell or --decimal"
+    elif guessed:
+        cause += ", or name the column in --categorical or --ignore"
+        cause += " (or give --header-row, if this is no data row)" if place == 0 else ""
+    row = place + 1 if rows is None else rows[place]
+    raise InputError(f"row {row} of column {cells.name!r} holds {quoted(cells[place])}, {cause}")
 
 
 def decimal_mark(

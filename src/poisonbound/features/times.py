@@ -22,8 +22,12 @@ _STAMP = (
     r"\s?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT)?"
     r"(?: ?(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?(?: UTC)?)?)?$"
 )
-_DATES: tuple[str, ...] = ("%Y %m %d", "%Y%m%d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
-_DATES += ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
+_DATES = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y"),
+    *("%y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d"),
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z?)")
 _TIME_NAME = re.compile(r"(?i)t|_?time|.*_at")
 
 
@@ -59,6 +63,7 @@ def looks_like_times(column: pl.Series) -> bool:
     """Whether a column that has no role holds dates, clock times or a count of seconds."""
     first = column.drop_nulls().head(20)
     if column.dtype == pl.String:
+        first = first.head(3)
         parts = first.str.strip_chars().str.extract_groups(_STAMP).struct.unnest()
         dated = [
             (date == "" and hour is not None) or any(_day(date, order) for order in _DATES)
@@ -87,7 +92,7 @@ def _seconds(stamps: pl.Series) -> Vector:
 
 def _ticks_in_a_second(values: Vector) -> float:
     """Since 1973, no two units give counts of the same size."""
-    size = np.median(abs(values))
+    size = np.sort(abs(values))[len(values) // 2]
     return next((1000.0**power for power in (3, 2, 1) if size >= 1e8 * 1000.0**power), 1.0)
 
 
@@ -119,6 +124,11 @@ def _as_spelled(cells: pl.Series, spelling: str) -> Vector:
 
 
 def _from_text(cells: pl.Series) -> Vector:
+    # Most files hold one plain ISO spelling throughout, which polars reads several times faster.
+    if iso := _ISO.fullmatch(cells[0] or ""):
+        seconds = _as_spelled(cells, f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}")
+        if np.isnan(seconds).sum() == cells.null_count():
+            return seconds
     parts = cells.str.extract_groups(_STAMP).struct.unnest()
     zoned = parts.filter(pl.col("hour").is_not_null()).select(pl.coalesce("zone", "east"))[:, 0]
     if 0 < zoned.null_count() < len(zoned):
@@ -164,7 +174,9 @@ def _midnights(dates: pl.Series) -> Vector:
 
 
 def _day(date: str, order: str) -> datetime | None:
-    if 6 <= len(date) <= 20 and (order != "%Y%m%d" or len(date) == 8):
-        with suppress(ValueError):
-            return datetime.strptime(re.sub(r"[-/., ]+", " ", date), order).replace(tzinfo=UTC)
+    if not 6 <= len(date) <= 20 or not date[-1].isdigit() or (date.isdigit() and len(date) != 8):
+        return None
+    spelled = re.sub(r"[-/., ]+", " ", date) if " " in order else date
+    with suppress(ValueError):
+        return datetime.strptime(spelled, order).replace(tzinfo=UTC)
     return None

@@ -115,4 +115,4 @@ def _decoded(block: Matrix, feature: Feature, unseen: str | None) -> pl.Series:
         unseen = "(unseen)"
         while unseen in feature.categories:
             unseen += "'"
-    return pl.Series([*feature.categories, unseen]).gather(block.argmax(axis=1))
+    return pl.Series([*feature.categories, unseen.strip()]).gather(block.argmax(axis=1))

@@ -5,8 +5,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
-from typing import Any
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from poisonbound.files.header import TOP_ROWS, Header, column_names, find_header
 from poisonbound.files.reading import Reading
 from poisonbound.files.writing import FORMULA
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELL_LENGTH
+from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_LINE_BYTES
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
@@ -27,11 +27,13 @@ GUARD = f"^'({FORMULA})"
 
 def read_delimited(data: bytes, reading: Reading) -> Cells:
     """Split UTF-8 text into named columns."""
-    if b"\n" not in data[:_SAMPLE_BYTES] and b"\r" in data[:_SAMPLE_BYTES]:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     separator = reading.separator or _separator(data, reading)
-    rows = _rows(data, separator, strict=False)
-    top = [(row, line) for row, line in islice(rows, TOP_ROWS + (reading.header_row or 0))]
+    top = []
+    for row, line in _rows(data, separator, strict=False):
+        check_size(1, len(row))
+        top.append((row, line))
+        if len(top) == TOP_ROWS + (reading.header_row or 0):
+            break
     if hint := _EXCEL_HINT.match(data):
         top[0] = ([], 1)
     header = find_header([row for row, _ in top], reading.header_row)
@@ -51,23 +53,24 @@ def _separator(data: bytes, reading: Reading) -> str:
 
     if hint := _EXCEL_HINT.match(data):
         return hint[1].decode()
-    sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)][: 16 * _SAMPLE_BYTES]
-    lines = sample.decode(errors="ignore").splitlines(keepends=True)
+    sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)][: 4 * _SAMPLE_BYTES]
+    lines = sample.replace(b"\0", b"").decode(errors="ignore").splitlines(keepends=True)
     lines = [line for line in lines[max((reading.header_row or 0) - 1, 0) :] if line.strip()]
     # Commas that stand only inside numbers, under a name without one, are not separators.
     named = reading.header_row != 0 or reading.decimal == ","
     inside = named and all(is_numeral(line) for line in lines if "," in line)
     candidates = list(SEPARATORS.replace(",", "") if inside else SEPARATORS)
-    with warnings.catch_warnings(action="ignore"):
-        dialect = clevercsv.Detector().detect("".join(lines), delimiters=candidates)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            dialect = clevercsv.Detector().detect("".join(lines[:50]), delimiters=candidates)
+    except clevercsv.Error as error:
+        raise InputError(f"its separator cannot be told ({error}); give --separator") from None
     return str(dialect.delimiter if dialect and dialect.delimiter else NO_SEPARATOR)
 
 
 def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[str], int]]:
     """Each row, with the number of its last line."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
-    reader: Any = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(_lines(data), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
     try:
         for row in reader:
@@ -80,9 +83,18 @@ def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[s
         ) from None
 
 
+def _lines(data: bytes) -> Iterator[str]:
+    for line in iter(partial(io.BytesIO(data).readline, MAX_LINE_BYTES + 1), b""):
+        if len(line) > MAX_LINE_BYTES:
+            raise InputError(f"a line is past the limit of {MAX_LINE_BYTES:,} bytes")
+        yield line.decode()
+
+
 def _split_quickly(data: bytes, separator: str, above: int, width: int) -> pl.DataFrame | None:
     """Polars' split, or None where it may be wrong: it pads short rows, and keeps padding."""
-    if (separator + " ").encode() in re.sub(rb'"[^"]*"?', b"", data[:_SAMPLE_BYTES]):
+    start = sum(map(len, islice(io.BytesIO(data), above)))
+    unquoted = re.sub(rb'"[^"]*"?', b"q", data[start : start + _SAMPLE_BYTES])
+    if f"{separator} ".encode() in unquoted:
         return None
     try:
         whole = pl.read_csv(
@@ -93,7 +105,6 @@ def _split_quickly(data: bytes, separator: str, above: int, width: int) -> pl.Da
     body = without_empty_rows(whole)
     if not body[:, -1].has_nulls():
         return body
-    start = sum(map(len, islice(io.BytesIO(data), above)))
     separators = data.count(separator.encode(), start)
     if b'"' in data:
         inside = whole.select(pl.all().str.count_matches(separator, literal=True).sum())

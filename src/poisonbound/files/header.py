@@ -24,7 +24,7 @@ class Header:
 
 
 def find_header(top: Sequence[Row], asked: int | None) -> Header:
-    """The header is the first row that names every column in use, but perhaps the first.
+    """The header is the first row that names every well-filled column, but perhaps the first.
 
     >>> find_header([["Report"], [], ["", "cpu"], ["0", "1.5"], ["1", "2.5"]], None)
     Header(rows=3, names=('', 'cpu'))
@@ -36,10 +36,11 @@ def find_header(top: Sequence[Row], asked: int | None) -> Header:
     body = filled[len(filled) // 2 :]
     lengths = Counter(map(len, body))
     width = max(lengths, key=lambda length: (lengths[length], length))
-    used = {place for row in body if len(row) == width for place, cell in enumerate(row) if cell}
+    filling = Counter(n for row in body if len(row) == width for n, cell in enumerate(row) if cell)
+    used = set(filling)
     if asked == 0:
         return Header(0, tuple(f"x{n + 1}" if n in used else "" for n in range(width)))
-    place = _header_place(top, used, body) if asked is None else asked - 1
+    place = _header_place(top, filling, body) if asked is None else asked - 1
     names = list(top[place])
     if max(used) < len(names) and not any(names[width:]):
         names = (names + [""] * width)[:width]
@@ -47,16 +48,18 @@ def find_header(top: Sequence[Row], asked: int | None) -> Header:
     return Header(place + 1, tuple(names))
 
 
-def _header_place(top: Sequence[Row], used: set[int], body: Sequence[Row]) -> int:
-    needed = used - {min(used)} or used
+def _header_place(top: Sequence[Row], filling: Counter[int], body: Sequence[Row]) -> int:
+    dense = {column for column, cells in filling.items() if 2 * cells > max(filling.values())}
+    needed = dense - {min(filling)} or set(filling) - {min(filling)} or set(filling)
     full = [n for n, row in enumerate(top) if all(c < len(row) and row[c] for c in needed)]
     if not full:
         raise InputError("no row names every column; say which is the header with --header-row")
-    numbered = any(is_numeral(cell) for row in body for cell in row)
+    numbered = {n for row in body for n, cell in enumerate(row) if is_numeral(cell)}
     # A note above the table can be as wide as the table; an empty row then sets it apart.
     apart = [n for n in full[1:10] if numbered and not any(top[n - 1]) and _is_names(top[n])]
     place = apart[0] if apart and apart[0] < _first_data(top, full) else full[0]
-    if any(map(is_numeral, top[place])):
+    above_numbers = [cell for n, cell in enumerate(top[place]) if n in numbered]
+    if above_numbers and not any(cell and _is_names([cell]) for cell in above_numbers):
         raise InputError(
             f"row {place + 1} ({listed(top[place])}) holds numbers where column names should be; "
             "say which row is the header with --header-row, or give 0 if there is none"

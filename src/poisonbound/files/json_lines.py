@@ -1,7 +1,8 @@
-"""JSON Lines: one object a line. Nested objects become columns named ``outer.inner``."""
+"""JSON Lines, or one JSON array of records. Nested objects become columns named ``outer.inner``."""
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -10,6 +11,8 @@ import polars as pl
 
 from poisonbound.files.cells import BATCH_ROWS, Cells, check_size
 from poisonbound.terms.errors import InputError
+
+Record = dict[str, str | None]
 
 
 class _Numeral(str):
@@ -32,48 +35,66 @@ def read_json_lines(data: bytes) -> Cells:
         columns = {name: [record.get(name) for record in batch] for name in names}
         native |= native_fields(names, columns.values())
         frames.append(pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String)))
-    return Cells(pl.concat(frames, how="diagonal"), native=native)
+    return Cells(pl.concat(frames, how="diagonal") if frames else pl.DataFrame(), native=native)
 
 
 def native_fields(names: Iterable[str], columns: Iterable[Iterable[str | None]]) -> set[str]:
-    """The names of the columns in which JSON itself wrote a number."""
+    """The names of the columns in which JSON itself wrote a decimal point."""
     return {
-        name for name, cells in zip(names, columns, strict=False) if _Numeral in map(type, cells)
+        name for name, cells in zip(names, columns, strict=False) if any(map(_has_point, cells))
     }
 
 
-def _records(data: bytes) -> Iterator[dict[str, str | None]]:
-    for number, line in enumerate(io.BytesIO(data), 1):
+def _has_point(cell: str | None) -> bool:
+    return type(cell) is _Numeral and "." in cell
+
+
+def _records(data: bytes) -> Iterator[Record]:
+    if re.match(rb"\s*\[", data):
         try:
-            if line.strip():
-                yield read_json_record(line.decode())
-        except InputError as error:
-            raise InputError(f"line {number} is {error}") from None
+            yield from map(_flat, _DECODER.decode(data.decode()))
+        except (ValueError, RecursionError) as error:
+            raise _refusal("an item of its array", error) from None
+        return
+    for number, line in enumerate(io.BytesIO(data), 1):
+        if line.strip():
+            yield read_json_record(line.decode(), f"line {number}")
 
 
-def read_json_record(line: str) -> dict[str, str | None]:
+def read_json_record(line: str, called: str = "the line") -> Record:
     """One line's fields as text.
 
     >>> read_json_record('{"cpu": 1.50, "net": {"up": true}}')
     {'cpu': '1.50', 'net.up': 'true'}
     """
     try:
-        record = _DECODER.decode(line)
-        if isinstance(record, dict):
-            return dict(_fields(record, ""))
+        return _flat(_DECODER.decode(line))
     except (ValueError, RecursionError) as error:
-        cause = error.msg if isinstance(error, json.JSONDecodeError) else "it is nested too deeply"
-        raise InputError(f"not a whole JSON object, as JSON Lines needs ({cause})") from None
-    raise InputError("not a JSON object, as JSON Lines needs")
+        raise _refusal(called, error) from None
+
+
+def _refusal(called: str, error: Exception) -> InputError:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+    return InputError(f"{called} is not a whole JSON object: {getattr(error, 'msg', cause)}")
+
+
+def _flat(record: object) -> Record:
+    if not isinstance(record, dict):
+        raise ValueError("it is another kind of value")
+    return dict(_fields(record, ""))
 
 
 def _fields(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
-    for name, value in record.items():
+    for key, value in record.items():
+        name = prefix + _whole(key).strip()
         if value is None or type(value) is _Numeral:
-            yield prefix + name, value
+            yield name, value
         elif isinstance(value, dict):
-            yield from _fields(value, f"{prefix}{name}.")
+            yield from _fields(value, name + ".")
         else:
-            text = value if isinstance(value, str) else json.dumps(value)
-            # JSON can spell half of a surrogate pair, which is no text.
-            yield prefix + name, text.encode(errors="replace").decode()
+            yield name, _whole(value) if isinstance(value, str) else json.dumps(value)
+
+
+def _whole(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which is no text."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -19,6 +19,8 @@ def read_prometheus(data: bytes) -> Cells | None:
         reply = json.loads(data)
     except (ValueError, RecursionError):
         return None
+    if not isinstance(reply, dict):
+        return None
     if reply.get("status") == "error":
         cause = f"{reply.get('errorType')}: {reply.get('error')}"
         raise InputError(f"it is an error reply of Prometheus ({cause}); run the query again")

@@ -1,5 +1,6 @@
 """Reading a table from a file of any supported format, which is told by its contents."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,10 @@ from poisonbound.files.workbook import WORKBOOK_SIGNS, read_workbook
 from poisonbound.terms.errors import InputError
 
 __all__ = ["Reading", "naming", "read_cells", "read_table", "type_cells"]
+
+_JSON = re.compile(rb'\s*\[?\s*\{\s*"')
+_LINE_BYTES = 2**20
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt")
 
 
 def read_table(
@@ -59,10 +64,18 @@ def naming(path: Path | str) -> Iterator[None]:
 
 def read_cells(path: Path, reading: Reading) -> Cells:
     """A file's table, split into named columns."""
-    cells = _parquet(path) if _is_parquet(path) else _split(unpacked(path), reading)
+    cells = _parquet(path) if _is_parquet(path) else _split(path, reading)
     if cells.frame.is_empty():
         raise InputError("it has no data rows")
+    _refuse_totals(cells.frame.to_series())
     return cells
+
+
+def _refuse_totals(first: pl.Series) -> None:
+    """A spreadsheet's row of totals would pass for one huge record."""
+    last = first[-1]
+    if isinstance(last, str) and last.strip(" :").lower() in _TOTALS and (first == last).sum() == 1:
+        raise InputError(f"its last row begins with {last!r} and is no record; remove it")
 
 
 def _is_parquet(path: Path) -> bool:
@@ -73,17 +86,20 @@ def _is_parquet(path: Path) -> bool:
         return file.read(5) == b"PAR1\x15"
 
 
-def _split(data: bytes, reading: Reading) -> Cells:
+def _split(path: Path, reading: Reading) -> Cells:
+    data = unpacked(path)
     if data.startswith(WORKBOOK_SIGNS):
         return read_workbook(data, reading)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(data)
     if reading.sheet is not None:
         raise InputError("it is no workbook, so leave out --sheet")
+    data = as_utf8(data, reading.encoding)
     if not data or data.isspace():
         raise InputError("it is empty")
-    data = as_utf8(data, reading.encoding)
-    if data[:1000].lstrip().startswith(b"{") and reading.separator is None:
+    if b"\r" in data[:_LINE_BYTES] and b"\n" not in data[:_LINE_BYTES]:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if _JSON.match(data) or {".json", ".jsonl", ".ndjson"} & set(path.suffixes[-2:]):
         return read_prometheus(data) or read_json_lines(data)
     return read_delimited(data, reading)
 
@@ -122,7 +138,9 @@ def type_cells(
     )
     for column in spelled:
         if column.name in wanted:
-            table[column.name] = number_column(column, "." if column.name in cells.native else mark)
+            own_mark = "." if column.name in cells.native else mark
+            guessed = columns is None and column.name not in numbers
+            table[column.name] = number_column(column, own_mark, guessed=guessed)
     for name in (name for name in table if name in wanted):
         table[name] = _plain(table[name], as_written=name in text, as_number=name in numbers)
     return pl.DataFrame(table)

@@ -86,16 +86,16 @@ def _grid(book: "ExcelReader", sheet: str) -> tuple[pl.DataFrame, set[int]]:
     """Every cell as text, from the sheet's first row; and the columns with a decimal point.
 
     fastexcel rounds the numbers that it turns into text, so they are read once more as numbers.
+    Read as truth values, only cells that are stored as text stay empty.
     """
-    text, numbers = (
+    text, numbers, truths = (
         book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float")
+        for kind in ("string", "float", "boolean")
     )
     columns, native = [], set()
-    for place, (cells, values) in enumerate(zip(text, numbers, strict=True)):
-        shown = cells.cast(pl.Float64, strict=False)
-        rounded = (shown != values).fill_null(False)
-        columns.append(as_text(values).zip_with(rounded, cells).replace("", None))
-        if (shown.is_not_null() & values.is_not_null()).any():
+    for place, (cells, values, truth) in enumerate(zip(text, numbers, truths, strict=True)):
+        stored = truth.is_not_null() & cells.cast(pl.Float64, strict=False).is_not_null()
+        columns.append(as_text(values).zip_with(stored, cells).replace("", None))
+        if (stored & (values % 1 != 0)).any():
             native.add(place)
     return pl.DataFrame(columns), native

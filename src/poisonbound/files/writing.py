@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from poisonbound.terms.errors import InputError
 
@@ -99,7 +99,15 @@ def write_csv(path: Path | str, frames: Iterable["pl.DataFrame"]) -> None:
     """
     with replacing(path) as file:
         for place, frame in enumerate(frames):
-            file.write(_guarded(frame).write_csv(include_header=place == 0).encode())
+            file.write(_as_csv(_guarded(frame), header=place == 0))
+
+
+def _as_csv(frame: "pl.DataFrame", *, header: bool) -> bytes:
+    """Text is quoted if its spaces could pass for padding, or its signs for separators."""
+    texts = (column for column in frame.iter_columns() if column.dtype.to_python() is str)
+    doubtful = any(column.str.contains(r"^\s|[;\t|]").any() for column in texts)
+    quoting: Literal["non_numeric", "necessary"] = "non_numeric" if doubtful else "necessary"
+    return frame.write_csv(include_header=header, quote_style=quoting).encode()
 
 
 def _guarded(frame: "pl.DataFrame") -> "pl.DataFrame":

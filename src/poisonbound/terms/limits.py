@@ -21,6 +21,8 @@ MAX_LINE_LENGTH = 10**6
 """Characters in one line that ``watch`` reads."""
 MAX_RECORD_LINES = 100
 """Lines that one record with a quoted cell may span in ``watch``."""
+MAX_LINE_BYTES = 10**7
+"""One line of a CSV file."""
 MAX_UNPACKED_BYTES = 2 * 2**30
 """The size of a text file or workbook once it is unpacked."""
 MAX_MAGNITUDE = 1e100

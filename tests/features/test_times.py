@@ -1,0 +1,103 @@
+import math
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+
+from poisonbound.features.durations import format_duration, parse_duration
+from poisonbound.features.times import read_times
+from poisonbound.terms.errors import InputError
+
+MOMENT = datetime(2026, 3, 29, 14, 5, tzinfo=UTC)
+SECONDS = int(MOMENT.timestamp())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2026-03-29 14:05:00",
+        "2026-03-29T14:05:00.000Z",
+        "2026-03-29T16:05+02:00",
+        "2026-03-29 08:35:00 -0530",
+        "2026/3/29 14:05",
+        "29.03.2026 14:05",
+        "29.03.26, 14:05:00",
+        "3/29/2026 2:05 PM",
+        "29/03/2026 14:05",
+        "29/Mar/2026:14:05:00 +0000",
+        "Sun, 29 Mar 2026 14:05:00 GMT",
+        "March 29, 2026 2:05pm",
+        "20260329140500",
+        str(SECONDS),
+        SECONDS * 1000,
+        SECONDS * 10**9,
+        MOMENT,
+    ],
+)
+def test_spellings_of_one_moment(cell):
+    times = read_times(pl.Series([cell, None]))
+    assert times[0] == SECONDS
+    assert math.isnan(times[1])
+
+
+def test_a_clock_change():
+    times = read_times(pl.Series(["2026-03-29 01:30+01:00", "2026-03-29 03:10+02:00"]))
+    assert times[1] - times[0] == 40 * 60
+
+
+def test_noon_midnight_and_mixed_precision():
+    cells = ["2026-03-29 00:00:00", "2026-03-29", "2026-03-29 12:00 AM", "2026-03-29 12:00:00,5 PM"]
+    times = read_times(pl.Series(cells))
+    assert (times - times[0]).tolist() == [0, 0, 0, 43200.5]
+
+
+def test_a_late_date_settles_the_order():
+    times = read_times(pl.Series(["03/11/2026", "03/12/2026", "03/12/2026", "03/13/2026"]))
+    assert times[1] - times[0] == 86400
+
+
+@pytest.mark.parametrize(
+    ("cells", "spelling", "apart"),
+    [
+        (["01/02/2026", "02/02/2026"], "%d/%m/%Y", 86400),
+        (["01/02/2026", "02/02/2026"], "%m/%d/%Y", 31 * 86400),
+        ([46000.0, 46000 + 1 / 288], "days", 300),
+    ],
+)
+def test_two_readings_are_refused_until_the_format_is_given(cells, spelling, apart):
+    with pytest.raises(InputError, match="--time-format"):
+        read_times(pl.Series(cells))
+    first, second = read_times(pl.Series(cells), spelling)
+    assert second - first == apart
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("soon", "row 2 of column 'when' holds 'soon'"),
+        ("2026-02-30 10:00:00", "row 2 of column 'when'"),
+        ("2026-03-29 25:00:00", "row 2 of column 'when'"),
+        ("2026-03-29 10:00:00 CET", "row 2 of column 'when'"),
+        ("2026-03-29 10:00:00+02:00", "some without"),
+    ],
+)
+def test_unreadable_times(cell, cause):
+    with pytest.raises(InputError, match=cause):
+        read_times(pl.Series("when", ["2026-03-29 09:00:00", cell]))
+
+
+def test_durations():
+    assert [*map(parse_duration, ["90m", "1.5h", "1 h 30 min", "5400000ms"])] == [5400] * 4
+    assert [*map(format_duration, [0, 59.9, 3599, 7200, 3 * 86400 + 60])] == [
+        "0 s",
+        "59 s",
+        "59 min 59 s",
+        "2 h",
+        "3 days",
+    ]
+
+
+@pytest.mark.parametrize("text", ["6", "h", "-1h", "0s", "6x", "1M", "9" * 400 + "h"])
+def test_bad_durations(text):
+    with pytest.raises(InputError, match="--window"):
+        parse_duration(text)

@@ -1,0 +1,75 @@
+import csv
+import errno
+
+import polars as pl
+import pytest
+
+from poisonbound.files.tables import read_table
+from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
+from poisonbound.terms.errors import InputError
+
+
+@pytest.fixture
+def old(tmp_path):
+    path = tmp_path / "traffic.csv"
+    path.write_text("old")
+    return path
+
+
+def test_an_input_is_protected_under_every_name(tmp_path, old):
+    (tmp_path / "soft").symlink_to(old)
+    (tmp_path / "hard").hardlink_to(old)
+    (tmp_path / "folder").symlink_to(tmp_path)
+    for name in (old.name, "soft", "hard", f"folder/{old.name}", f"../{tmp_path.name}/{old.name}"):
+        with pytest.raises(InputError, match="would overwrite the input"):
+            refuse_overwrite([None, tmp_path / name], [None, old])
+    refuse_overwrite([tmp_path / "new.csv"], [old])
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["a", "./a"], "overwrite the output"), (["."], "is a folder"), (["no/a"], "no folder")],
+)
+def test_outputs_that_cannot_be_written_are_refused_early(tmp_path, names, cause):
+    with pytest.raises(InputError, match=cause):
+        refuse_overwrite([tmp_path / name for name in names], [])
+
+
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [
+        (OSError(errno.ENOSPC, "No space left"), InputError),
+        (KeyboardInterrupt(), KeyboardInterrupt),
+    ],
+)
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(old, fault, raised):
+    def write():
+        with replacing(old) as file:
+            file.write(b"half")
+            raise fault
+
+    with pytest.raises(raised):
+        write()
+    assert old.read_text() == "old"
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_replacing_keeps_links_and_permissions(old):
+    old.chmod(0o600)
+    link = old.with_name("link")
+    link.symlink_to(old)
+    with replacing(link) as file:
+        file.write(b"new")
+        assert old.read_text() == "old"
+    assert (link.is_symlink(), old.read_text(), old.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_text_cannot_run_as_a_formula_and_reads_back(old):
+    texts = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", " =1", "'=1", "'plain", "plain"]
+    frame = pl.DataFrame({"=name": texts, "size": [-0.1 - 0.2] * len(texts)})
+    write_csv(old, [frame[:4], frame[4:]])
+    with old.open(newline="") as file:
+        rows = list(csv.reader(file))
+    assert [row[0][0] for row in rows] == ["'"] * 9 + ["p"]
+    assert rows[1][1] == "-0.30000000000000004"
+    assert read_table(old).equals(frame)
