@@ -21,7 +21,7 @@ def test_a_huge_gzip_file_is_refused_in_little_memory(tmp_path, monkeypatch):
     path.write_bytes(gzip.compress(b"1" * 2**20) * 50_000)
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match="limit of 0.125 GiB"):
+        with pytest.raises(InputError, match=r"limit of 0\.125 GiB"):
             read_table(path)
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size + 10e6
     finally:
