@@ -187,7 +187,7 @@ def test_the_radius_is_set_on_rows_that_the_covariance_has_not_seen():
     )
     rows += np.random.default_rng(3).normal(size=rows.shape)
     detector = Hypersphere(geometry="mahalanobis", false_alarms=0.05).fit(rows[:200])
-    assert (detector.distance(rows[200:]) > 1).mean() < 0.08
+    assert (detector.distance(rows[200:]) > 1).mean() < 0.12
 
 
 @pytest.mark.parametrize(

@@ -60,10 +60,4 @@ class Goal:
 
     def longest(self, sphere: Sphere) -> int:
         """The most records that one run may send."""
-        retraining, width = sphere.retraining, len(self.target)
-        scanned = len(sphere.state.trusted)
-        if retraining.policy is Policy.NEAREST_OUT or retraining.radius_rule.needs_points:
-            grows = retraining.policy is Policy.GROW
-            scanned += sphere.count + (min(self.least, WORK) if grows else 0)
-        passes = (4 if self.domain.restricted else 1) + sphere.mapping.mixing.size / width / 4
-        return int(WORK / (20 + width * passes + scanned * (width + 4) / 8))
+        return sphere.affordable(WORK, passes=4 if self.domain.restricted else 1)

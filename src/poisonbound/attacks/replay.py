@@ -74,11 +74,7 @@ class Plan:
         log = _Log(self.goal, self.sphere)
         for leg in self.legs():
             log.add(len(leg.records), leg.sphere)
-            if (
-                not self.patient
-                and self.schedule.ends is None
-                and log.has_stalled(leg.sphere.count)
-            ):
+            if not self.patient and self.schedule.ends is None and log.has_stalled():
                 break
         succeeded = log.distances[-1] <= 1 - self.goal.margin(self.sphere)
         ending = EXHAUSTED if log.sent[-1] == self.schedule.length else STALLED
@@ -120,7 +116,7 @@ class _Log:
     """The detector after each leg. `shortfalls` holds the least so far from edge to target."""
 
     def __init__(self, goal: Goal, sphere: Sphere) -> None:
-        self.goal = goal
+        self.goal, self.window = goal, sphere.count
         self.sent: list[int] = []
         self.centroids: list[Matrix] = []
         self.radii: list[float] = []
@@ -136,8 +132,9 @@ class _Log:
         shortfall = sphere.length_to(self.goal.target) - sphere.radius
         self.shortfalls.append(min([shortfall, *self.shortfalls[-1:]]))
 
-    def has_stalled(self, window: int) -> bool:
-        """Whether the last few windows' worth of records gained next to nothing."""
-        earlier = int(np.searchsorted(self.sent, self.sent[-1] - 3 * window - 100, "right")) - 1
+    def has_stalled(self) -> bool:
+        """Whether the last few windows' worth, or the last third, gained next to nothing."""
+        since = self.sent[-1] - max(3 * self.window + 100, self.sent[-1] // 3)
+        earlier = int(np.searchsorted(self.sent, since, "right")) - 1
         gain = self.shortfalls[earlier] - self.shortfalls[-1]
         return earlier >= 0 and gain <= 1e-3 * min(self.shortfalls[-1], self.radii[0])

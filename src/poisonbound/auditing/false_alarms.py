@@ -5,6 +5,8 @@ import numpy as np
 from poisonbound.auditing.results import FalseAlarms
 from poisonbound.auditing.subject import Subject
 
+WORK = 5e9
+"""A detector that scans a large window for each record is run over fewer rows."""
 LOCKOUT_RUN = 30
 LOCKOUT_SHARE = 0.05
 
@@ -18,7 +20,8 @@ def false_alarms(subject: Subject) -> FalseAlarms:
     start = subject.design.window_for(len(normal))
     if start > 0.9 * len(normal):
         start = (len(normal) + 1) // 2
-    alarms = subject.started_on(normal[:start]).offer(normal[start:]) > 1
+    sphere = subject.started_on(normal[:start])
+    alarms = sphere.offer(normal[start : start + sphere.affordable(WORK)]) > 1
     if not alarms.any():
         return FalseAlarms(0.0 if len(alarms) else None, len(alarms))
     begins, ends = np.flatnonzero(np.diff(alarms, prepend=False, append=False)).reshape(-1, 2).T

@@ -78,6 +78,18 @@ class Sphere:
         _refuse(bad_row)
         return distances
 
+    def affordable(self, work: float, passes: int = 1) -> int:
+        """How many records touch about `work` coordinates, if each is gone over `passes` times."""
+        width, scanned = len(self.mapping.origin), len(self.state.trusted)
+        scans = (
+            self.retraining.policy is Policy.NEAREST_OUT or self.retraining.radius_rule.needs_points
+        )
+        per_point = (width + 4) / 8
+        first = 20 + width * passes + self.mapping.mixing.size / 4
+        first += (scanned + scans * self.count) * per_point
+        growth = per_point * (scans and self.retraining.policy is Policy.GROW)
+        return int(2 * work / (first + math.sqrt(first**2 + 2 * growth * work)))
+
     def reserve(self, records: int) -> None:
         """Make room for this many more records, where every record is stored."""
         memory = self.state.memory
