@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import mpmath
 
-from poisonbound.bounds import oldest_out_deadline
+from poisonbound.bounds import oldest_out_batches, oldest_out_deadline
 from poisonbound.bounds.precision import digits_for, rational
 from poisonbound.bounds.search import Bracket, first_count
 
@@ -51,7 +51,9 @@ def max_shift(window: int, points: int, rounds: int | None) -> Fraction:
         growth = larger * mpmath.log1p((batch + 1) * rate)
         growth += (rounds - larger) * mpmath.log1p(batch * rate)
         compound = rational(mpmath.expm1(min(growth, mpmath.log(rounds + 2))))
-    return min(single, compound + Fraction(1, 10 ** (digits_for(window) - 10)), Fraction(rounds))
+    compound += Fraction(1, 10 ** (digits_for(window) - 10))
+    priced = oldest_out_batches.max_shift(window, points, rounds)
+    return min(single, compound, priced, Fraction(rounds))
 
 
 def is_solved(window: int, points: int, rounds: int | None) -> bool:

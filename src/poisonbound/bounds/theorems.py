@@ -14,6 +14,7 @@ from poisonbound.bounds import (
     mad_band,
     nearest_out,
     oldest_out,
+    oldest_out_batches,
     oldest_out_exact,
     quantile,
     sd_band,
@@ -56,7 +57,8 @@ def _sliding_singly(cases: Cases) -> Vector:
 
 
 def _sliding(cases: Cases) -> Vector:
-    return np.where(window_deadline.out_of_time(cases), np.inf, oldest_out.floors(cases))
+    floors = np.maximum(oldest_out.floors(cases), oldest_out_batches.floors(cases))
+    return np.where(window_deadline.out_of_time(cases), np.inf, floors)
 
 
 def _any_removal(cases: Cases) -> Vector:
