@@ -112,3 +112,30 @@ def test_a_database_metric_has_weak_windows(public_data):
     floors = window_floors(retraining, rows, 72, centres, radii, np.array([[60.0]]), None)
     assert 48 <= floors[-1] <= 54
     assert 11 <= floors.min() <= 13
+
+
+@pytest.mark.parametrize("burst", [-12.0, 12.0])
+def test_a_burst_about_to_be_evicted_does_not_loosen_the_floor(burst):
+    points = np.random.default_rng(0).normal(size=(120, 1))
+    points[:2] = burst
+    detector = PlainDetector(Retraining(Policy.OLDEST_OUT, RadiusRule.SD), points)
+    target = 1.5 * detector.radius * UP
+    floor = points_floor(detector.snapshot(), target, None).floor
+    assert floor <= edge_attack(detector, target) <= 1.15 * floor
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_sequence_of_edges_beats_the_sliding_floor(seed):
+    random = np.random.default_rng(seed)
+    retraining = Retraining(Policy.OLDEST_OUT, RadiusRule.SD, random.choice([1.0, 2.0, 3.0]))
+    start = PlainDetector(retraining, random.standard_t(1.5, size=(random.integers(3, 20), 1)))
+    states = [start]
+    for count in range(1, 7):
+        sent = [(copy.copy(state), side) for state in states for side in (UP, -UP)]
+        for state, side in sent:
+            state.round([edge(state, side)])
+        states = [state for state, _ in sent]
+        for side in (UP, -UP):
+            target = side * max(edge(state, side) @ side for state in states)
+            if target @ side > start.radius:
+                assert points_floor(start.snapshot(), target, None).floor <= count

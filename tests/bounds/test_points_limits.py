@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from poisonbound.bounds import rounding
 from poisonbound.bounds.points import points_floor, target_floors
+from poisonbound.engine import policies
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
@@ -116,3 +118,8 @@ def test_no_radius_can_still_slide_by_eviction():
     snapshot = detector.snapshot()
     detector.round([detector.centre])
     assert points_floor(snapshot, detector.centre, None).floor == 1
+
+
+def test_the_engine_recomputes_its_sums_as_often_as_the_allowance_assumes():
+    assert policies.TURNOVERS + 2 <= rounding.UNCHECKED_WINDOWS
+    assert policies.CANCELLATION * rounding.UNCHECKED_FALL >= 1

@@ -1,5 +1,6 @@
 """Independently computed values."""
 
+import itertools
 import json
 from fractions import Fraction
 from pathlib import Path
@@ -92,7 +93,7 @@ def test_sliding_shift(given, expected):
     window, points = given["window"], sum(given["schedule"])
     shift, singly = Fraction(expected["value"]["fraction"]), max(given["schedule"]) == 1
     kept = [float(sum(window[gone:])) for gone in range(1, len(window) + 1)]
-    reaches = oldest_out.reaches(kept, len(window), 1.0, 1.0, holding=not singly)
+    reaches = oldest_out.reaches(kept, len(window), itertools.repeat(1.0), holding=not singly)
     reach = [next(reaches) for _ in range(points)][-1]
     assert reach == pytest.approx(1 + shift) if singly else reach >= 1 + shift
     if singly and not any(window):

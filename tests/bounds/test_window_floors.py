@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from poisonbound.bounds import nearest_out, oldest_out_deadline, oldest_out_flat
+from poisonbound.bounds import nearest_out, oldest_out_batches, oldest_out_deadline, oldest_out_flat
 from poisonbound.bounds.points import points_floor
 from poisonbound.bounds.without_data import Learner
 from poisonbound.terms.choices import Policy
@@ -127,3 +127,26 @@ def test_the_expected_cost_of_random_out_is_no_floor():
     while not detector.accepts(np.array([3.0])):
         detector.round([edge(detector, np.ones(1))], evict=np.argmin)
     assert certificate.floor <= detector.learned < certificate.expected == 200
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_long_schedule_beats_the_price_of_its_rounds(seed):
+    random = np.random.default_rng(seed)
+    window = random.standard_t(random.choice([1.5, 30]), size=random.integers(2, 30))
+    window -= window.mean()
+    snapshot = PlainDetector(SLIDING, window[:, None], 1.0).snapshot()
+    schedule = random.integers(1, len(window) + 1, size=random.integers(3, 12))
+    for _ in range(150):
+        moved = schedule + random.permutation([1, -1] + [0] * (len(schedule) - 2))
+        if moved.min() >= 0 and slid(window, moved) > slid(window, schedule):
+            schedule = moved
+    target, rounds = np.array([1 + slid(window, schedule)]), len(schedule)
+    assert points_floor(snapshot, target, rounds).floor <= schedule.sum()
+    ceiling = oldest_out_batches.max_shift(len(window), int(schedule.sum()), rounds)
+    assert slid([Fraction(0)] * len(window), schedule) <= ceiling
+
+
+def test_a_tight_deadline_raises_a_far_targets_floor():
+    snapshot = PlainDetector(SLIDING, np.zeros((1000, 1)), 1.0).snapshot()
+    assert points_floor(snapshot, np.array([6.0]), None).floor == 2669
+    assert points_floor(snapshot, np.array([6.0]), 10).floor == 3250

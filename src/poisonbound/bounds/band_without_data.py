@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from poisonbound.bounds import oldest_out, sd_band, theorems
+from poisonbound.bounds import sd_band, sd_sliding, theorems
 from poisonbound.bounds.floors import OWN_ROUNDING
 from poisonbound.bounds.without_data import EXACT_ARITHMETIC
 from poisonbound.terms.arrays import Vector
@@ -52,8 +52,7 @@ def _floor(retraining: Retraining, window: int, gap: Vector, rounds: int | None)
     if policy is Policy.GROW:
         return sd_band.growing(window, sigmas, gap, batches)
     floor = sd_band.any_removal(window, sigmas, gap)
-    if policy is not Policy.OLDEST_OUT or floor[0] > oldest_out.LONGEST_SCAN:
+    if policy is not Policy.OLDEST_OUT or floor[0] > sd_sliding.LONGEST_SCAN:
         return floor
-    kept = (math.sqrt(gone * (window - gone)) / sigmas for gone in range(1, window + 1))
-    reach = oldest_out.reaches(kept, window, 1.0, sd_band.window_growth(window, sigmas), batches)
-    return np.maximum(floor, sd_band.sliding(reach, (1 + gap) * OWN_ROUNDING))
+    scanned = sd_sliding.worst_window(window, sigmas, (1 + gap) * OWN_ROUNDING, batches)
+    return np.maximum(floor, scanned)

@@ -9,7 +9,7 @@ import numpy as np
 from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.terms.retraining import Retraining
 
-STEPS_IN_A_BLOCK = 32
+STEPS_IN_A_BLOCK = 16
 
 
 def lengths(vectors: Matrix) -> Vector:
@@ -64,6 +64,11 @@ class Cases:
         """Whether a drift budget can hold the centre back from the mean."""
         return self.retraining.guards.drift_budget is not None
 
+    @property
+    def holding(self) -> bool:
+        """Whether a record can be tested by a sphere other than the one that the points give."""
+        return self.rounds is not None or self.budgeted
+
     @cached_property
     def directed(self) -> bool:
         """Whether offsets along the heading bound the centre's own.
@@ -113,13 +118,20 @@ class Cases:
 
         Yields blocks of shape (evictions, cases), so that a short scan reads few points.
         """
-        block = self.count if len(self.start) == 1 else STEPS_IN_A_BLOCK
         left = self.count * self.lag[: 1 if self.one_window else None]
         if self.directed and self.heading is not None:
             left = (left * self.heading).sum(axis=1)
-        for first in range(0, self.count, block):
-            gone = (self.offsets if self.directed else self.stored)(first, first + block)
+        for first, stop in self._blocks():
+            gone = (self.offsets if self.directed else self.stored)(first, stop)
             sums = left - np.cumsum(gone, axis=0)
             left = sums[-1]
             bounds = sums if self.directed else lengths(sums)
             yield np.broadcast_to(bounds, (len(bounds), len(self.start)))
+
+    def evicted(self) -> Iterator[Matrix]:
+        """Each stored point's distance from the centre, oldest first, in blocks like `kept`."""
+        return (lengths(self.stored(first, stop)) for first, stop in self._blocks())
+
+    def _blocks(self) -> Iterator[tuple[int, int]]:
+        size = self.count if len(self.start) == 1 else STEPS_IN_A_BLOCK
+        return ((first, first + size) for first in range(0, self.count, size))

@@ -1,15 +1,14 @@
 """Turn a snapshot, or every window of a series, into cases."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from poisonbound.bounds.cases import Cases, lengths
-from poisonbound.bounds.guards import TRUSTED_ROWS
 from poisonbound.bounds.rounding import EPSILON
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.choices import Policy, RadiusRule
+from poisonbound.terms.guards import TRUSTED_ROWS
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
 
@@ -32,11 +31,13 @@ def aimed(towards: Matrix) -> tuple[Vector, Matrix]:
 def snapshot_cases(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> Cases:
     """One detector facing each target."""
     distance, heading = aimed(targets - snapshot.centre)
-    averaging = snapshot.retraining.policy is Policy.AVERAGE_OUT
-    lag = np.zeros_like(snapshot.centre) if averaging else snapshot.mean - snapshot.centre
+    lag = snapshot.mean - snapshot.centre
+    retraining = snapshot.retraining
+    if retraining.policy is Policy.AVERAGE_OUT or retraining.radius_rule is RadiusRule.MAD:
+        lag = np.zeros_like(lag)  # Neither centre follows the mean of any stored points.
     centre = np.broadcast_to(snapshot.centre, targets.shape)
     return Cases(
-        snapshot.retraining,
+        retraining,
         snapshot.count,
         rounds,
         distance=distance,
@@ -71,7 +72,6 @@ def window_cases(
     else:
         variance = _variances(rows, window, centres)
     at_anchor = np.zeros_like(heading)
-    trusted = min(window, TRUSTED_ROWS)
     return Cases(
         retraining,
         window,
@@ -86,7 +86,7 @@ def window_cases(
         lag=at_anchor,
         rows=rows,
         start=start,
-        tolerated=math.floor((retraining.guards.reset_above or 0) * trusted * (1 + 2 * EPSILON)),
+        tolerated=retraining.guards.tolerated(min(window, TRUSTED_ROWS)),
     )
 
 

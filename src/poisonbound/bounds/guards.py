@@ -8,9 +8,7 @@ from poisonbound.bounds.cases import Cases, lengths
 from poisonbound.bounds.rounding import relative_error
 from poisonbound.terms.arrays import Flags
 from poisonbound.terms.choices import Learns, RadiusRule
-
-TRUSTED_ROWS = 1000
-"""A freshly fitted detector trusts this many of its newest rows."""
+from poisonbound.terms.guards import TRUSTED_ROWS
 
 
 def beyond_budget(cases: Cases) -> Flags:

@@ -32,7 +32,9 @@ def max_shift(window: int, points: int, rounds: int) -> Fraction:
     """A ceiling for a window whose points all start at the centre."""
     best = max(math.isqrt(2 * (window * rounds) ** 2 // points**2) - 1, 1)
     offers = (prices(Fraction(depth)) for depth in range(max(best - 1, 1), best + 3))
-    return min(Fraction(a_window * points / window + a_round * rounds) for a_window, a_round in offers)
+    return min(
+        Fraction(a_window * points / window + a_round * rounds) for a_window, a_round in offers
+    )
 
 
 def floors(cases: Cases) -> Vector:

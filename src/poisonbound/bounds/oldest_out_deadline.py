@@ -15,9 +15,9 @@ def min_points(kept: list[float], gap: float, rounds: int, floor: int) -> Bracke
     """Raise a floor by dynamic programming over the records sent by the end of each round.
 
     `kept` holds the summed offset, in radii, of the points left after each eviction. The result
-    has a schedule when it is the optimum along the heading.
+    has a schedule where that is the optimum along the heading for a window with no outliers.
 
-    >>> min_points([0.0] * 100, 1.25, rounds=2, floor=1)
+    >>> min_points([0.0] * 100, 1.25, rounds=2, floor=82)
     Bracket(floor=100, attained=None, schedule=(50, 50))
     """
     count = len(kept)
@@ -26,12 +26,12 @@ def min_points(kept: list[float], gap: float, rounds: int, floor: int) -> Bracke
         return Bracket(floor)
     # An evicted attack record lay at least one radius out.
     left = [0.0, *kept, *map(float, range(-1, -count - 1, -1))][: most + 1]
-    sums, shifts, choices = [0.0], [0.0], []
+    sums, shifts, choices, is_reached = [0.0], [0.0], [], False
     for _ in range(min(rounds, most)):
         sums, shifts, before = _one_round(sums, shifts, left, count, gap)
-        left = left[: len(sums)]
+        left, is_reached = left[: len(sums)], is_reached or shifts[-1] >= gap
         choices.append(before)
-    if shifts[-1] < gap:
+    if not is_reached:
         return Bracket(most + 1)
     totals = [len(sums) - 1]
     for before in reversed(choices):

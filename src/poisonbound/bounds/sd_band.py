@@ -4,14 +4,11 @@ The gap is in first radii, of k standard deviations each.
 """
 
 import math
-from collections import deque
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from poisonbound.bounds import grow, oldest_out
+from poisonbound.bounds import grow
 from poisonbound.bounds.rounding import EPSILON, LONGEST_ROUND
 from poisonbound.bounds.search import LARGEST_COUNT, first_counts
 from poisonbound.terms.arrays import Flags, Vector
@@ -104,15 +101,3 @@ def out_of_time(policy: Policy, sigmas: float, gap: Vector, rounds: int | None) 
     growth = math.log(widening * LONGEST_ROUND)
     pace = step * LONGEST_ROUND / math.expm1(growth) + 1
     return np.log1p(gap / pace) > growth * rounds
-
-
-def window_growth(window: int, sigmas: float) -> float:
-    """The factor by which one record can widen a stored window's band."""
-    return math.sqrt(1 + sigmas**2 / window) * (1 + EPSILON)
-
-
-def sliding(reach: Iterator[Any], distance: Vector) -> Vector:
-    """The first count at which a sliding band's reach covers each distance."""
-    steps = oldest_out.LONGEST_SCAN // (1 if len(distance) == 1 else 20)
-    _, found = deque(oldest_out.scan(reach, distance, steps), maxlen=1)[0]
-    return np.minimum(found, steps + 1)

@@ -18,6 +18,7 @@ from poisonbound.bounds import (
     oldest_out_exact,
     quantile,
     sd_band,
+    sd_sliding,
     window_deadline,
 )
 from poisonbound.bounds.cases import Cases, lengths
@@ -78,16 +79,14 @@ def _widest(cases: Cases, refitted: Vector) -> Cases:
 def _sd(cases: Cases) -> Vector:
     policy, sigmas = cases.retraining.policy, cases.retraining.sigmas
     cases = _widest(cases, sigmas * np.sqrt(cases.variance))
-    batches, gap = cases.rounds is not None or cases.budgeted, np.maximum(cases.gap, 0)
+    gap = np.maximum(cases.gap, 0)
     if policy is Policy.OLDEST_OUT:
-        aimed = replace(cases, heading=None) if cases.budgeted else cases
-        reach = oldest_out.case_reaches(aimed, sd_band.window_growth(cases.count, sigmas))
-        floors = sd_band.sliding(reach, cases.distance)
+        floors = sd_sliding.floors(cases)
     elif policy.evicts:
         floors = sd_band.any_removal(cases.count, sigmas, gap)
     else:
         count = sd_band.growing if policy is Policy.GROW else sd_band.average_out
-        floors = np.where(gap > 0, count(cases.count, sigmas, gap, batches), 1)
+        floors = np.where(gap > 0, count(cases.count, sigmas, gap, cases.holding), 1)
     return np.where(sd_band.out_of_time(policy, sigmas, gap, cases.rounds), np.inf, floors)
 
 

@@ -12,10 +12,8 @@ from poisonbound.engine.vectors import copy, embed
 from poisonbound.geometry.linear import LinearMap
 from poisonbound.terms.arrays import Matrix
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.terms.guards import TRUSTED_ROWS
 from poisonbound.terms.retraining import Retraining
-
-TRUSTED_ROWS = 1000
-"""The reset guard trusts the first window's rows, the latest of them if there are more."""
 
 
 def first_state(

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from poisonbound.terms.numbers import Number, exact, positive, proportion, whole
 
+TRUSTED_ROWS = 1000
+"""The reset guard trusts the first window's rows, the latest of them if there are more."""
+
 
 @dataclass(frozen=True)
 class Guards:
