@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poisonbound.engine.compiling import routine, step
+from poisonbound.engine.compiling import routine, spliced, step
 from poisonbound.engine.state import AVERAGE_OUT, GROW, OLDEST_OUT, RANDOM_OUT, Memory, Rules
 from poisonbound.engine.vectors import copy, squared_distance
 from poisonbound.terms.arrays import Matrix, Vector
@@ -13,13 +13,15 @@ TURNOVERS = 32
 CANCELLATION = 1e-4
 
 
-@step
-def learn(rules: Rules, memory: Memory, point: Vector, squared: float) -> None:
-    """Take in one point, whose squared distance from the centre is `squared`."""
+@spliced
+def learn(rules: Rules, memory: Memory, point: Vector, squared: float, alone: bool) -> None:
+    """Take in a point at `squared` distance from the centre, which may be `alone` in its round."""
     tally = memory.tally[0]
     if rules.policy == AVERAGE_OUT:
-        for i in range(len(point)):
-            memory.pull[i] = (1 - rules.leak) * memory.pull[i] + (point[i] - memory.centre[i])
+        if not alone:
+            carried = 1 - rules.leak if tally["pending"] else 0.0
+            for i in range(len(point)):
+                memory.pull[i] = point[i] + carried * (memory.pull[i] - memory.centre[i])
         tally["pending_squares"] += squared
     elif rules.policy == GROW:
         _append(memory, point)
@@ -29,32 +31,30 @@ def learn(rules: Rules, memory: Memory, point: Vector, squared: float) -> None:
     tally["learned"] += 1
 
 
-@step
-def move_centre(rules: Rules, memory: Memory) -> None:
-    """Move the centre to where the round's points put it."""
+@spliced
+def move_centre(rules: Rules, memory: Memory, point: Vector, alone: bool) -> None:
+    """Move the centre to where the round's points put it. A `point` alone is its own pull."""
     if rules.policy == AVERAGE_OUT:
-        _average(memory, rules.leak)
+        _average(memory, point if alone else memory.pull, rules.leak)
     else:
         copy(memory.mean, memory.centre)
 
 
-@step
-def _average(memory: Memory, leak: float) -> None:
-    tally = memory.tally[0]
-    rate = 1 / max(tally["count"], tally["pending"])
-    kept = (1 - leak) ** tally["pending"] if leak else 1.0
-    moved = 0.0
-    for i in range(len(memory.centre)):
-        move = rate * memory.pull[i]
-        memory.centre[i] = kept * memory.centre[i] + move
-        memory.pull[i] = 0.0
-        moved += move * move
-    added = tally["count"] * (rate * tally["pending_squares"] - moved)
-    tally["squares"] = max((1 - rate * tally["pending"]) * tally["squares"] + added, 0.0)
+@spliced
+def _average(memory: Memory, pull: Vector, leak: float) -> None:
+    tally, centre = memory.tally[0], memory.centre
+    pending, squares = tally["pending"], tally["pending_squares"]
+    rate = 1 / max(tally["count"], pending)
+    pulled = squares if pending == 1 else squared_distance(pull, centre)
+    added = tally["count"] * rate * (squares - rate * pulled)
+    tally["squares"] = max((1 - rate * pending) * tally["squares"] + added, 0.0)
     tally["pending_squares"] = 0.0
+    kept = (1 - leak) ** pending if leak else 1.0
+    for i in range(len(centre)):
+        centre[i] = kept * centre[i] + rate * (pull[i] - centre[i])
 
 
-@step
+@spliced
 def _append(memory: Memory, point: Vector) -> None:
     tally = memory.tally[0]
     if len(memory.points):
@@ -68,7 +68,7 @@ def _append(memory: Memory, point: Vector) -> None:
     tally["squares"] += (1 - rate) * squared
 
 
-@step
+@spliced
 def _evicted(rules: Rules, memory: Memory, point: Vector) -> int:
     learned: int = memory.tally[0]["learned"]
     if rules.policy == OLDEST_OUT:
@@ -98,7 +98,7 @@ def nearest_slot(points: Matrix, point: Vector) -> int:
     return nearest
 
 
-@step
+@spliced
 def _replace(memory: Memory, slot: int, point: Vector) -> None:
     tally, stored = memory.tally[0], memory.points[slot]
     rate, change = 1 / tally["count"], 0.0

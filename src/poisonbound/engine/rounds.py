@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from poisonbound.engine.compiling import kernel, step
+from poisonbound.engine.compiling import kernel, spliced, step
 from poisonbound.engine.guards import hold_within_budget, keep_or_undo
 from poisonbound.engine.policies import learn, move_centre
 from poisonbound.engine.radii import estimate_radius
@@ -35,12 +35,14 @@ def send(state: State, mapping: LinearMap, record: Vector, closes: bool) -> floa
     squared = squared_distance(point, memory.centre)
     distance = _in_radii(memory, squared)
     learnable = (distance <= 1 or rules.learns != ACCEPTED) and squared < FARTHEST_LEARNED
+    alone = closes and memory.tally[0]["pending"] == 0
     if learnable and memory.tally[0]["pending"] < rules.rate_limit:
         if distance > 1 and rules.learns == CLIPPED:
             squared = _clip(memory, point, distance)
-        learn(rules, memory, point, squared)
+        learn(rules, memory, point, squared, alone)
     if closes and memory.tally[0]["pending"]:
-        _retrain(state)
+        move_centre(rules, memory, point, alone)
+        _deploy(state)
     return distance
 
 
@@ -52,7 +54,7 @@ def _in_radii(memory: Memory, squared: float) -> float:
     return 0.0 if squared == 0 else math.sqrt(squared) / radius
 
 
-@step
+@spliced
 def _clip(memory: Memory, point: Vector, distance: float) -> float:
     for i in range(len(point)):
         point[i] = memory.centre[i] + (point[i] - memory.centre[i]) / distance
@@ -60,10 +62,9 @@ def _clip(memory: Memory, point: Vector, distance: float) -> float:
     return radius * radius
 
 
-@step
-def _retrain(state: State) -> None:
+@spliced
+def _deploy(state: State) -> None:
     tally = state.memory.tally[0]
-    move_centre(state.rules, state.memory)
     tally["pending"] = 0
     tally["radius"] = estimate_radius(state)
     if state.rules.drift_budget < np.inf:

@@ -36,7 +36,7 @@ class Memory(NamedTuple):
 
     centre: Vector  # The deployed centre, which stands still during a round.
     mean: Vector  # Of the records held. Average-out has only its centre.
-    pull: Vector  # Average-out's sum of offsets in the open round.
+    pull: Vector  # Average-out's centre plus the offsets of an open round's records.
     points: Matrix  # The stored points, if any. Under grow, rows past the count are spare.
     tally: NDArray[Any]  # One TALLY record.
 
