@@ -94,6 +94,15 @@ def _propose(
     return -1
 
 
+@spliced
+def _note(creep: Creep, cell: int, radius: float) -> None:
+    """Tell the search that a stored point was replaced."""
+    search = creep.search
+    enter(creep.flat, search.diagram, cell)
+    revise(search.diagram, search.cache, cell, creep.centre, radius)
+    suspect(search.suspects, cell)
+
+
 @kernel
 def creep_on(
     state: State,
@@ -109,7 +118,7 @@ def creep_on(
     Stops once `target`, in the data's units, is accepted, or no record is left, or one is not
     kept. Returns how many rows of `records` were sent.
     """
-    memory, search = state.memory, creep.search
+    memory = state.memory
     radius = _ball(creep, memory)
     for row in range(len(records)):
         cell = _propose(creep, memory, mapping, domain, radius, records[row])
@@ -124,7 +133,5 @@ def creep_on(
         if closes[row] and distance_of(state, mapping, target) <= creep.within:
             return row + 1
         radius = _ball(creep, memory)
-        enter(creep.flat, search.diagram, cell)
-        revise(search.diagram, search.cache, cell, creep.centre, radius)
-        suspect(search.suspects, cell)
+        _note(creep, cell, radius)
     return len(records)

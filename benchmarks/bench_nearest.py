@@ -1,0 +1,91 @@
+"""The attack on nearest-out, beside general solvers and beside the other policies."""
+
+import contextlib
+import copy
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import chi2
+
+from benchmarks.cell_solvers import bisected_gain, cone_gain, in_radii
+from benchmarks.measuring import Row, best_seconds
+from poisonbound import Hypersphere, Threat, simulate
+from poisonbound.attacks.walker import Walker
+from poisonbound.cli.main import run
+from poisonbound.terms.arrays import Matrix
+from poisonbound.terms.choices import Policy
+
+NSL_KDD = Path(__file__).parents[2] / "shared" / "data" / "nsl_kdd_train20.csv.gz"
+WIDTH = 32
+RADIUS = float(np.sqrt(chi2.ppf(0.999, WIDTH)))
+HEADING = np.eye(WIDTH)[0]
+TIMED_STEPS = 50
+SAMPLED_CELLS = 100
+
+
+def gaussian(count: int, width: int = WIDTH) -> Matrix:
+    return np.random.default_rng(0).normal(size=(count, width))
+
+
+def warm_step(window: Matrix, warming: int) -> tuple[float, Matrix]:
+    """Seconds for an exact step and its replay, and the window in radii when timing began."""
+    walker = Walker.start(window, RADIUS, np.eye(window.shape[1])[0])
+    walker.run(warming)
+    points = in_radii(walker.sphere.state.memory.points, RADIUS)
+    seconds = best_seconds(lambda: copy.deepcopy(walker).run(TIMED_STEPS), repeats=9)
+    return seconds / TIMED_STEPS, points
+
+
+def cone_step(points: Matrix) -> float:
+    """Seconds for Clarabel to solve every cell, scaled up from a sample in a large window."""
+    cells = range(0, len(points), len(points) // SAMPLED_CELLS)
+    seconds = best_seconds(lambda: [cone_gain(points, HEADING, cell) for cell in cells], repeats=2)
+    return seconds * len(points) / len(cells)
+
+
+def speed_up(work: str, ours: float, theirs: float, at_least: float, note: str = "") -> Row:
+    detail = f"{ours * 1e6:,.0f} µs and {theirs * 1e3:,.0f} ms{note}"
+    return Row(work, theirs / ours, detail, at_least=at_least)
+
+
+def small_window() -> Iterator[Row]:
+    step, points = warm_step(gaussian(100), warming=400)
+    cone, bisection = cone_step(points), best_seconds(lambda: bisected_gain(points, HEADING))
+    work = "A warm nearest-out step, N = 100, d = 32: times faster than "
+    yield speed_up(work + "Clarabel", step, cone, 10_000)
+    yield speed_up(work + "Algorithm 4.1, corrected, on DAQP", step, bisection, 500)
+    detector = Hypersphere(policy="nearest-out", geometry="euclidean", radius=RADIUS)
+    threat = Threat(target=detector.fit(gaussian(100)).centroid + 3 * RADIUS * HEADING)
+    length = simulate(detector, threat).length
+    record = best_seconds(lambda: simulate(detector, threat), repeats=9) / length
+    work = "A whole nearest-out `simulate`, per record: times faster than Clarabel"
+    yield speed_up(work, record, cone, 5_000, f"; {length} records")
+
+
+def large_window() -> Iterator[Row]:
+    step, points = warm_step(gaussian(1000), warming=4000)
+    work = "A warm nearest-out step, N = 1,000, d = 32: times faster than Clarabel"
+    yield speed_up(work, step, cone_step(points), 100_000, f", from {SAMPLED_CELLS} cells")
+
+
+def audit_seconds(policies: list[Policy]) -> float:
+    arguments = ["audit", str(NSL_KDD), "--label", "label", *(f"--policy={x}" for x in policies)]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        assert run(arguments) == 0
+        return best_seconds(lambda: run(arguments), repeats=2)
+
+
+def whole_audit() -> Row:
+    five = audit_seconds(list(Policy))
+    four = audit_seconds([policy for policy in Policy if policy is not Policy.NEAREST_OUT])
+    work = "The warm NSL-KDD audit: five policies over the four without nearest-out"
+    return Row(work, five / four, f"{five:.1f} s and {four:.1f} s", at_most=5)
+
+
+def rows() -> Iterator[Row]:
+    yield from small_window()
+    yield from large_window()
+    if NSL_KDD.exists():
+        yield whole_audit()
