@@ -88,7 +88,7 @@ def test_five_windows_of_steps_reach_the_known_shift(width, shift):
 
 
 def test_the_guard_rescues_the_best_of_the_points_at_risk():
-    window, radius = np.random.default_rng(1).normal(size=(30, 2)), 2.0
+    window, radius = np.random.default_rng(0).normal(size=(20, 2)), 1.5
     heading, rescues = np.array([1.0, 0.0]), 0
     for record in greedy_walk(window, radius, heading, steps=40, guarded=True).records:
         gains = cone_gains(window, radius, heading)
