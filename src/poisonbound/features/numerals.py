@@ -57,8 +57,11 @@ def read_number(cell: str, decimal: str = ".") -> float:
 
 def read_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """A text column under a known decimal mark; null wherever a cell is no number."""
-    quick = cells if decimal == "." else cells.str.replace_many([",", "."], [".", "x"])
-    values = quick.cast(pl.Float64, strict=False)
+    if decimal == ".":
+        values = cells.cast(pl.Float64, strict=False)
+    else:
+        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        values = values.set(cells.str.contains(".", literal=True).fill_null(False), None)
     if values.null_count() == cells.null_count():
         return values
     places = (values.is_null() & cells.is_not_null()).arg_true()
@@ -111,7 +114,7 @@ def decimal_mark(
     >>> decimal_mark([pl.Series(["1.810", "0,5"])])
     ','
     """
-    if mark := leading_mark([cells.head(_SAMPLE) for cells in columns]):
+    if mark := leading_mark([cells.head(_SAMPLE // 10) for cells in columns]):
         return mark
     marked = [_marked(cells) for cells in columns]
     if not any(map(len, marked)):

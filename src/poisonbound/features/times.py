@@ -44,6 +44,8 @@ def read_times(
         return _seconds(column)
     if column.dtype.is_numeric() and "%" not in (spelling or ""):
         return _from_numbers(column, spelling)
+    if spelling is None and (plain := _from_plain_iso(as_text(column))) is not None:
+        return plain
     cells = as_text(column).str.strip_chars()
     cells = cells.set(cells.str.to_lowercase().is_in([*MISSING, "nat"]).fill_null(False), None)
     if spelling in UNITS or (spelling is None and holds_numbers(cells)):
@@ -123,12 +125,16 @@ def _as_spelled(cells: pl.Series, spelling: str) -> Vector:
         raise InputError(f"--time-format {spelling!r} cannot be used: {error}") from None
 
 
-def _from_text(cells: pl.Series) -> Vector:
-    # Most files hold one plain ISO spelling throughout, which polars reads several times faster.
-    if iso := _ISO.fullmatch(cells[0] or ""):
+def _from_plain_iso(cells: pl.Series) -> Vector | None:
+    """Most files hold one ISO spelling throughout, which polars reads several times faster."""
+    if iso := _ISO.fullmatch(str(cells.first())):
         seconds = _as_spelled(cells, f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}")
         if np.isnan(seconds).sum() == cells.null_count():
             return seconds
+    return None
+
+
+def _from_text(cells: pl.Series) -> Vector:
     parts = cells.str.extract_groups(_STAMP).struct.unnest()
     zoned = parts.filter(pl.col("hour").is_not_null()).select(pl.coalesce("zone", "east"))[:, 0]
     if 0 < zoned.null_count() < len(zoned):

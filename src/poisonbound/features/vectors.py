@@ -29,7 +29,11 @@ def typed(column: pl.Series, kind: str, rows: Counts | None = None) -> pl.Series
         values = column.to_physical().cast(pl.Float64)
     else:
         values = number_column(as_text(column), rows=rows)
-    _refuse_any(values.is_finite() & (values.abs() > MAX_MAGNITUDE), rows, f"±{MAX_MAGNITUDE:g}")
+    if any(
+        isinstance(end, float) and abs(end) > MAX_MAGNITUDE for end in (values.min(), values.max())
+    ):
+        huge = values.is_finite() & (values.abs() > MAX_MAGNITUDE)
+        _refuse_any(huge, rows, f"±{MAX_MAGNITUDE:g}")
     return values
 
 
