@@ -1,16 +1,19 @@
 """The self-retraining hypersphere detector."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
+from poisonbound.engine.protocol import AnySphere
 from poisonbound.engine.sphere import Sphere
 from poisonbound.features.encoding import Encoding
+from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.roles import Roles, listed
-from poisonbound.geometry.space import Space, fit_space
+from poisonbound.geometry.space import AnySpace, Space, fit_space
+from poisonbound.gram.sphere import KernelSphere
 from poisonbound.lookout import Lookout
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.choices import RadiusRule
@@ -19,18 +22,33 @@ from poisonbound.terms.errors import InputError, NotFittedError
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.numbers import Number
 
+if TYPE_CHECKING:
+    import polars as pl
+
+STOCK_ROWS = 2000
+"""Attacks with real records start from this many of the last normal rows."""
+
+
+def start_sphere(design: Design, space: AnySpace, window: Matrix) -> AnySphere:
+    """A detector of the kind that the geometry calls for, fitted on the rows of `window`."""
+    if isinstance(space, Space):
+        return Sphere.start(design.retraining, space, window, design.seed)
+    return KernelSphere.start(design.retraining, space, window, design.seed)
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     """A running detector, with its encoding and the normal rows that it was fitted on.
 
     One from a model file has no normal rows, and brings its lookout with it.
+    `phrases` holds the strings behind some rows' hashed text, for attacks to splice.
     """
 
     encoding: Encoding
-    sphere: Sphere
+    sphere: AnySphere
     normal: Matrix
     saved_lookout: Lookout | None = None
+    phrases: Phrasebook = field(default_factory=Phrasebook)
 
     @cached_property
     def lookout(self) -> Lookout:
@@ -40,7 +58,7 @@ class Fitted:
         )
 
     @staticmethod
-    def start(design: Design, encoding: Encoding, space: Space, normal: Matrix) -> "Fitted":
+    def start(design: Design, encoding: Encoding, space: AnySpace, normal: Matrix) -> "Fitted":
         """Start from the last window of the normal rows, refusing one that gives no radius."""
         rule = design.retraining.radius_rule
         if rule is RadiusRule.MAD and encoding.width != 1:
@@ -48,7 +66,7 @@ class Fitted:
                 f"--radius-rule mad needs one number column, not {listed(encoding.names)}"
             )
         window = normal[len(normal) - design.window_for(len(normal)) :]
-        sphere = Sphere.start(design.retraining, space, window, design.seed)
+        sphere = start_sphere(design, space, window)
         if sphere.radius == 0:
             rows = (
                 "normal rows" if rule is RadiusRule.FIXED else f"last {len(window):,} normal rows"
@@ -58,6 +76,19 @@ class Fitted:
                 f"{listed(encoding.names)}; give a fixed --radius, or rows that vary"
             )
         return Fitted(encoding, sphere, normal)
+
+    def knowing(self, vectors: Matrix, strings: Mapping[str, Sequence[str]]) -> "Fitted":
+        """The same detector, told what these vectors hold in each text column."""
+        phrases = self.phrases.copy()
+        for name, block in self.encoding.text_blocks.items():
+            if name in strings:
+                phrases.add(vectors[:, block], strings[name])
+        return replace(self, phrases=phrases)
+
+    def with_stock(self, records: "pl.DataFrame") -> "Fitted":
+        """The same detector, told the strings of its last normal rows, which `records` holds."""
+        strings = records.tail(STOCK_ROWS).to_dict(as_series=False)
+        return self.knowing(self.normal[-STOCK_ROWS:], strings)
 
 
 class Hypersphere:
@@ -74,6 +105,8 @@ class Hypersphere:
     geometry
         ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``; a covariance matrix; or a kernel
         function from two arrays of rows to their Gram matrix. It is frozen at `fit`.
+    bandwidth
+        The width of ``rbf``, in scaled columns. Default: the median distance between normal rows.
     radius, false_alarms
         The fixed radius in the geometry's units, or the share of normal rows to leave outside.
     radius_rule, sigmas
@@ -166,7 +199,8 @@ class Hypersphere:
         encoding = Encoding.fit(normal, self.roles)
         vectors = encoding.encode(normal).copy()
         space = fit_space(self.design, vectors, encoding.numeric)
-        self._fitted = Fitted.start(self.design, encoding, space, vectors)
+        fitted = Fitted.start(self.design, encoding, space, vectors)
+        self._fitted = fitted.with_stock(encoding.records(normal)) if encoding.has_text else fitted
         return self
 
     def distance(self, rows: Any) -> Vector:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from poisonbound.detector import Fitted, Hypersphere
-from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.protocol import AnySphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles
-from poisonbound.geometry.space import Space, fit_space
+from poisonbound.geometry.space import AnySpace, fit_space
 from poisonbound.terms.arrays import Matrix
-from poisonbound.terms.choices import Learns
+from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.design import Design
 from poisonbound.terms.guards import Guards
+from poisonbound.terms.limits import KERNEL_ROWS
 from poisonbound.terms.numbers import Number, rounded
 
 HEADROOM = 1.5
@@ -64,7 +65,7 @@ def hardened_design(
     )
 
 
-def budgeted(design: Design, encoding: Encoding, space: Space, normal: Matrix) -> Design:
+def budgeted(design: Design, encoding: Encoding, space: AnySpace, normal: Matrix) -> Design:
     """The design itself if it has a drift budget, and else with one sized from the normal rows."""
     if design.retraining.guards.drift_budget is not None:
         return design
@@ -78,14 +79,19 @@ def with_budget(design: Design, budget: float) -> Design:
     return replace(design, retraining=replace(design.retraining, guards=guards))
 
 
-def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: Space) -> float:
+def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: AnySpace) -> float:
     """The farthest that these rows take an unguarded detector from its anchor, in first radii.
 
     The anchor is the last window, so the rows are offered from the last to the first. Clipping
-    keeps one wild row from buying a large budget.
+    keeps one wild row from buying a large budget. A kernel's drift is that of a moving average
+    with a fixed or ``sd`` radius, over at most 5,000 rows spread through them.
     """
     free = replace(design.retraining, learns=Learns.CLIPPED, guards=Guards())
+    if design.has_kernel:
+        rule = RadiusRule.SD if free.radius_rule.needs_points else free.radius_rule
+        free = replace(free, policy=Policy.AVERAGE_OUT, radius_rule=rule)
     sphere = Fitted.start(replace(design, retraining=free), encoding, space, normal).sphere
+    normal = normal[:: 1 + (len(normal) - 1) // KERNEL_ROWS] if design.has_kernel else normal
     farthest = 0.0
     for rows in np.array_split(normal[::-1], min(LOOKS, len(normal))):
         sphere.offer(np.ascontiguousarray(rows))
@@ -93,7 +99,7 @@ def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: Space) -
     return farthest
 
 
-def drift_of(sphere: Sphere) -> float:
+def drift_of(sphere: AnySphere) -> float:
     """The centroid's shift plus the radius's change, in first radii: what a budget limits."""
     now = sphere.snapshot()
     return (math.hypot(*now.centre) + abs(now.radius - now.first_radius)) / now.first_radius

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.protocol import AnySphere, linear
+from poisonbound.features.phrases import Phrasebook
 from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Policy
@@ -13,6 +14,7 @@ from poisonbound.terms.domain import Domain
 
 WORK = 10**9
 """About how many coordinates one run may touch. Searches stop on this, never on a clock."""
+ANY_POINT = "an attack that may send any point"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +39,22 @@ class Goal:
     least: int = 1
     schedule: tuple[int, ...] | None = None
 
-    def distance(self, sphere: Sphere) -> float:
+    @property
+    def phrases(self) -> Phrasebook | None:
+        """The strings of the records that were sent, where they have text."""
+        return None
+
+    def distance(self, sphere: AnySphere) -> float:
         """The target's distance from the centre, in radii."""
         return float(sphere.distances(self.target[None])[0])
 
-    def margin(self, sphere: Sphere) -> float:
+    def margin(self, sphere: AnySphere) -> float:
         """How far inside the edge records are placed, and the target must end, in radii.
 
         It covers the rounding of a detector that keeps its centre in the data's own units, so that
         an exported attack works there too. It is never less than is free: a fiftieth of a record.
         """
+        sphere = linear(sphere, ANY_POINT)
         mapping, records = sphere.mapping, sphere.count + min(self.least, WORK)
         sizes = np.maximum(np.abs(mapping.origin), np.abs(sphere.centroid)) * mapping.weights
         size = np.linalg.norm(np.abs(mapping.mixing) @ sizes if mapping.mixing.size else sizes)
@@ -58,6 +66,6 @@ class Goal:
         free = min(1e-6, 0.02 / (records * min(distance, 20)))
         return float(min(max(rounding, free), 0.01))
 
-    def longest(self, sphere: Sphere) -> int:
+    def longest(self, sphere: AnySphere) -> int:
         """The most records that one run may send."""
-        return sphere.affordable(WORK, passes=4 if self.domain.restricted else 1)
+        return linear(sphere, ANY_POINT).affordable(WORK, passes=4 if self.domain.restricted else 1)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.schedules import Schedule
-from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.protocol import AnySphere
 from poisonbound.terms.arrays import Counts, Flags, Matrix
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_KEPT_CELLS
@@ -30,8 +30,8 @@ class Strategy(Protocol):
     def name(self) -> str:
         """What reports call it."""
 
-    def sender(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> Sender:
-        """Begin an attack on `sphere`, which the sender changes."""
+    def sender(self, sphere: Any, goal: Any, schedule: Schedule, margin: float) -> Sender:
+        """Begin an attack, on the kind of sphere and goal that it is for. It changes `sphere`."""
 
 
 class Leg(NamedTuple):
@@ -39,7 +39,7 @@ class Leg(NamedTuple):
 
     records: Matrix
     rounds: Counts
-    sphere: Sphere
+    sphere: AnySphere
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Plan:
     A `patient` attack waits for luck, so it is not stopped when it stalls.
     """
 
-    sphere: Sphere
+    sphere: AnySphere
     goal: Goal
     strategy: Strategy
     schedule: Schedule
@@ -84,7 +84,7 @@ class Plan:
             length=log.sent[-1],
             shift=(log.shortfalls[0] - log.shortfalls[-1]) / (self.sphere.radius or 1),
             stopped=None if succeeded else ending,
-            path=Path(*map(np.array, (log.sent, log.centroids, log.radii, log.distances))),
+            path=log.path(),
         )
 
     def cut(self, length: int) -> "Plan":
@@ -115,22 +115,26 @@ def refuse_to_keep(cells: int) -> None:
 class _Log:
     """The detector after each leg. `shortfalls` holds the least so far from edge to target."""
 
-    def __init__(self, goal: Goal, sphere: Sphere) -> None:
+    def __init__(self, goal: Goal, sphere: AnySphere) -> None:
         self.goal, self.window = goal, sphere.count
         self.sent: list[int] = []
-        self.centroids: list[Matrix] = []
+        self.centroids: list[Matrix | None] = []
         self.radii: list[float] = []
         self.distances: list[float] = []
         self.shortfalls: list[float] = []
         self.add(0, sphere)
 
-    def add(self, count: int, sphere: Sphere) -> None:
+    def add(self, count: int, sphere: AnySphere) -> None:
         self.sent.append(count + (self.sent[-1] if self.sent else 0))
         self.centroids.append(sphere.centroid)
         self.radii.append(sphere.radius)
         self.distances.append(self.goal.distance(sphere))
         shortfall = sphere.length_to(self.goal.target) - sphere.radius
         self.shortfalls.append(min([shortfall, *self.shortfalls[-1:]]))
+
+    def path(self) -> Path:
+        centroids = None if self.centroids[0] is None else np.array(self.centroids)
+        return Path(np.array(self.sent), centroids, np.array(self.radii), np.array(self.distances))
 
     def has_stalled(self) -> bool:
         """Whether the last few windows' worth, or the last third, gained next to nothing."""

@@ -8,7 +8,7 @@ from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.replay import Plan, Strategy
 from poisonbound.attacks.schedules import Schedule
 from poisonbound.attacks.strategies import strategies
-from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.protocol import AnySphere
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.trace import Trace
 
@@ -22,7 +22,7 @@ class Attack(NamedTuple):
     trace: Trace
 
 
-def cheapest_attack(sphere: Sphere, goal: Goal) -> Attack:
+def cheapest_attack(sphere: AnySphere, goal: Goal) -> Attack:
     """The shortest attack that succeeds; failing that, the one that got farthest."""
     attempts: list[Attack] = []
     longest = goal.longest(sphere)
@@ -40,7 +40,7 @@ def _cost(attack: Attack) -> tuple[bool, float]:
     return (False, trace.length) if trace.succeeded else (True, -trace.shift)
 
 
-def _best_run(sphere: Sphere, goal: Goal, strategy: Strategy, longest: int) -> Attack:
+def _best_run(sphere: AnySphere, goal: Goal, strategy: Strategy, longest: int) -> Attack:
     def run(schedule: Schedule) -> Attack:
         plan = Plan(sphere, goal, strategy, schedule)
         return Attack(plan, plan.run())
@@ -61,12 +61,12 @@ def _best_run(sphere: Sphere, goal: Goal, strategy: Strategy, longest: int) -> A
     return best._replace(trace=replace(best.trace, stopped=OUT_OF_ROUNDS))
 
 
-def _largest_useful_round(sphere: Sphere, longest: int) -> int:
+def _largest_useful_round(sphere: AnySphere, longest: int) -> int:
     size = longest if sphere.retraining.policy is Policy.GROW else sphere.count
     return min(size, sphere.retraining.guards.rate_limit or size)
 
 
-def _schedule(sphere: Sphere, goal: Goal, length: int, rounds: int) -> Schedule:
+def _schedule(sphere: AnySphere, goal: Goal, length: int, rounds: int) -> Schedule:
     limit = sphere.retraining.guards.rate_limit or length
     choices = [Schedule.stretched(goal.schedule, length)] if goal.schedule else []
     if sphere.retraining.policy is Policy.GROW:

@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 
 from poisonbound.attacks.creeping import creeping
-from poisonbound.attacks.goal import Goal
+from poisonbound.attacks.goal import ANY_POINT, Goal
 from poisonbound.attacks.pushing import STRAIGHT, Aimed, Edge, Loud
+from poisonbound.attacks.real_inputs import RealGoal, real_strategies
 from poisonbound.attacks.replay import Strategy
+from poisonbound.engine.protocol import AnySphere, linear
 from poisonbound.engine.sphere import Sphere
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
 
 
-def strategies(sphere: Sphere, goal: Goal) -> Iterator[Strategy]:
+def strategies(sphere: AnySphere, goal: Goal) -> Iterator[Strategy]:
     """The strategies for this detector, the likeliest to win first."""
+    if isinstance(goal, RealGoal):
+        return real_strategies(sphere)
+    return _pushing(linear(sphere, ANY_POINT), goal)
+
+
+def _pushing(sphere: Sphere, goal: Goal) -> Iterator[Strategy]:
     retraining = sphere.retraining
     if retraining.learns is Learns.ALL:
         yield Loud(sphere.count + (retraining.policy is Policy.GROW))

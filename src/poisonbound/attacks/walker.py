@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poisonbound.attacks.flats import Flats
+from poisonbound.detector import start_sphere
 from poisonbound.engine.cells.creeping import Creep, creep_on
+from poisonbound.engine.protocol import linear
 from poisonbound.engine.sphere import Sphere
 from poisonbound.engine.state import State
 from poisonbound.geometry.space import fit_space
@@ -42,7 +44,7 @@ class Walker:
             policy=Policy.NEAREST_OUT, geometry=Geometry.EUCLIDEAN, radius=radius
         )
         space, domain = fit_space(design, window, np.ones(width, bool)), Domain.everything(width)
-        sphere = Sphere.start(design.retraining, space, window, design.seed)
+        sphere = linear(start_sphere(design, space, window), "a cell search")
         creep = Flats.of(sphere, domain, MARGIN).creep(sphere.centroid, heading, 0.0, count)
         return Walker(sphere, domain, heading, creep)
 

@@ -10,9 +10,11 @@ from poisonbound.auditing.alarm_limits import AlarmLimits
 from poisonbound.auditing.false_alarms import false_alarms
 from poisonbound.auditing.results import Advice, FalseAlarms
 from poisonbound.auditing.subject import Subject
-from poisonbound.auditing.targets import GENERIC_GAPS
+from poisonbound.auditing.targets import GENERIC_GAPS, generic_vectors
+from poisonbound.engine.protocol import linear
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Learns
+from poisonbound.terms.design import kernel_refusal
 from poisonbound.terms.numbers import rounded
 from poisonbound.terms.retraining import Retraining
 
@@ -28,7 +30,7 @@ def advise(subjects: list[Subject], measured: list[FalseAlarms]) -> tuple[Advice
 
 def _budgets(subjects: list[Subject]) -> Iterator[Advice]:
     gaps = np.min([subject.least_distances for subject in subjects], axis=0) - 1
-    detected = np.sort(gaps[gaps > 2 * CLEARANCE]) if len(gaps) else np.array(GENERIC_GAPS[:1])
+    detected = np.sort(gaps[gaps > 2 * CLEARANCE]) if len(gaps) else _least_generic_gap(subjects)
     if not len(detected):
         return
     yield _budget(subjects, gaps, detected[0])
@@ -36,6 +38,13 @@ def _budgets(subjects: list[Subject]) -> Iterator[Advice]:
     # the detector.
     if (typical := detected[len(detected) // 10]) > 2 * detected[0]:
         yield _budget(subjects, gaps, typical)
+
+
+def _least_generic_gap(subjects: list[Subject]) -> Vector:
+    if not subjects[0].design.has_kernel:
+        return np.array(GENERIC_GAPS[:1])
+    gaps = np.concatenate([each.sphere.distances(generic_vectors(each)) for each in subjects]) - 1
+    return np.sort(gaps[gaps > 2 * CLEARANCE])[:1]
 
 
 def _budget(subjects: list[Subject], gaps: Vector, gap: float) -> Advice:
@@ -72,11 +81,12 @@ def _unhelped(subjects: list[Subject], gaps: Vector) -> str:
 def _limit(subjects: list[Subject], budget: float, gaps: Vector) -> str:
     """The guarantee in the units of the number column in which the targets stand out most."""
     traffic = subjects[0].traffic
-    if not traffic.encoding.numeric.any():
+    if subjects[0].design.has_kernel or not traffic.encoding.numeric.any():
         return f"it always alarms beyond {1 + budget:g} radii"
-    anchors = np.array([subject.sphere.mapping.origin for subject in subjects])
+    mappings = [linear(subject.sphere, "a limit on a column").mapping for subject in subjects]
+    anchors = np.array([mapping.origin for mapping in mappings])
     radii = np.array([subject.sphere.radius for subject in subjects])
-    reaches = np.outer((1 + budget) * radii, subjects[0].sphere.mapping.extents())
+    reaches = np.outer((1 + budget) * radii, mappings[0].extents())
     offsets = np.abs(traffic.targets[gaps > budget] - anchors[0]) / reaches[0]
     standing_out = np.median(offsets, axis=0) if len(offsets) else np.ones(len(anchors[0]))
     column = int(np.argmax(np.where(traffic.encoding.numeric, standing_out, -1)))
@@ -89,6 +99,8 @@ def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[
     learns = subjects[0].design.retraining.learns
     locked_out = any(alarms.locked_out for alarms in measured)
     if learns is Learns.CLIPPED or not (locked_out or learns is Learns.ALL):
+        return
+    if not all(map(_can_clip, subjects)):
         return
     clipped = [
         _retrained(subject, replace(subject.design.retraining, learns=Learns.CLIPPED))
@@ -109,6 +121,11 @@ def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[
             f"Cures the lock-out and keeps every floor. False alarms fall: {', '.join(changes)}."
         )
         yield Advice(("--learns", "clipped"), effect, _highest(after))
+
+
+def _can_clip(subject: Subject) -> bool:
+    clipping = replace(subject.design.retraining, learns=Learns.CLIPPED)
+    return not (subject.design.has_kernel and kernel_refusal(clipping, None))
 
 
 def _retrained(subject: Subject, retraining: Retraining) -> Subject:

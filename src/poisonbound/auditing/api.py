@@ -15,6 +15,8 @@ from poisonbound.auditing.results import Audit
 from poisonbound.auditing.running import run_audit
 from poisonbound.auditing.share import Shares, trial_for
 from poisonbound.detector import Hypersphere
+from poisonbound.features.encoding import Encoding
+from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.traffic import Roles, split_traffic
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.design import Design, Kernel
@@ -48,7 +50,8 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
 
     If none succeeds, the trace is of the one that got farthest. An attack of more than 10⁸ cells
     is refused. Where the threat has a share, the trace is of one run among normal traffic, which
-    the detector's seed fixes.
+    the detector's seed fixes. With category or text columns, the trace's `table` holds the records
+    as they would be sent.
 
     >>> detector = Hypersphere(geometry="euclidean", radius=1.0).fit(np.zeros((100, 2)))
     >>> trace = simulate(detector, Threat(target=[2.505, 0.0]))
@@ -60,14 +63,24 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     certificate = certificate_for(sphere, target, threat.rounds)
     if certificate.floor == 0:
         nothing = np.empty((0, encoding.width))
-        return Trace("already accepted", True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
+        trace = Trace("already accepted", True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
+        return _tabled(trace, encoding, threat.target)
     if threat.share is not None:
         trial = trial_for(detector.fitted, target, threat, certificate, detector.design.seed)
-        return trial.trace(threat.share)
-    goal = goal_for(encoding, target, threat.rounds, certificate)
+        return _tabled(trial.trace(threat.share), encoding, threat.target)
+    fitted = detector.fitted.knowing(target[None], encoding.strings_of(threat.target))
+    goal = goal_for(fitted, target, threat.rounds, certificate)
     refuse_to_keep(goal.least * encoding.width)
     plan, trace = cheapest_attack(sphere, goal)
-    return plan.with_records(trace)
+    return _tabled(plan.with_records(trace), encoding, threat.target, goal.phrases)
+
+
+def _tabled(
+    trace: Trace, encoding: Encoding, like: Any, phrases: Phrasebook | None = None
+) -> Trace:
+    if encoding.all_numbers or trace.records is None:
+        return trace
+    return replace(trace, table=encoding.decode(trace.records, like, phrases))
 
 
 def audit(
@@ -113,7 +126,7 @@ def audit(
     >>> rows = np.random.default_rng(0).normal(size=(500, 2))
     >>> finding = audit(rows, [[9.0, 0.0]], policy="average-out").findings[0]
     >>> finding.points.floor, finding.points.attack
-    (1024, 1024)
+    (1002, 1002)
     """
     guards = Guards.checked(drift_budget, leak, rate_limit, reset_above)
 

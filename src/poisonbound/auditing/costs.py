@@ -2,38 +2,66 @@
 
 from dataclasses import replace
 
+from poisonbound.attacks.breeding import Breeder
 from poisonbound.attacks.goal import Goal
+from poisonbound.attacks.real_inputs import RealGoal
 from poisonbound.attacks.search import cheapest_attack
 from poisonbound.auditing.results import Cost
 from poisonbound.bounds.points import points_floor
-from poisonbound.engine.sphere import Sphere
-from poisonbound.features.encoding import Encoding
+from poisonbound.detector import STOCK_ROWS, Fitted
+from poisonbound.engine.protocol import AnySphere
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Learns, Policy
 
 TOO_LONG = "too long to replay"
 SEEDED = "The attack was replayed against the evictions of this seed; others need another attack."
+EXACT_KERNEL = (
+    "The floor is about the exact kernel detector. It holds even against an attacker who could "
+    "send any point of the feature space; real records usually cost more."
+)
+HASHED_TEXT = (
+    "The floor is about the detector on hashed trigrams. It holds even against an attacker who "
+    "could send any vector; real strings usually cost more."
+)
+NO_STRING = "the target is only a hashed vector, with no string to splice"
 
 
-def certificate_for(sphere: Sphere, target: Vector, rounds: int | None) -> Certificate:
+def certificate_for(sphere: AnySphere, target: Vector, rounds: int | None) -> Certificate:
     """What is proved about a feature vector, from the detector as it stands."""
     if sphere.distances(target[None])[0] <= 1:
         return Certificate(0, theorem="already accepted")
-    return points_floor(sphere.snapshot(), sphere.mapping.apply(target), rounds)
+    snapshot, points = sphere.facing(target[None])
+    certificate = points_floor(snapshot, points[0], rounds)
+    return certificate if sphere.centroid is not None else _unattained(certificate, EXACT_KERNEL)
 
 
-def goal_for(
-    encoding: Encoding, target: Vector, rounds: int | None, certificate: Certificate
-) -> Goal:
+def _unattained(certificate: Certificate, assumption: str) -> Certificate:
+    assumptions = (*certificate.assumptions, assumption)
+    return replace(certificate, attained=None, expected=None, assumptions=assumptions)
+
+
+def needs_real_records(fitted: Fitted) -> bool:
+    """Whether most points of the detector's space stand for no record at all."""
+    return fitted.encoding.has_text or fitted.sphere.centroid is None
+
+
+def goal_for(fitted: Fitted, target: Vector, rounds: int | None, certificate: Certificate) -> Goal:
     """Tell the attacks where to start looking."""
-    least = certificate.floor or 1
-    return Goal(target, encoding.domain(target), rounds, least, certificate.schedule)
+    least, domain = certificate.floor or 1, fitted.encoding.domain(target)
+    if not needs_real_records(fitted):
+        return Goal(target, domain, rounds, least, certificate.schedule)
+    stock = fitted.normal[-STOCK_ROWS:]
+    breeder = Breeder(fitted.encoding, domain, stock, target, fitted.phrases.copy())
+    return RealGoal(target, domain, rounds, least, breeder=breeder)
 
 
-def cost_of(sphere: Sphere, encoding: Encoding, target: Vector, rounds: int | None) -> Cost:
+def cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost:
     """The proved floor, and the cheapest attack found."""
+    sphere, encoding = fitted.sphere, fitted.encoding
     certificate = certificate_for(sphere, target, rounds)
+    if encoding.has_text and certificate.floor:
+        certificate = _unattained(certificate, HASHED_TEXT)
     cost = Cost(
         floor=certificate.floor,
         attack=None,
@@ -47,9 +75,11 @@ def cost_of(sphere: Sphere, encoding: Encoding, target: Vector, rounds: int | No
         return cost
     if certificate.floor == 0:
         return replace(cost, attack=0, replayed=True)
-    goal = goal_for(encoding, target, rounds, certificate)
+    if any(fitted.phrases.spell(target[block]) is None for block in encoding.text_blocks.values()):
+        return replace(cost, not_replayed=NO_STRING)
+    goal = goal_for(fitted, target, rounds, certificate)
     # A formula supposes that any point can be sent.
-    formula = None if goal.domain.restricted or encoding.has_text else certificate.attained
+    formula = None if goal.domain.restricted else certificate.attained
     if goal.least > goal.longest(sphere):
         return replace(cost, attack=formula, not_replayed=TOO_LONG)
     plan, trace = cheapest_attack(sphere, goal)
@@ -60,10 +90,8 @@ def cost_of(sphere: Sphere, encoding: Encoding, target: Vector, rounds: int | No
     return replace(cost, attack=trace.length, replayed=True, assumptions=cost.assumptions + seeded)
 
 
-def silent_cost_of(
-    sphere: Sphere, encoding: Encoding, target: Vector, rounds: int | None
-) -> Cost | None:
+def silent_cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost | None:
     """Where alarming records are learned too, the cost of an attack that raises no alarm."""
-    if sphere.retraining.learns is not Learns.ALL:
+    if fitted.sphere.retraining.learns is not Learns.ALL:
         return None
-    return cost_of(sphere.learning(Learns.ACCEPTED), encoding, target, rounds)
+    return cost_of(replace(fitted, sphere=fitted.sphere.learning(Learns.ACCEPTED)), target, rounds)

@@ -31,4 +31,5 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
             leading = pl.DataFrame({"round": leg.rounds}).select(
                 policy=pl.lit(str(finding.policy)), finding=pl.lit(index, pl.Int64), round="round"
             )
-            yield leading.hstack(encoding.decode(leg.records, like=finding.target.record))
+            records = encoding.decode(leg.records, finding.target.record, plan.goal.phrases)
+            yield leading.hstack(records)

@@ -8,7 +8,7 @@ import numpy as np
 from poisonbound.auditing.brief import Brief
 from poisonbound.auditing.results import FalseAlarms, Gate
 from poisonbound.auditing.share import Shares
-from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
 
 
 def judge(
@@ -37,11 +37,13 @@ def _unprotected(subjects: list[Subject]) -> Iterator[str]:
     traffic = subjects[0].traffic
     distances = np.min([subject.least_distances for subject in subjects], axis=0)
     if accepted := int((distances <= 1).sum()):
-        when = "" if traffic.times is None else " in some window"
+        when = "" if subjects[0].windows is None else " in some window"
         yield (
             f"{accepted:,} of {len(distances):,} targets are already accepted{when}. "
             "No guard helps against those: they need a tighter radius or better features"
         )
+    if subjects[0].lacks_history:
+        yield f"{NO_KERNEL_HISTORY}; to judge the last window alone, --ignore the --time column"
     if traffic.skipped_targets:
         yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"
 

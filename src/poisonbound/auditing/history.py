@@ -1,6 +1,7 @@
 """Costs in time, and from every earlier window."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def seconds_of(floor: int | None, attack: int | None, interval: float | None) ->
 def history_of(subject: Subject, target: Vector, last: Cost, rounds: int | None) -> History | None:
     """The floors from each window, and an attack from the weakest. `last` is the last window's."""
     traffic, size = subject.traffic, subject.sphere.count
-    if traffic.times is None:
+    if traffic.times is None or subject.lacks_history:
         return None
     floors = subject.floors(target[None], rounds)
     if last.floor is not None:
@@ -35,7 +36,7 @@ def history_of(subject: Subject, target: Vector, last: Cost, rounds: int | None)
     weakest, attack = _count(floors[start]), last.attack
     if start < len(floors) - 1:
         sphere = subject.started_on(traffic.normal[start : start + size])
-        attack = cost_of(sphere, traffic.encoding, target, rounds).attack
+        attack = cost_of(replace(subject.fitted, sphere=sphere), target, rounds).attack
     stretches = np.unique(np.linspace(0, len(floors) - 1, STRETCHES).astype(int))
     return History(
         median=_count(np.quantile(floors, 0.5, method="lower")),

@@ -225,6 +225,8 @@ class Assumed:
         The rows that each policy starts from.
     band
         The values that it accepts, where there is a single feature.
+    bandwidth
+        The width of an ``rbf`` kernel, in scaled columns.
     """
 
     retraining: Retraining
@@ -234,6 +236,7 @@ class Assumed:
     windows: dict[Policy, int]
     rounds: int | None
     band: tuple[float, float] | None
+    bandwidth: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,12 @@ from poisonbound.auditing.costs import cost_of, silent_cost_of
 from poisonbound.auditing.false_alarms import false_alarms
 from poisonbound.auditing.gate import judge
 from poisonbound.auditing.history import history_of, seconds_of
+from poisonbound.auditing.kernels import bandwidth_of, kernel_notes
 from poisonbound.auditing.results import Assumed, Audit, Finding, Input, Target
 from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import already_accepted, shown_targets
+from poisonbound.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.space import fit_space
 from poisonbound.terms.choices import Policy
@@ -41,7 +43,7 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
     measured = [false_alarms(subject) for subject in subjects]
     progress("Trying guards")
     return Audit(
-        input=input_of(traffic),
+        input=input_of(traffic, kernel_notes(subjects)),
         detector=_assumed(subjects, brief.threat.rounds),
         false_alarms={each.policy: alarms for each, alarms in zip(subjects, measured, strict=True)},
         already_accepted=already_accepted(subjects),
@@ -53,20 +55,20 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
 
 def _finding(subject: Subject, target: Target, rounds: int | None) -> Finding:
     sphere, traffic = subject.sphere, subject.traffic
-    points = cost_of(sphere, traffic.encoding, target.vector, rounds)
+    points = cost_of(subject.fitted, target.vector, rounds)
     timed = traffic.times is not None
     return Finding(
         policy=subject.policy,
         target=target,
         gap=sphere.length_to(target.vector) / sphere.radius - 1,
         points=points,
-        points_silent=silent_cost_of(sphere, traffic.encoding, target.vector, rounds),
+        points_silent=silent_cost_of(subject.fitted, target.vector, rounds),
         seconds=seconds_of(points.floor, points.attack, traffic.interval) if timed else None,
         history=history_of(subject, target.vector, points, rounds),
     )
 
 
-def input_of(traffic: Traffic) -> Input:
+def input_of(traffic: Traffic, notes: tuple[str, ...] = ()) -> Input:
     """What was read."""
     return Input(
         rows=traffic.rows,
@@ -75,14 +77,15 @@ def input_of(traffic: Traffic) -> Input:
         skipped_rows=traffic.skipped_rows,
         columns=traffic.kinds,
         interval=traffic.interval,
-        notes=traffic.notes,
+        notes=traffic.notes + notes,
     )
 
 
 def _assumed(subjects: list[Subject], rounds: int | None) -> Assumed:
     typical = min(subjects, key=lambda subject: subject.policy is Policy.GROW)
     sphere, band = typical.sphere, None
-    if typical.traffic.encoding.width == 1:
+    if typical.traffic.encoding.width == 1 and not typical.design.has_kernel:
+        sphere = linear(sphere, "a band")
         centre, reach = (
             float(sphere.centroid[0]),
             sphere.radius * float(sphere.mapping.extents()[0]),
@@ -96,4 +99,5 @@ def _assumed(subjects: list[Subject], rounds: int | None) -> Assumed:
         windows={subject.policy: subject.sphere.count for subject in subjects},
         rounds=rounds,
         band=band,
+        bandwidth=bandwidth_of(typical),
     )

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from poisonbound.attacks.shares import Trial
-from poisonbound.auditing.costs import goal_for
+from poisonbound.auditing.costs import goal_for, needs_real_records
 from poisonbound.auditing.results import Finding, Share
-from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
 from poisonbound.bounds.share import (
     NormalTraffic,
     ShareFloors,
@@ -18,20 +18,23 @@ from poisonbound.bounds.share import (
     settled_share,
 )
 from poisonbound.detector import Fitted
-from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.protocol import AnySphere, linear
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.claim import Claim
+from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_HORIZON
 from poisonbound.terms.threat import Threat
 
 WINDOWS_IN_A_HORIZON = 100
 NOT_SIMULATED = "not simulated; give --horizon"
 IMPOSSIBLE = "proved impossible"
+NO_REAL_RECORDS = "not simulated for text or a kernel"
+NO_KERNEL_PROOF = "no share is worked out in a kernel's space"
 
 
-def horizon_for(sphere: Sphere, threat: Threat) -> int:
+def horizon_for(sphere: AnySphere, threat: Threat) -> int:
     """The arrivals over which a share is judged."""
     return threat.horizon or min(WINDOWS_IN_A_HORIZON * sphere.count, MAX_HORIZON)
 
@@ -40,8 +43,13 @@ def trial_for(
     fitted: Fitted, target: Vector, threat: Threat, certificate: Certificate, seed: int
 ) -> Trial:
     """Set the simulation up."""
-    goal = goal_for(fitted.encoding, target, threat.rounds, certificate)
-    return Trial(fitted.sphere, goal, fitted.normal, horizon_for(fitted.sphere, threat), seed)
+    if needs_real_records(fitted):
+        raise InputError(f"mixed traffic is {NO_REAL_RECORDS}; leave out the threat's share")
+    sphere, goal = (
+        linear(fitted.sphere, "a share"),
+        goal_for(fitted, target, threat.rounds, certificate),
+    )
+    return Trial(sphere, goal, fitted.normal, horizon_for(sphere, threat), seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +58,11 @@ class Shares:
 
     first: Fitted
     threat: Threat
-    _floors: dict[Sphere, ShareFloors] = field(default_factory=dict)
+    _floors: dict[AnySphere, ShareFloors] = field(default_factory=dict)
 
     def proved(
         self,
-        sphere: Sphere,
+        sphere: AnySphere,
         targets: Matrix,
         certificate: Certificate,
         earlier: Matrix | None = None,
@@ -68,8 +76,11 @@ class Shares:
             return settled
         if reason := missing_theorem(sphere.retraining):
             return no_share(reason)
+        if sphere.centroid is None:
+            return no_share(NO_KERNEL_PROOF)
+        sphere = linear(sphere, "a share")
         if sphere not in self._floors:
-            anchor = self.first.sphere.mapping.apply(sphere.mapping.origin)
+            anchor = linear(self.first.sphere, "a share").mapping.apply(sphere.mapping.origin)
             self._floors[sphere] = ShareFloors(
                 sphere.snapshot(), self._traffic, anchor, horizon, risk
             )
@@ -79,6 +90,8 @@ class Shares:
 
     def least(self, subject: Subject, targets: Matrix) -> Claim:
         """The share that is safe for every one of these detected targets, from every window."""
+        if subject.lacks_history:
+            return no_share(NO_KERNEL_HISTORY)
         floor = float(subject.floors(targets, self.threat.rounds).min())
         certificate = Certificate(int(floor) if np.isfinite(floor) else None, floor == np.inf)
         earlier = None if subject.windows is None else subject.windows.centres
@@ -105,6 +118,8 @@ class Shares:
         share = Share(floor.value, None, horizon, risk, floor.assumptions, floor.reason)
         if floor.value == 1:
             return replace(share, no_attack=IMPOSSIBLE)
+        if needs_real_records(subject.fitted) and points.floor != 0:
+            return replace(share, no_attack=NO_REAL_RECORDS)
         if not simulated:
             return replace(share, no_attack=NOT_SIMULATED)
         if points.floor == 0:
@@ -116,7 +131,7 @@ class Shares:
 
     @cached_property
     def _traffic(self) -> NormalTraffic:
-        return NormalTraffic(self.first.sphere.mapping.apply(self.first.normal))
+        return NormalTraffic(linear(self.first.sphere, "a share").mapping.apply(self.first.normal))
 
 
 def _weakest_average_out(findings: list[Finding]) -> list[Finding]:

@@ -13,6 +13,7 @@ from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import MOST_SHOWN
 from poisonbound.bounds.points import target_floors
 from poisonbound.detector import Hypersphere
+from poisonbound.engine.protocol import linear
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.space import fit_space
@@ -38,7 +39,8 @@ class Standing:
     Attributes
     ----------
     limits
-        One for each number column, measured from the anchor. There are none without a budget.
+        One for each number column, measured from the anchor. A kernel has none, and nor has a
+        detector without a budget.
     """
 
     retraining: Retraining
@@ -93,14 +95,14 @@ def nearest_findings(
     detector: Hypersphere, targets: Matrix, rounds: int | None
 ) -> tuple[Finding, ...]:
     """A floor and an attack from the present state, for the targets nearest to being accepted."""
-    sphere, encoding = detector.fitted.sphere, detector.fitted.encoding
+    sphere = detector.fitted.sphere
     distances = sphere.distances(targets)
     return tuple(
         Finding(
             policy=sphere.retraining.policy,
             target=Target(None, row + 1, None, targets[row]),
             gap=sphere.length_to(targets[row]) / max(sphere.radius, 1e-100) - 1,
-            points=cost_of(sphere, encoding, targets[row], rounds),
+            points=cost_of(detector.fitted, targets[row], rounds),
         )
         for row in np.argsort(distances, kind="stable")[:MOST_SHOWN].tolist()
     )
@@ -108,8 +110,9 @@ def nearest_findings(
 
 def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
     sphere, encoding = detector.fitted.sphere, detector.fitted.encoding
-    if (budget := sphere.retraining.guards.drift_budget) is None:
+    if (budget := sphere.retraining.guards.drift_budget) is None or detector.design.has_kernel:
         return ()
+    sphere = linear(sphere, "a limit on a column")
     reaches = (1 + budget) * sphere.snapshot().first_radius * sphere.mapping.extents()
     lows, highs = sphere.mapping.origin - reaches, sphere.mapping.origin + reaches
     names = encoding.coordinate_names
@@ -122,5 +125,5 @@ def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
 def _reach(detector: Hypersphere, targets: Matrix) -> Reach:
     sphere = detector.fitted.sphere
     accepted = sphere.distances(targets) <= 1
-    floors = target_floors(sphere.snapshot(), sphere.mapping.apply(targets), None)
+    floors = target_floors(*sphere.facing(targets), None)
     return Reach(len(targets), int(accepted.sum()), int((np.isinf(floors) & ~accepted).sum()))

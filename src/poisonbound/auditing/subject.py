@@ -6,14 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from poisonbound.bounds.points import target_floors, window_floors
-from poisonbound.detector import Fitted
+from poisonbound.detector import Fitted, start_sphere
+from poisonbound.engine.protocol import AnySphere, linear
 from poisonbound.engine.sliding import Windows, windows_of
-from poisonbound.engine.sphere import Sphere
 from poisonbound.features.traffic import Traffic
-from poisonbound.geometry.space import Space
+from poisonbound.geometry.space import AnySpace
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design
+
+NO_KERNEL_HISTORY = "floors from earlier windows are not worked out for a kernel"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +23,21 @@ class Subject:
     """A detector under audit. Nothing that is asked of it changes it."""
 
     design: Design
-    space: Space
+    space: AnySpace
     traffic: Traffic
 
     @cached_property
     def fitted(self) -> Fitted:
         """The detector on the last window."""
-        return Fitted.start(self.design, self.traffic.encoding, self.space, self.traffic.normal)
+        traffic = self.traffic
+        fitted = Fitted.start(self.design, traffic.encoding, self.space, traffic.normal)
+        if not traffic.encoding.has_text:
+            return fitted
+        strings = traffic.target_records.to_dict(as_series=False)
+        return fitted.with_stock(traffic.normal_records).knowing(traffic.targets, strings)
 
     @property
-    def sphere(self) -> Sphere:
+    def sphere(self) -> AnySphere:
         """That detector's sphere."""
         return self.fitted.sphere
 
@@ -44,29 +51,36 @@ class Subject:
         """Each target record's distance, in radii."""
         return self.sphere.distances(self.traffic.targets)
 
+    @property
+    def lacks_history(self) -> bool:
+        """Whether the rows have times, and yet only the last window is known."""
+        return self.traffic.times is not None and self.design.has_kernel
+
     @cached_property
     def windows(self) -> Windows | None:
         """Every window from which an attack could have begun, where the rows have times."""
-        return None if self.traffic.times is None else windows_of(self.sphere, self.traffic.normal)
+        if self.traffic.times is None or self.lacks_history:
+            return None
+        return windows_of(linear(self.sphere, "a history"), self.traffic.normal)
 
     @cached_property
     def least_distances(self) -> Vector:
         """Each target record's distance from the window that comes nearest to accepting it."""
         if self.windows is None:
             return self.distances
-        earlier = self.windows.least_distances(self.sphere.mapping.apply(self.traffic.targets))
+        earlier = self.windows.least_distances(self.sphere.facing(self.traffic.targets)[1])
         return np.minimum(self.distances, earlier)
 
-    def started_on(self, window: Matrix) -> Sphere:
+    def started_on(self, window: Matrix) -> AnySphere:
         """The same detector, fitted on other rows."""
-        return Sphere.start(self.design.retraining, self.space, window, self.design.seed)
+        return start_sphere(self.design, self.space, window)
 
     def floors(self, targets: Matrix, rounds: int | None) -> Vector:
         """Floors whose least holds for all these targets: one a window with times, else one each.
 
         0 is accepted already, infinity unreachable, and NaN has no theorem.
         """
-        points, windows = self.sphere.mapping.apply(targets), self.windows
+        (snapshot, points), windows = self.sphere.facing(targets), self.windows
         if windows is None:
-            return target_floors(self.sphere.snapshot(), points, rounds)
+            return target_floors(snapshot, points, rounds)
         return window_floors(self.design.retraining, *windows, points, rounds)

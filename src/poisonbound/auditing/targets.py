@@ -6,8 +6,10 @@ import numpy as np
 
 from poisonbound.auditing.results import AlreadyAccepted, Tally, Target
 from poisonbound.auditing.subject import Subject
+from poisonbound.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
-from poisonbound.terms.arrays import Counts
+from poisonbound.geometry.linear import mean_of, scaled
+from poisonbound.terms.arrays import Counts, Matrix, Vector
 
 MOST_SHOWN = 100
 GENERIC_GAPS = (0.5, 1.0, 2.0)
@@ -60,12 +62,27 @@ def _median_detected(subject: Subject, rows: Counts) -> int:
 
 
 def _generic_targets(subject: Subject) -> list[Target]:
-    sphere, normal = subject.sphere, subject.traffic.normal
-    points = sphere.mapping.apply(normal[:: len(normal) // AXIS_ROWS + 1])
+    return [Target(None, None, None, vector) for vector in generic_vectors(subject)]
+
+
+def generic_vectors(subject: Subject) -> Matrix:
+    """Records along the data's widest axis.
+
+    A kernel may have no record at a given gap, so its farthest accepted row stands for the radius.
+    """
+    normal = subject.traffic.normal
+    rows = normal[:: len(normal) // AXIS_ROWS + 1]
+    if subject.design.has_kernel:
+        mapping = scaled(normal, subject.traffic.encoding.numeric)._replace(origin=mean_of(rows))
+        accepted = mapping.apply(rows[subject.sphere.distances(rows) <= 1])
+        radius = float(np.linalg.norm(accepted, axis=1).max(initial=0)) or 1.0
+    else:
+        mapping, radius = linear(subject.sphere, "a gap").mapping, subject.sphere.radius
+    axis = _widest_axis(mapping.apply(rows))
+    return np.array([mapping.undo(axis * (1 + gap) * radius) for gap in GENERIC_GAPS])
+
+
+def _widest_axis(points: Matrix) -> Vector:
     points -= points.mean(axis=0)
     axis = np.linalg.eigh(points.T @ points).eigenvectors[:, -1]
-    axis *= np.sign(axis[np.argmax(np.abs(axis))])
-    return [
-        Target(None, None, None, sphere.mapping.undo(axis * (1 + gap) * sphere.radius))
-        for gap in GENERIC_GAPS
-    ]
+    return np.asarray(axis * np.sign(axis[np.argmax(np.abs(axis))]))

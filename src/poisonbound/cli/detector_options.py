@@ -53,7 +53,8 @@ class DetectorOptions:
     geometry
         scaled (columns divided by their deviation), euclidean, mahalanobis or rbf.
     bandwidth
-        The width of the rbf kernel. Default: the median distance between normal rows.
+        The width of the rbf kernel, with columns divided by their deviation. Default: the median
+        distance between normal rows.
     radius
         The fixed radius, in the geometry's units.
     false_alarms

@@ -50,6 +50,16 @@ class Sphere:
         """The window; under ``grow``, the records held so far."""
         return int(self.state.memory.tally["count"][0])
 
+    @property
+    def window(self) -> Matrix:
+        """The records that an evicting policy holds."""
+        return self.mapping.undo(self.state.memory.points)
+
+    def squares_between(self, left: Matrix, right: Matrix) -> Matrix:
+        """The squared distance from each left record to each right one."""
+        left, right = self.mapping.apply(left), self.mapping.apply(right)
+        return np.asarray((left**2).sum(1)[:, None] + (right**2).sum(1) - 2 * left @ right.T)
+
     def length_to(self, record: Vector) -> float:
         """One record's distance from the centre, in the geometry's units."""
         return math.hypot(*(self.mapping.apply(record) - self.state.memory.centre))
@@ -116,6 +126,10 @@ class Sphere:
         return Sphere(
             replace(self.retraining, learns=learns), self.mapping, state._replace(rules=rules)
         )
+
+    def facing(self, targets: Matrix) -> tuple[Snapshot, Matrix]:
+        """The snapshot, and the targets in its coordinates."""
+        return self.snapshot(), self.mapping.apply(targets)
 
     def snapshot(self) -> Snapshot:
         """The state as the bounds read it."""

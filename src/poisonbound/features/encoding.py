@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.features.feature import Feature
-from poisonbound.features.records import as_matrix, cells_of, coordinates, is_table
+from poisonbound.features.phrases import Phrasebook
+from poisonbound.features.records import as_matrix, cells_of, coordinates, is_table, text_of
 from poisonbound.features.roles import Roles, listed
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.domain import Domain
@@ -81,8 +82,13 @@ class Encoding:
 
     @property
     def has_text(self) -> bool:
-        """Whether some column is hashed, so that vectors cannot be decoded."""
+        """Whether some column is hashed, so that decoding needs a `Phrasebook`."""
         return any(feature.kind == "text" for feature in self.features)
+
+    @cached_property
+    def text_blocks(self) -> dict[str, slice]:
+        """The coordinates of each text column."""
+        return {each.name: self.block(each.name) for each in self.features if each.kind == "text"}
 
     @cached_property
     def all_numbers(self) -> bool:
@@ -132,14 +138,23 @@ class Encoding:
             raise InputError("the record holds a value that is not finite")
         return vector
 
-    def decode(self, vectors: Matrix, like: Any = None) -> "pl.DataFrame":
+    def strings_of(self, record: Any) -> dict[str, list[str]]:
+        """One record's text columns. A record that is already encoded has lost them."""
+        if not self.has_text or _is_encoded(record, self.width):
+            return {}
+        cells = self._cells(record)
+        return {name: [text_of(cells[name])] for name in self.text_blocks}
+
+    def decode(
+        self, vectors: Matrix, like: Any = None, phrases: Phrasebook | None = None
+    ) -> "pl.DataFrame":
         """Records in the table's own names and units. `like` names any category never seen."""
         from poisonbound.features.frames import cell_text
         from poisonbound.features.vectors import to_records
 
         cells = {} if like is None or _is_encoded(like, self.width) else self._cells(like)
         unseen = {name: cell_text(cell) for name, cell in cells.items()}
-        return to_records(as_matrix(vectors, self.width), self.features, unseen)
+        return to_records(as_matrix(vectors, self.width), self.features, unseen, phrases)
 
     def domain(self, target: Vector) -> Domain:
         """Which vectors can be sent. A category never seen can, if the target has one."""

@@ -61,7 +61,7 @@ def coordinates(feature: Feature, cell: Any) -> Vector:
     """One cell as its feature's coordinates."""
     if feature.kind == "number":
         return np.array([_number(feature.name, cell)])
-    text = "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
+    text = text_of(cell)
     if len(text) > MAX_CELL_LENGTH:
         raise InputError(f"{feature.name!r} is past the limit of {MAX_CELL_LENGTH:,} characters")
     if feature.kind == "text":
@@ -71,6 +71,11 @@ def coordinates(feature: Feature, cell: Any) -> Vector:
     one_hot = np.zeros(feature.width)
     one_hot[feature.place(text)] = 1
     return one_hot
+
+
+def text_of(cell: Any) -> str:
+    """A cell as text, which is empty if the cell is missing."""
+    return "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
 
 
 def _number(name: str, cell: Any) -> float:

@@ -9,6 +9,7 @@ from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_text
 from poisonbound.features.hashing import hash_text
 from poisonbound.features.numerals import number_column
+from poisonbound.features.phrases import Phrasebook
 from poisonbound.terms.arrays import Counts, Flags, Matrix
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
@@ -97,20 +98,31 @@ def _fill(block: Matrix, column: pl.Series, feature: Feature) -> None:
 
 
 def to_records(
-    vectors: Matrix, features: Sequence[Feature], unseen: Mapping[str, str]
+    vectors: Matrix,
+    features: Sequence[Feature],
+    unseen: Mapping[str, str],
+    phrases: Phrasebook | None = None,
 ) -> pl.DataFrame:
     """Decode vectors. `unseen` names, by column, the category that was never seen."""
     columns, start = {}, 0
     for feature in features:
         block = vectors[:, start : start + feature.width]
-        columns[feature.name] = _decoded(block, feature, unseen.get(feature.name))
+        if feature.kind == "text":
+            columns[feature.name] = _spelled(block, feature, phrases or Phrasebook())
+        else:
+            columns[feature.name] = _decoded(block, feature, unseen.get(feature.name))
         start += feature.width
     return pl.DataFrame(columns)
 
 
-def _decoded(block: Matrix, feature: Feature, unseen: str | None) -> pl.Series:
-    if feature.kind == "text":
+def _spelled(block: Matrix, feature: Feature, phrases: Phrasebook) -> pl.Series:
+    strings = [phrases.spell(row) for row in block]
+    if None in strings:
         raise InputError(f"column {feature.name!r} is hashed text, which cannot be decoded")
+    return pl.Series(strings, dtype=pl.String)
+
+
+def _decoded(block: Matrix, feature: Feature, unseen: str | None) -> pl.Series:
     if feature.kind == "number":
         values = block[:, 0]
         whole = feature.integer and ((values == np.rint(values)) & (abs(values) < 2**63)).all()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.detector import Fitted, Hypersphere
+from poisonbound.engine.protocol import linear
 from poisonbound.engine.sphere import Sphere
 from poisonbound.engine.starting import assemble, rules_for
 from poisonbound.engine.state import TALLY, Memory
@@ -49,7 +50,7 @@ def pack(detector: Hypersphere) -> Parts:
             "a detector with your own kernel function cannot be saved, as a model file holds no "
             "code; use geometry='rbf', or fit it again in each process"
         )
-    sphere, lookout = _pack_sphere(fitted.sphere), fitted.lookout
+    sphere, lookout = _pack_sphere(linear(fitted.sphere, "a model file")), fitted.lookout
     header = {
         "encoding": fitted.encoding.to_json(),
         "roles": {name: getattr(detector.roles, name) for name in _ROLES},

@@ -1,10 +1,12 @@
 """Fit a geometry and a fixed radius to the normal rows, once."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from poisonbound.geometry import linear
+from poisonbound.geometry.kernel_space import KernelSpace, fit_kernel, held_out_distances
 from poisonbound.geometry.linear import LinearMap, mean_of
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.choices import Geometry, RadiusRule
@@ -24,14 +26,23 @@ class Space:
     radius: float | None
 
 
-def fit_space(design: Design, normal: Matrix, numeric: Flags) -> Space:
+AnySpace: TypeAlias = Space | KernelSpace
+
+
+def fit_space(design: Design, normal: Matrix, numeric: Flags) -> AnySpace:
     """Fit what `design` leaves to the data. `numeric` marks the coordinates that are scaled."""
     _refuse_unusable(normal)
-    mapping = _fit_map(design, normal, numeric)
-    if design.radius is not None or design.retraining.radius_rule is not RadiusRule.FIXED:
-        return Space(mapping, design.radius)
-    if len(normal) < 2:
+    sets_radius = design.radius is None and design.retraining.radius_rule is RadiusRule.FIXED
+    if sets_radius and len(normal) < 2:
         raise InputError("1 sample is too few to set a radius; give more normal rows or --radius")
+    if design.has_kernel:
+        kernel, rate = fit_kernel(design, normal, numeric), design.retraining.false_alarms
+        if not sets_radius:
+            return KernelSpace(kernel, design.radius)
+        return KernelSpace(kernel, radius_for(held_out_distances(kernel, normal), rate))
+    mapping = _fit_map(design, normal, numeric)
+    if not sets_radius:
+        return Space(mapping, design.radius)
     if design.geometry is Geometry.MAHALANOBIS and len(normal) >= 2 * FOLDS:
         distances = _cross_fitted_distances(normal, numeric)
     else:

@@ -34,6 +34,7 @@ def _detector(detector: Assumed) -> dict[str, Any]:
         "window": detector.window,
         "windows": detector.windows,
         "geometry": detector.geometry,
+        "bandwidth": detector.bandwidth,
         "radius": detector.radius,
         "radius_rule": retraining.radius_rule,
         "sigmas": retraining.sigmas if is_band else None,

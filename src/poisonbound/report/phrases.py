@@ -42,7 +42,7 @@ def assumed_detector(detector: Assumed) -> str:
         else f"at most {plural(detector.rounds, 'time')}, on batches of any size"
     )
     held = detector.windows.get(Policy.GROW, detector.window)
-    grow = "" if held == detector.window else f" (grow: all {held:,})"
+    grow = "" if held == detector.window else f" (grow: {held:,})"
     guards = [
         f"{name.replace('_', ' ')} {value:g}"
         for name, value in vars(detector.retraining.guards).items()
@@ -67,7 +67,10 @@ def _radius(detector: Assumed) -> str:
         edge += ", re-estimated as it learns"
         if detector.band:
             return edge
-    return f"{edge}, {GEOMETRIES[detector.geometry]}"
+    width = (
+        f" of bandwidth {detector.bandwidth:.3g} on scaled columns" if detector.bandwidth else ""
+    )
+    return f"{edge}, {GEOMETRIES[detector.geometry]}{width}"
 
 
 def data_read(read: Input) -> str:
@@ -88,8 +91,11 @@ def already_accepted(audit: Audit) -> str:
     """How many targets need no poison."""
     accepted = audit.already_accepted
     if not accepted.of:
+        where = "at gaps 0.5, 1 and 2"
+        if audit.detector.geometry in ("rbf", "own kernel"):
+            where = "1.5, 2 and 3 times as far out as the farthest accepted row,"
         return (
-            "no targets were given, so the findings are for generic records at gaps 0.5, 1 and 2 "
+            f"no targets were given, so the findings are for generic records {where} "
             "along the data's widest axis."
         )
     labels = sorted(accepted.by_label.items(), key=lambda entry: -entry[1].count)

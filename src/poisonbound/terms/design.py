@@ -11,7 +11,7 @@ from poisonbound.terms.arrays import Matrix
 from poisonbound.terms.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.guards import Guards
-from poisonbound.terms.limits import MAX_WINDOW
+from poisonbound.terms.limits import KERNEL_ROWS, MAX_KERNEL_WINDOW, MAX_WINDOW
 from poisonbound.terms.numbers import Number, positive, proportion, whole
 from poisonbound.terms.retraining import DEFAULT_FALSE_ALARMS, DEFAULT_SIGMAS, Retraining
 
@@ -26,7 +26,8 @@ class Design:
     Attributes
     ----------
     window
-        None takes every normal row under ``grow``, and up to 1,000 otherwise.
+        None takes every normal row under ``grow`` (up to 5,000 with a kernel), and up to 1,000
+        otherwise.
     geometry
         A named geometry, the user's own covariance, or the user's own kernel.
     radius
@@ -39,6 +40,10 @@ class Design:
     bandwidth: float | None = None
     radius: float | None = None
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.has_kernel and (refusal := kernel_refusal(self.retraining, self.window)):
+            raise InputError(f"a kernel geometry {refusal}")
 
     @staticmethod
     def checked(
@@ -80,6 +85,11 @@ class Design:
         )
 
     @property
+    def has_kernel(self) -> bool:
+        """Whether the geometry is ``rbf`` or the user's own kernel."""
+        return self.geometry is Geometry.RBF or callable(self.geometry)
+
+    @property
     def geometry_name(self) -> str:
         """The geometry as reports name it."""
         if isinstance(self.geometry, Geometry):
@@ -88,11 +98,28 @@ class Design:
 
     def window_for(self, rows: int) -> int:
         """How many of `rows` normal rows the detector starts from."""
+        if self.window is None and self.retraining.policy is Policy.GROW:
+            return min(rows, KERNEL_ROWS) if self.has_kernel else rows
         if self.window is None:
-            return rows if self.retraining.policy is Policy.GROW else min(rows, DEFAULT_WINDOW)
+            return min(rows, DEFAULT_WINDOW)
         if self.window > rows:
             raise InputError(f"--window {self.window:,} is larger than the {rows:,} normal rows")
         return self.window
+
+
+def kernel_refusal(retraining: Retraining, window: int | None) -> str | None:
+    """What keeps a kernel detector from retraining in this way, if anything does."""
+    if retraining.radius_rule is RadiusRule.MAD:
+        return "has no median, so it cannot use --radius-rule mad"
+    if retraining.learns is Learns.CLIPPED and retraining.stores_points:
+        return (
+            "cannot store a clipped point, which is no record; --learns clipped needs --policy "
+            "average-out or grow, with the fixed or sd radius rule"
+        )
+    most = KERNEL_ROWS if retraining.stores_points else MAX_KERNEL_WINDOW
+    if window is not None and window > most:
+        return f"takes a --window of at most {most:,} under {retraining.policy}, not {window:,}"
+    return None
 
 
 def read_radius_rule(name: str | None, sigmas: Number | None) -> RadiusRule:

@@ -5,6 +5,10 @@ MAX_ROUNDS = 10**9
 MAX_HORIZON = 10**12
 MAX_KEPT_CELLS = 10**8
 """Records times features of an attack that is kept in memory or exported."""
+KERNEL_ROWS = 5000
+"""A kernel detector's largest window of stored points, and its default window under ``grow``. Its
+radius and its false alarms are measured on no more rows."""
+MAX_KERNEL_WINDOW = 50_000
 MAX_DIGITS = 200
 """Characters in a number given as an option."""
 MAX_EXPONENT = 100

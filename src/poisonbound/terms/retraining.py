@@ -31,6 +31,11 @@ class Retraining:
     learns: Learns = Learns.ACCEPTED
     guards: Guards = field(default_factory=Guards)
 
+    @property
+    def stores_points(self) -> bool:
+        """Whether the detector needs each point that it holds, and not only their mean."""
+        return self.policy.evicts or self.radius_rule.needs_points
+
     def __post_init__(self) -> None:
         if self.policy is Policy.AVERAGE_OUT and self.radius_rule.needs_points:
             raise InputError(

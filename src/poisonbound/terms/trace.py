@@ -1,9 +1,12 @@
 """One run of an attack against a detector."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Path(NamedTuple):
@@ -42,6 +45,8 @@ class Trace:
         Why a failed attack ended; None if it succeeded.
     records
         The feature vectors in the data's units, shape (length, width), where they were kept.
+    table
+        Those records in the data's own columns, where some are categories or text.
     rounds
         Each kept record's round, from 1.
     hostile
@@ -57,3 +62,4 @@ class Trace:
     records: Matrix | None = None
     rounds: Counts | None = None
     hostile: Flags | None = None
+    table: "pl.DataFrame | None" = None

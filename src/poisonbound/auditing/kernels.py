@@ -1,0 +1,34 @@
+"""What a kernel audit samples or leaves out, in words."""
+
+from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
+from poisonbound.geometry.kernel_space import KernelSpace
+from poisonbound.geometry.kernels import Rbf
+from poisonbound.terms.choices import Learns
+from poisonbound.terms.limits import KERNEL_ROWS
+
+
+def bandwidth_of(subject: Subject) -> float | None:
+    """The width of its kernel, if that is ``rbf``."""
+    kernel = subject.space.kernel if isinstance(subject.space, KernelSpace) else None
+    return kernel.bandwidth if isinstance(kernel, Rbf) else None
+
+
+def kernel_notes(subjects: list[Subject]) -> tuple[str, ...]:
+    """Sentences for the report. A linear geometry has none."""
+    first = subjects[0]
+    if not first.design.has_kernel:
+        return ()
+    notes = [
+        "Floors are about the exact kernel detector, and attacks on it are real records, "
+        "so the two need not meet."
+    ]
+    if len(first.traffic.normal) > KERNEL_ROWS:
+        notes.append(
+            f"A kernel is slow on many rows: any radius that the data sets comes from a sample of "
+            f"{KERNEL_ROWS:,}, and false alarms on no more than that many after a window."
+        )
+    if first.design.retraining.learns is Learns.CLIPPED:
+        notes.append("With a kernel, only average-out and grow can learn clipped records.")
+    if first.lacks_history:
+        notes.append(f"{NO_KERNEL_HISTORY.capitalize()}; an earlier one may be weaker.")
+    return tuple(notes)
