@@ -89,7 +89,7 @@ def test_a_count_past_pythons_limit_on_digits_prints(bound):
     [
         "--window 100 --gap 3 --rounds 1e15",
         "--window 1e8 --gap 3 --rounds 1e6",
-        "--window 1e100 --gap 1e-100 --points 1e100",
+        "--window 1e18 --gap 1e-100 --points 1e100",
         "--window 1 --points 1e100 --rounds 1e50",
         "--window 1e12 --sigmas 3 --distance 1e100",
     ],
@@ -104,6 +104,7 @@ def test_absurd_sizes_are_answered(bound, policy, options):
         ("forget --window 10 --gap 1", "unknown --policy"),
         ("grow --window 1.6 --gap 1", "whole number"),
         ("average-out --window 0 --gap 1", "at least 1"),
+        ("grow --window 1e19 --gap 1", "past the limit"),
         ("grow --window 10", "--gap"),
         ("grow --window 10 --gap nan", "finite"),
         ("grow --window 10 --gap -2", "at least -1"),

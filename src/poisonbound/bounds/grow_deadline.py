@@ -11,8 +11,9 @@ from poisonbound.bounds.precision import digits_for, real
 from poisonbound.bounds.search import Bracket, first_count
 
 SOLVED_ROUNDS = 1000
-SOLVED_TOTAL = 10**14
+SOLVED_RECORDS_TIMES_ROUNDS = 10**14
 """Past these the optimum is bracketed by the relaxed bound and a rounded schedule."""
+NEWTON_STEPS = 6
 LISTED_ROUNDS = 5000
 LISTED_TOTAL = 10**30
 """Past these no schedule is written out."""
@@ -22,7 +23,7 @@ def is_solved(window: int, points: int, rounds: int, most_rounds: int = SOLVED_R
     """Whether `max_shift` is the optimum itself, and not only a ceiling."""
     if rounds == 1 or rounds >= points:
         return True
-    return rounds <= most_rounds and window + points <= SOLVED_TOTAL
+    return rounds <= most_rounds and (window + points) * rounds <= SOLVED_RECORDS_TIMES_ROUNDS
 
 
 def max_shift(window: int, points: int, rounds: int) -> Fraction:
@@ -58,7 +59,7 @@ def min_points(
     enough = sum(rounded)
     if enough == least or not is_solved(window, enough, rounds, most_rounds):
         return Bracket(least, enough, rounded)
-    guess = _corrected(window, gap, rounds, enough, max_shift(window, enough, rounds))
+    guess = _estimated(window, gap, rounds, range(least, enough + 1))
     points = first_count(
         lambda points: points >= enough or max_shift(window, points, rounds) >= gap, guess, least
     )
@@ -85,10 +86,14 @@ def min_rounds(window: int, points: int, gap: Fraction) -> Bracket | None:
     return Bracket(rounds, rounds if is_solved(window, points, rounds) else None)
 
 
-def _corrected(window: int, gap: Fraction, rounds: int, points: int, reached: Fraction) -> int:
-    """Guess the count that reaches the gap, from what one count reached."""
-    slope = (1 - gap / rounds) / (window + points)
-    return points + math.ceil((gap - reached) / slope) if slope else points
+def _estimated(window: int, gap: Fraction, rounds: int, possible: range) -> int:
+    """Home in on the count by Newton's method, as each optimum is slow to find."""
+    points = possible[-1]
+    for _ in range(NEWTON_STEPS):
+        last_gain = Fraction(grow_schedule.best(window, points, rounds)[-1], window + points)
+        step = (gap - max_shift(window, points, rounds)) * (window + points) / (1 - last_gain)
+        points = min(max(points + math.ceil(step), possible[0]), possible[-1])
+    return points
 
 
 def _rounded_attack(window: int, gap: Fraction, rounds: int, least: int) -> tuple[int, ...]:

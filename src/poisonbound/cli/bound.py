@@ -13,6 +13,8 @@ from poisonbound.terms.choices import Policy
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import exact, whole
 
+ANY_BATCHES = "The count of rounds alone allows batches of any size."
+MOST_WINDOW = 10**18
 LEAST_SIGMAS, MOST_SIGMAS = Fraction(1, 1000), 1000
 
 
@@ -56,8 +58,10 @@ def bound(
     """
     chosen = Policy.named(policy, "--policy")
     deadline = None if rounds is None else whole(rounds, "--rounds")
-    if sigmas is None and distance is None:
-        size = whole(window, "--window", least=0 if chosen is Policy.GROW else 1)
+    is_fixed = sigmas is None and distance is None
+    may_be_empty = is_fixed and chosen is Policy.GROW
+    size = whole(window, "--window", least=0 if may_be_empty else 1, most=MOST_WINDOW)
+    if is_fixed:
         answer = _fixed(Learner(chosen, size, _spread(chosen, spread)), gap, points, deadline)
     elif gap is not None or points is not None or spread is not None:
         raise InputError(
@@ -65,7 +69,7 @@ def bound(
             "a band takes --sigmas and --distance"
         )
     else:
-        answer = _band(chosen, whole(window, "--window"), sigmas, distance, deadline)
+        answer = _band(chosen, size, sigmas, distance, deadline)
     with _counts_of_any_size():
         if json:
             show_json(document(answer))
@@ -81,7 +85,7 @@ def _fixed(learner: Learner, gap: str | None, points: str | None, rounds: int | 
     asked = (beyond, sent) if beyond is not None and sent is not None and rounds is None else None
     return Answer(
         f"{_described(learner.policy, learner.window)}, with a fixed radius",
-        learner.assumptions(rounds),
+        learner.assumptions(rounds) + ((ANY_BATCHES,) if asked else ()),
         points=None if beyond is None else learner.points(beyond, rounds),
         shift=None if sent is None else learner.shift(sent, rounds),
         asks_rounds=asked is not None,
