@@ -21,6 +21,7 @@ from poisonbound.blind.design import (
     design_least_informative,
 )
 from poisonbound.blind.divergences import fisher_information, kl, squared_hellinger, total_variation
+from poisonbound.blind.families import CellFamily
 from poisonbound.blind.floors import (
     Prior,
     assouad,
@@ -53,11 +54,12 @@ from poisonbound.blind.privacy import (
 )
 from poisonbound.blind.problems import Limits, Need, Problem, limits, records_needed
 from poisonbound.blind.regression import estimate_regression
-from poisonbound.blind.releasing import Release, mix, plan_release
+from poisonbound.blind.releasing import Release, mix, plan_release, release_error
+from poisonbound.blind.design import design_categories
 from poisonbound.blind.share_problems import BernoulliShare, BoundedMean, CategoryShares
 from poisonbound.blind.shares import estimate_release, estimate_shares
 
-__all__ = [
+__all__ = ["release_error", "design_categories","CellFamily",
     "Answer",
     "BernoulliShare",
     "BoundedMean",

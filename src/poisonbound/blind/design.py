@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from poisonbound.blind.confusion import confusing_decoys
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import proportion
+from poisonbound.terms.numbers import proportion, whole
 
 _TINY = 1e-250
 
@@ -150,3 +150,16 @@ def design_disguise(
     rival = int(np.argmax(np.where(reachable, abs(points - at), -1)))
     law = confusing_decoys(laws[[0, rival]], injected)[0]
     return Disguise(law, float(points[rival]), float((points[rival] - at) ** 2 / 4))
+
+
+def design_categories(cells: int, injected: float, rarest: float = 0.0) -> Design:
+    """The blind design where the hypotheses are "everyone is in cell j". By symmetry it is uniform.
+
+    >>> design_categories(4, injected=0.5).law
+    array([0.25, 0.25, 0.25, 0.25])
+    """
+    injected, cells = proportion(injected, "--injected"), whole(cells, "--cells", least=2)
+    _spare(cells, rarest)
+    pair = (1 - injected) * math.log1p(cells * (1 - injected) / injected)
+    total = cells * (cells - 1) * pair
+    return Design(np.full(cells, 1 / cells), total, total, 0.0)

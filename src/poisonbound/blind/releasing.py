@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from poisonbound.blind.privacy import decoys_to_add, keep_chance
 from poisonbound.terms.arrays import Counts
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_RELEASE
+from poisonbound.terms.limits import MAX_RECORDS, MAX_RELEASE
+from poisonbound.terms.numbers import whole
 from poisonbound.terms.release import Mode, Plan
 
 
@@ -70,3 +71,15 @@ def _uniform_cells(cells: int, count: int) -> Counts:
         fresh = (_words(count - len(drawn)) >> 64 - (cells - 1).bit_length()).astype(np.int64)
         drawn = np.concatenate([drawn, fresh[fresh < cells]])
     return drawn
+
+
+def release_error(plan: Plan, records: int) -> float:
+    """The largest root mean squared error of a share estimated from such a release.
+
+    >>> round(release_error(plan_release(2, math.log(3), "replace"), records=10_000), 6)
+    0.01
+    """
+    records = whole(records, "--records", most=MAX_RECORDS)
+    noisiest = min(0.5, plan.keep + (1 - plan.keep) / plan.cells)
+    added = plan.decoys * (plan.cells - 1) / plan.cells**2
+    return math.sqrt(records * noisiest * (1 - noisiest) + added) / (plan.keep * records)

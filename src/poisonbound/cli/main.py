@@ -20,6 +20,9 @@ COMMANDS: dict[str, tuple[str, str]] = {
         "audit:audit",
         "Tell how much poison beats a detector that retrains on your traffic.",
     ),
+    "estimate": ("estimate:app", "Estimate a true value from data with injected records."),
+    "limits": ("limits:limits", "The error that injected records force on every estimator."),
+    "decoys": ("decoys:app", "Plan, mix and design decoys that protect privacy."),
 }
 
 

@@ -1,0 +1,85 @@
+"""The manifest of a release: what an analyst needs to undo the decoys on average, and no more."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_RELEASE
+from poisonbound.terms.numbers import positive, proportion, whole
+from poisonbound.terms.release import Mode, Plan
+
+FORMAT = "poisonbound decoy manifest"
+VERSION = 1
+_MOST_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The released column, its categories, its number of rows, and the plan that it follows."""
+
+    column: str
+    categories: tuple[str, ...]
+    rows: int
+    plan: Plan
+
+    def document(self) -> dict[str, object]:
+        """Everything that is stored."""
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "column": self.column,
+            "categories": list(self.categories),
+            "rows": self.rows,
+            "mode": str(self.plan.mode),
+            "epsilon": self.plan.epsilon,
+            "delta": self.plan.delta,
+            "keep": self.plan.keep,
+            "decoys": self.plan.decoys,
+        }
+
+    def encoded(self) -> bytes:
+        """The file's contents."""
+        return (json.dumps(self.document(), indent=2) + "\n").encode()
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Read and check a manifest."""
+    try:
+        with path.open("rb") as file:
+            document = json.loads(file.read(_MOST_BYTES))
+        return _checked(document)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except KeyError as error:
+        raise InputError(f"{path} is a damaged manifest: it has no {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a manifest, since it is not JSON: {error}") from None
+
+
+def _checked(document: Any) -> Manifest:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError("it is not a manifest written by decoys mix")
+    if document["version"] != VERSION:
+        raise InputError(
+            f"its format has version {document['version']!r}, and this poisonbound reads {VERSION}"
+        )
+    column, categories = document["column"], document["categories"]
+    if not isinstance(categories, list) or not all(isinstance(x, str) for x in [column, *categories]):
+        raise InputError("its column and categories must be text")
+    if not 2 <= len(categories) == len(set(categories)):
+        raise InputError("it must list two or more different categories")
+    plan = Plan(
+        Mode.named(document["mode"], "mode"),
+        len(categories),
+        positive(document["epsilon"], "epsilon"),
+        proportion(document["delta"], "delta", or_zero=True),
+        proportion(document["keep"], "keep", or_one=True),
+        whole(document["decoys"], "decoys", least=0, most=MAX_RELEASE),
+    )
+    if plan.keep < 1 if plan.mode is Mode.ADD else plan.decoys:
+        raise InputError(f"its keep and decoys do not go with mode {plan.mode}")
+    return Manifest(column, tuple(categories), whole(document["rows"], "rows"), plan)

@@ -1,0 +1,91 @@
+"""An estimate from data with injected records, as JSON and as lines for a terminal."""
+
+import math
+from collections.abc import Iterator, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+
+from poisonbound.blind.answers import Answer, Estimate
+from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.terms.claim import Basis
+
+_STANDING = {
+    Basis.PROVED: "proved",
+    Basis.ASYMPTOTIC: "asymptotic, not proved for this many records",
+    Basis.OBSERVED: "measured in simulations, not proved",
+}
+
+
+def figure(value: float, rounding: str = ROUND_HALF_EVEN, digits: int = 4) -> str:
+    """A number to a few digits, rounded in the given direction.
+
+    >>> figure(0.123456, ROUND_FLOOR), figure(0.123411, ROUND_CEILING), figure(-math.inf)
+    ('0.1234', '0.1235', '-inf')
+    """
+    rounded = Context(prec=digits, rounding=rounding).plus(Decimal(f"{value:.15g}"))
+    return f"{float(rounded) + 0:.{max(digits, 7)}g}"
+
+
+def estimate_document(value: Estimate) -> dict[str, float | None]:
+    """One estimate's keys. An unlimited end is null."""
+    known = {key: number for key, number in vars(value).items() if number is not None}
+    return {key: number if math.isfinite(number) else None for key, number in known.items()}
+
+
+def answer_document(answer: Answer) -> dict[str, object]:
+    """The keys that all of an answer's estimates share."""
+    return {
+        "level": answer.level,
+        "basis": answer.basis,
+        "method": answer.method,
+        "assumptions": answer.assumptions,
+        "contradictions": answer.contradictions,
+    }
+
+
+def answer_lines(
+    answer: Answer,
+    what: str,
+    names: Sequence[str],
+    rows: int,
+    notes: Sequence[str],
+    *,
+    interval_first: bool,
+) -> Iterator[str]:
+    """The table of estimates, then how far to trust it."""
+    level = f"{answer.level * 100:.6g}% interval"
+    cells = [
+        {what: name} | _cells(value, level, interval_first)
+        for name, value in zip(names, answer.estimates, strict=True)
+    ]
+    header = tuple(dict.fromkeys(key for row in cells for key in row))
+    table = tuple(tuple(row.get(key, "") for key in header) for row in cells)
+    yield from table_lines(Table(f"From {rows:,} records", header, table, tuple(notes), names=1))
+    yield ""
+    for contradiction in answer.contradictions:
+        yield from paragraph(f"Warning: {contradiction}.")
+    yield from paragraph(f"Method: {answer.method}. The level is {_STANDING[answer.basis]}.")
+    moved = "interval" if interval_first else "estimate"
+    yield from paragraph(
+        f"Naive ignores the injection. +1% is how far the {moved} moves if one percentage point "
+        "more of the records is injected than stated."
+    )
+    yield from assumed(answer.assumptions)
+
+
+def _cells(value: Estimate, level: str, interval_first: bool) -> dict[str, str]:
+    width, size = value.high - value.low, max(abs(value.low), abs(value.high))
+    digits = min(15, max(4, 3 + int(math.log10(size / width)))) if 0 < width < math.inf else 4
+    ends = f"{figure(value.low, ROUND_FLOOR, digits)} to {figure(value.high, ROUND_CEILING, digits)}"
+    estimate = {"estimate": figure(value.estimate, digits=digits)}
+    cells = {level: ends} | estimate if interval_first else estimate | {level: ends}
+    cells |= {"naive": figure(value.naive, digits=digits), "+1%": figure(value.sensitivity, digits=2)}
+    if value.raw is not None and figure(value.raw, digits=digits) != cells["estimate"]:
+        cells["raw"] = figure(value.raw, digits=digits)
+    return cells
+
+
+def assumed(assumptions: Sequence[str]) -> Iterator[str]:
+    """What an answer rests on."""
+    yield "Assumed:"
+    for assumption in assumptions:
+        yield from paragraph(f"- {assumption}", "  ")
