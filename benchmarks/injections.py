@@ -127,3 +127,8 @@ def coverage(trial: Trial, runs: int, seed: int = 0) -> float:
         together = any("all categories together" in line for line in answer.assumptions)
         held.append([all(inside)] if together else inside)
     return float(np.mean(held, axis=0).min())
+
+
+if __name__ == "__main__":
+    for name, attack in TRIALS.items():
+        print(f"{coverage(attack, runs=2000):.1%}  {name}", flush=True)

@@ -17,6 +17,7 @@ from poisonbound.blind.design import (
     Design,
     Disguise,
     design_blind,
+    design_categories,
     design_disguise,
     design_least_informative,
 )
@@ -55,16 +56,16 @@ from poisonbound.blind.privacy import (
 from poisonbound.blind.problems import Limits, Need, Problem, limits, records_needed
 from poisonbound.blind.regression import estimate_regression
 from poisonbound.blind.releasing import Release, mix, plan_release, release_error
-from poisonbound.blind.design import design_categories
 from poisonbound.blind.share_problems import BernoulliShare, BoundedMean, CategoryShares
 from poisonbound.blind.shares import estimate_release, estimate_shares
 
-__all__ = ["release_error", "design_categories","CellFamily",
+__all__ = [
     "Answer",
     "BernoulliShare",
     "BoundedMean",
     "Categorical",
     "CategoryShares",
+    "CellFamily",
     "Design",
     "Disguise",
     "Estimate",
@@ -90,6 +91,7 @@ __all__ = ["release_error", "design_categories","CellFamily",
     "decoys_to_add",
     "decoys_to_hide",
     "design_blind",
+    "design_categories",
     "design_disguise",
     "design_least_informative",
     "effective_share",
@@ -118,6 +120,7 @@ __all__ = ["release_error", "design_categories","CellFamily",
     "plan_release",
     "records_needed",
     "reflected_pair",
+    "release_error",
     "replace_delta",
     "replace_epsilon",
     "second_moment_floor",

@@ -76,8 +76,12 @@ class CellFamily:
         count = whole(usual if cells is None else cells, "--cells", least=2, most=MAX_DESIGN_CELLS)
         if shape is Shape.POISSON:
             return cls(shape, (low, high), np.arange(count, dtype=float))
-        first, last = (low - 4 * sigma, high + 4 * sigma) if shape is Shape.GAUSSIAN else (0, 10 * high)
-        return cls(shape, (low, high), first + (last - first) * (np.arange(count) + 0.5) / count, sigma)
+        first, last = (
+            (low - 4 * sigma, high + 4 * sigma) if shape is Shape.GAUSSIAN else (0, 10 * high)
+        )
+        return cls(
+            shape, (low, high), first + (last - first) * (np.arange(count) + 0.5) / count, sigma
+        )
 
     def laws(self, means: Vector) -> Matrix:
         """The cells' chances at each mean, one a row."""

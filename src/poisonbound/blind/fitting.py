@@ -50,7 +50,7 @@ def fit(model: Model, starts: Fits, directions: Matrix, level: float) -> Fitted:
     parabola = smooth and sure > _PLENTY * columns and best.clean.sigma[0, 0] > model.sigmas[0]
 
     def values_at(genuine: float) -> Vector:
-        refit = climb(replace(model, genuine=genuine), best, steps=60)
+        refit = climb(replace(model, genuine=genuine), best, steps=30)
         return np.asarray(directions @ refit.clean.coefficients[0])
 
     return Fitted(

@@ -118,7 +118,17 @@ def _posterior_mean(model: Model, found: Fitted, within: tuple[float, float]) ->
 def _misfit_chance(ordered: Vector, model: Model, best: Fits, decoys: Law | None) -> float:
     centre = best.clean.coefficients[0, 0]
     lines = best if decoys is None else best[:1]
-    edges = np.unique([line.coefficients[0] + line.sigma[0] * RESIDUAL_EDGES for line in lines])
+    # A law that is narrower than the data's resolution has no shape to compare.
+    unresolved = model.sigmas[0] if model.sigmas[0] < model.sigmas[1] else 0
+    marks = [RESIDUAL_EDGES if line.sigma[0, 0] > unresolved else [-9, 9] for line in lines]
+    edges = np.unique(
+        np.concatenate(
+            [
+                line.coefficients[0] + line.sigma[0] * own
+                for line, own in zip(lines, marks, strict=True)
+            ]
+        )
+    )
     if step := resolution(ordered):
         # Rounded values are compared halfway between their steps, and no finer than the fit is.
         edges = np.unique(ordered[0] + (np.floor((edges - ordered[0]) / step) + 0.5) * step)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from poisonbound.blind.laws import log_normal
 from poisonbound.blind.mixture import log_mixture
@@ -14,6 +15,7 @@ from poisonbound.terms.arrays import Flags, Matrix, Vector
 
 _MOST_STEPS = 400
 _RIDGE = 1e-9
+_BATCH_CELLS = 10**6
 
 
 class Line(NamedTuple):
@@ -75,14 +77,18 @@ class Model:
 
     def maximise(self, fits: Fits, belief: Matrix) -> tuple[Fits, Matrix]:
         """One step of EM, and the Gram matrices of the genuine records' least squares."""
-        clean, gram = self._least_squares(fits.clean, belief * self.weights)
+        clean, gram = self.least_squares(fits.clean, belief * self.weights)
         if self.log_decoys is not None:
             return Fits(clean, fits.mimic), gram
         doubt = np.maximum(1 - belief, 0) * self.weights
-        return Fits(clean, self._least_squares(fits.mimic, doubt)[0]), gram
+        return Fits(clean, self.least_squares(fits.mimic, doubt)[0]), gram
 
-    def _least_squares(self, line: Line, weights: Matrix) -> tuple[Line, Matrix]:
-        gram = np.array([(self.design.T * row) @ self.design for row in weights])
+    def least_squares(self, line: Line, weights: Matrix) -> tuple[Line, Matrix]:
+        """Refit each line with its own weights. Also gives the Gram matrices."""
+        if weights.size * self.design.shape[1] < _BATCH_CELLS:
+            gram = (weights[:, None] * self.design.T) @ self.design
+        else:
+            gram = np.array([(self.design.T * row) @ self.design for row in weights])
         gram += _RIDGE * np.eye(self.design.shape[1])
         pull = (weights * self.residuals(line)) @ self.design
         moved = Line(line.coefficients + np.linalg.solve(gram, pull[..., None])[..., 0], line.sigma)
@@ -96,10 +102,29 @@ def climb(model: Model, fits: Fits, steps: int = _MOST_STEPS) -> Fits:
     before = np.array(-np.inf)
     for _ in range(steps):
         heights, belief = model.expect(fits)
-        if np.all(heights - before < 1e-4):
+        if np.all(heights - before < 1e-3):
             break
         fits, before = model.maximise(fits, belief)[0], heights
     return fits
+
+
+def blended_line(model: Model, best: Line, log_decoys: Vector) -> Vector:
+    """The genuine responses' mean line, when their law is a blend of three Gaussian lines.
+
+    A blend can be skewed, heavy-tailed, and wider for some features than for others.
+    """
+    level = model.weights @ model.design / model.weights.sum()
+    offsets = np.outer([-1, 0, 1], level) * best.sigma
+    lines = Line(best.coefficients + offsets, best.sigma * np.array([[1.0], [0.5], [1.0]]))
+    shares = np.full(3, 1 / 3)
+    for _ in range(_MOST_STEPS // 4):
+        parts = log_normal(model.residuals(lines), lines.sigma) + np.log(shares)[:, None]
+        with np.errstate(divide="ignore"):
+            injected = log_decoys + np.log((1 - model.genuine) / model.genuine)
+        weights = softmax(np.vstack([parts, injected]), axis=0)[:-1] * model.weights
+        lines = model.least_squares(lines, weights)[0]
+        shares = (weights.sum(axis=1) + _RIDGE) / (weights.sum() + 3 * _RIDGE)
+    return np.asarray(shares @ lines.coefficients)
 
 
 def peaks(model: Model, starts: Fits, drop: float) -> Fits:
@@ -132,26 +157,35 @@ def extent(model: Model, tops: Fits, directions: Matrix, drop: float) -> Matrix:
     """
     level = model.expect(tops)[0].max() - drop
     both = np.vstack([-directions, directions])
+    pairs = np.indices((len(tops.clean.sigma), len(both))).reshape(2, -1)
+    batches = min(pairs.shape[1], 1 + pairs.shape[1] * len(model.responses) // _BATCH_CELLS)
     reaches = [
-        _walk(model, tops.only([top] * len(both)), both, level)
-        for top in range(len(tops.clean.sigma))
+        _walk(model, tops.only(top.tolist()), both[direction], level)
+        for top, direction in np.array_split(pairs, batches, axis=1)
     ]
-    return np.asarray(np.max(reaches, axis=0).reshape(2, -1) * [[-1], [1]])
+    farthest = np.concatenate(reaches).reshape(-1, 2, len(directions)).max(axis=0)
+    return np.asarray(farthest * [[-1], [1]])
 
 
 def _walk(model: Model, fits: Fits, directions: Matrix, level: float) -> Vector:
-    start = reach = np.sum(directions * fits.clean.coefficients, axis=1)
+    start = np.sum(directions * fits.clean.coefficients, axis=1)
+    reach, moving = start.copy(), np.arange(len(start))
     for _ in range(_MOST_STEPS):
         heights, belief = model.expect(fits)
         better, gram = model.maximise(fits, belief)
         new, old = (log_normal(model.residuals(f.clean), f.clean.sigma) for f in (better, fits))
         slack = np.maximum(heights - level + (belief * (new - old)) @ model.weights, 0)
-        axes = np.linalg.solve(gram, directions[..., None])[..., 0]
-        lengths = np.sqrt(2 * slack / np.sum(axes * directions, axis=1))[:, None]
+        axes = np.linalg.solve(gram, directions[moving, :, None])[..., 0]
+        lengths = np.sqrt(2 * slack / np.sum(axes * directions[moving], axis=1))[:, None]
         far = better.clean.coefficients + axes * lengths * better.clean.sigma
-        fits = Fits(Line(far, better.clean.sigma), better.mimic)
-        before, reach = reach, np.maximum(reach, np.sum(directions * far, axis=1))
-        if np.all(reach - before <= 2e-4 * (reach - start)):
+        gain = np.maximum(np.sum(directions[moving] * far, axis=1) - reach[moving], 0)
+        reach[moving] += gain
+        unsettled = gain > 3e-4 * (reach - start)[moving]
+        fits, moving = (
+            Fits(Line(far, better.clean.sigma), better.mimic).only(unsettled),
+            moving[unsettled],
+        )
+        if not moving.size:
             break
     return np.asarray(reach)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logsumexp, stdtrit
+from scipy.special import stdtrit
 
 from poisonbound.blind.laws import Law
 from poisonbound.blind.mixture import genuine_share
@@ -55,7 +55,7 @@ def bounded_limits(values: Vector, ends: tuple[float, float], level: float) -> V
         used = np.minimum(gap, stakes / (2 * costs))
         bets = count * (stakes * used - costs * (variance + used**2)) - math.log(len(stakes))
         plain = count * (hoeffding * gap - hoeffding**2 / 8)
-        return float(logsumexp([plain, *bets])) - math.log(2) - needed
+        return float(np.logaddexp.reduce([plain, *bets])) - math.log(2) - needed
 
     gap = brentq(evidence, 0, hoeffding / 4 * (1 + 1e-9)) + 1e-11
     return np.asarray(ends[0] + width * np.clip([mean - gap, mean + gap], 0, 1))

@@ -152,7 +152,11 @@ def _without_family(question: _Question) -> Answer:
     if not question.bounded:
         value = Estimate(naive, -math.inf, math.inf, naive, 0.0)
         return Answer(
-            (value,), question.level, Basis.PROVED, "none without --range", assumptions[:1]
+            (value,),
+            question.level,
+            Basis.PROVED,
+            "none; --range LOW HIGH would give a proved interval",
+            assumptions[:1],
         )
 
     def limits_at(share: float) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The law of a record that may be genuine or injected, and samples of it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,8 +66,13 @@ class Mixture(Law):
 
 def log_mixture(clean: Vector, decoys: Vector, genuine: float) -> Vector:
     """The logarithm of a mixture's density, from those of its parts."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.logaddexp(np.log(genuine) + clean, np.log(1 - genuine) + decoys))
+    if genuine == 1:
+        return clean + np.zeros_like(decoys)
+    clean, decoys = clean + math.log(genuine), decoys + math.log1p(-genuine)
+    # This is numpy's logaddexp, in steps that it can vectorise.
+    larger = np.maximum(clean, decoys)
+    gap = np.minimum(clean, decoys) - np.maximum(larger, -1e300)
+    return np.asarray(larger + np.log1p(np.exp(np.maximum(gap, -700))))
 
 
 @dataclass(frozen=True, eq=False)

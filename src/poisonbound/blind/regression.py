@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from poisonbound.blind.answers import (
     SURPRISE,
@@ -29,60 +28,17 @@ from poisonbound.blind.fitting import (
     sigma_limits,
 )
 from poisonbound.blind.laws import Law
-from poisonbound.blind.likelihood import Fits, Line, Model
+from poisonbound.blind.least_squares import Table, debias, debiased_limits, proved_limits
+from poisonbound.blind.likelihood import Fits, Line, Model, blended_line
 from poisonbound.blind.mixture import genuine_share
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.claim import Basis
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_COEFFICIENTS, MAX_EXPONENT
 from poisonbound.terms.numbers import proportion
 
 _DOUBT = 0.02
 """A misfit this unlikely widens the intervals; widening in error costs only precision."""
 _EACH = "the features are genuine; each interval holds on its own, not all together"
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Responses, orthogonal columns, and the map from their coefficients back to the user's."""
-
-    design: Matrix
-    responses: Vector
-    directions: Matrix
-
-    @classmethod
-    def of(
-        cls, design: ArrayLike, responses: Vector, names: Sequence[str] | None = None
-    ) -> "Table":
-        """Check a design and make its columns orthogonal."""
-        rows = np.asarray(design, dtype=float)
-        if rows.ndim != 2 or len(rows) != len(responses) or not rows.shape[1]:
-            raise InputError("the design needs one row of features for each response")
-        if rows.shape[1] > MAX_COEFFICIENTS:
-            raise InputError(
-                f"{rows.shape[1]} coefficients are past the limit of {MAX_COEFFICIENTS}"
-            )
-        if len(rows) < rows.shape[1] + 2:
-            raise InputError(f"{rows.shape[1]} coefficients need {rows.shape[1] + 2} rows or more")
-        if not np.all(abs(rows) <= 10.0**MAX_EXPONENT):
-            raise InputError(f"every feature must be finite, and at most 1e{MAX_EXPONENT} in size")
-        basis, triangle = np.linalg.qr(rows)
-        idle = np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.linalg.norm(rows, axis=0))
-        if idle.size:
-            name = names[idle[0]] if names else int(idle[0])
-            raise InputError(
-                f"column {name!r} is constant or follows from the others; leave it out"
-            )
-        size = math.sqrt(len(rows))
-        return cls(basis * size, responses, np.linalg.inv(triangle) * size)
-
-    def least_squares(self, responses: Vector) -> Vector:
-        """The coefficients of the orthogonal columns."""
-        return np.asarray(responses @ self.design / len(responses))
-
-    def influences(self) -> Matrix:
-        """The weight of each response in each of the user's least-squares coefficients."""
-        return np.asarray(self.directions @ self.design.T / len(self.responses))
 
 
 def estimate_regression(
@@ -138,30 +94,31 @@ def known_starts(table: Table, model: Model, decoys: Law) -> Fits:
     """Start from debiased and from plain least squares, each with a wide and a narrow noise."""
     centres = [table.least_squares(table.responses)]
     if math.isfinite(decoys.moments()[0]):
-        centres.append(table.least_squares(_debias(table.responses, decoys, model.genuine)))
+        centres.append(table.least_squares(debias(table.responses, decoys, model.genuine)))
     spreads = np.tile([1.0, 0.3, 0.1], len(centres)) * table.responses.std()
     line = Line(np.repeat(centres, 3, axis=0), np.clip(spreads[:, None], *model.sigmas))
     return Fits(line, line)
 
 
-def _debias(responses: Vector, decoys: Law, genuine: float) -> Vector:
-    return (responses - (1 - genuine) * decoys.moments()[0]) / genuine
-
-
 def _among_known(table: Table, genuine: float, decoys: Law, level: float) -> Answer:
     model = gaussian_model(table, genuine, decoys)
     found = fit(model, known_starts(table, model, decoys), table.directions, level)
-    limits, method = found.limits, "EM, likelihood-ratio intervals"
+    method = "EM, likelihood-ratio intervals"
     noise = "the genuine responses are linear in the features, with Gaussian noise of one size"
     if found.scant or _misfit_chance(model, found, decoys) < _DOUBT:
-        plain = _debiased_limits(table, genuine, decoys, level)
-        limits = np.array([np.minimum(limits[0], plain[0]), np.maximum(limits[1], plain[1])])
+        if not found.scant and math.isfinite(decoys.moments()[1]):
+            found = _without_gaussian_noise(table, model, found, decoys)
+        ends = np.vstack(
+            [found.limits, found.values, debiased_limits(table, genuine, decoys, level)]
+        )
+        found = replace(found, limits=np.array([ends.min(axis=0), ends.max(axis=0)]))
         method = "EM, with intervals widened to those of debiased least squares"
+        doubt = "too few records are surely genuine" if found.scant else "the noise looks otherwise"
         noise = (
-            "too few records are surely genuine" if found.scant else "the noise is not Gaussian"
-        ) + ", so the intervals also cover the clean least-squares fit without assuming it"
+            f"the target is the clean least-squares fit; Gaussian noise is not assumed, as {doubt}"
+        )
     return Answer(
-        _estimates(table, found.values, limits, found.sensitivities),
+        _estimates(table, found.values, found.limits, found.sensitivities),
         level,
         Basis.ASYMPTOTIC,
         method,
@@ -170,25 +127,25 @@ def _among_known(table: Table, genuine: float, decoys: Law, level: float) -> Ans
     )
 
 
-def _debiased_limits(table: Table, genuine: float, decoys: Law, level: float) -> Matrix:
-    """Student's intervals with the leave-one-out (HC3) variance, which needs no law of noise."""
-    rows, columns = table.design.shape
-    if not math.isfinite(decoys.moments()[1]):
-        return np.outer([-np.inf, np.inf], np.ones(columns))
-    debiased = _debias(table.responses, decoys, genuine)
-    centre = table.least_squares(debiased)
-    leverage = np.sum(table.design**2, axis=1) / rows
-    alone = leverage > 1 - 1e-9
-    residuals = (debiased - table.design @ centre) / np.where(alone, 1, 1 - leverage)
-    influences = table.influences()
-    # Rows that the decoys happened to spare would otherwise make the variance look too small.
-    least = (1 - genuine) * decoys.moments()[1] / genuine**2 * np.sum(influences**2, axis=1)
-    errors = np.sqrt(np.maximum(influences**2 @ residuals**2, least))
-    errors[np.sum(influences[:, alone] ** 2, axis=1) > 1e-9 * np.sum(influences**2, axis=1)] = (
-        np.inf
+def _without_gaussian_noise(table: Table, model: Model, found: Fitted, decoys: Law) -> Fitted:
+    """Fit a flexible noise, and move towards the debiased fit as far as its own noise allows.
+
+    The flexible fit varies little but may be biased; the debiased one is the reverse. The weight is
+    James and Stein's, so with many records the result is the clean least-squares fit.
+    """
+    density = log_decoy_density(decoys, table.responses)
+
+    def values_at(genuine: float) -> Vector:
+        flexible = blended_line(replace(model, genuine=genuine), found.best.clean, density)
+        debiased = debias(table.responses, decoys, genuine)
+        unbiased = table.least_squares(debiased)
+        noise = np.var(debiased - table.design @ unbiased) * len(unbiased) / len(debiased)
+        weight = 1 - noise / max(np.sum((unbiased - flexible) ** 2), noise, 1e-300)
+        return np.asarray(table.directions @ (flexible + weight * (unbiased - flexible)))
+
+    return replace(
+        found, values=values_at(model.genuine), sensitivities=slope(values_at, model.genuine)
     )
-    quantile = stdtrit(max(genuine * rows - columns, 1), (1 + level) / 2)
-    return np.asarray(table.directions @ centre + np.outer([-1, 1], quantile * errors))
 
 
 def _misfit_chance(model: Model, found: Fitted, decoys: Law | None) -> float:
@@ -231,14 +188,19 @@ def _against_anyone(
     )
     naive = influences @ table.responses
     if ends is None:
-        unknown = _estimates(table, naive, np.outer([-np.inf, np.inf], naive * 0 + 1), naive * 0)
-        return Answer(unknown, level, Basis.PROVED, "none without --range", tuple(assumptions))
-    middle, half = sum(ends) / 2 * influences.sum(axis=1), (ends[1] - ends[0]) / 2
-    chance = np.sqrt(2 * math.log(2 / (1 - level)) * np.sum(influences**2, axis=1))
+        unknown = _estimates(
+            table, naive, np.outer([-np.inf, np.inf], np.ones_like(naive)), np.zeros_like(naive)
+        )
+        return Answer(
+            unknown,
+            level,
+            Basis.PROVED,
+            "none; --range LOW HIGH would give proved intervals",
+            tuple(assumptions),
+        )
 
     def limits_at(share: float) -> Matrix:
-        width = half * ((1 - share) * abs(influences).sum(axis=1) + chance)
-        return np.asarray((naive - (1 - share) * middle + np.outer([-1, 1], width)) / share)
+        return proved_limits(table, share, ends, level)
 
     assumptions.append(
         f"the responses are independent, and lie between {ends[0]:g} and {ends[1]:g}"

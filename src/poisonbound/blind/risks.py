@@ -8,9 +8,10 @@ from scipy.special import betaincinv, ndtr, ndtri
 
 from poisonbound.blind.divergences import panels
 from poisonbound.blind.laws import TAILS, Law
+from poisonbound.blind.least_squares import Table
 from poisonbound.blind.likelihood import peaks
 from poisonbound.blind.posterior import mimic_grid, posterior_means
-from poisonbound.blind.regression import Table, gaussian_model, known_starts
+from poisonbound.blind.regression import gaussian_model, known_starts
 from poisonbound.terms.arrays import Matrix, Vector
 
 RUNS = 2000

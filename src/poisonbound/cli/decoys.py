@@ -53,13 +53,19 @@ def plan(
     size = count(cells, "--cells", MAX_SHARES, least=2)
     if error is not None:
         if epsilon or delta or mode not in (None, "add"):
-            raise InputError("--error plans added decoys alone; leave out --epsilon, --delta, --mode")
+            raise InputError(
+                "--error plans added decoys alone; leave out --epsilon, --delta, --mode"
+            )
         genuine, wanted = count(records, "--records", MAX_RECORDS), positive(error, "--error")
         decoys = blind.decoys_to_hide(size, genuine, wanted)
-        _print(report.hiding(size, genuine, decoys, blind.hiding_floor(size, genuine, decoys)), json)
+        _print(
+            report.hiding(size, genuine, decoys, blind.hiding_floor(size, genuine, decoys)), json
+        )
         return
     if epsilon is None:
-        raise InputError("give --epsilon and --mode to protect each person, or --records and --error")
+        raise InputError(
+            "give --epsilon and --mode to protect each person, or --records and --error"
+        )
     found = _plan(size, epsilon, mode, delta)
     noise = records and blind.release_error(found, count(records, "--records", MAX_RECORDS))
     _print(report.planned(found, noise or None), json)
@@ -169,7 +175,9 @@ def design(
     """
     share = proportion(injected, "--injected")
     size = None if cells is None else count(cells, "--cells", MAX_DESIGN_CELLS, least=2)
-    rarest = 0.0 if epsilon is None else blind.least_decoy_chance(share, positive(epsilon, "--epsilon"))
+    rarest = (
+        0.0 if epsilon is None else blind.least_decoy_chance(share, positive(epsilon, "--epsilon"))
+    )
     informed = None
     if family == "categorical":
         if truth or value_range:

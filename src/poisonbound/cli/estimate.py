@@ -16,7 +16,6 @@ from poisonbound.cli.blind_options import (
     Pair,
     Range,
     Signed,
-    category_names,
     interval,
 )
 from poisonbound.cli.output import show, show_json, warn
@@ -257,7 +256,9 @@ def regression(
         level=chance,
         names=data.names,
     )
-    _report(answer, "coefficient", data.names, data.rows, injection, json, "coefficients", data.kinds)
+    _report(
+        answer, "coefficient", data.names, data.rows, injection, json, "coefficients", data.kinds
+    )
 
 
 def _report(
@@ -270,13 +271,15 @@ def _report(
     key: str | None = None,
     kinds: Mapping[str, str] | None = None,
 ) -> None:
-    for contradiction in answer.contradictions:
-        warn(f"warning: {contradiction}")
     if not json:
         unknown = Attacker.given(injection.decoys, injection.attacker) is Attacker.ARBITRARY
         show(answer_lines(answer, what, names, rows.used, rows.notes, interval_first=unknown))
         return
+    for contradiction in answer.contradictions:
+        warn(f"warning: {contradiction}")
     each = dict(zip(names, map(estimate_document, answer.estimates), strict=True))
     read = {"rows": rows.used + rows.skipped, "skipped_rows": rows.skipped, "notes": rows.notes}
     values = each[names[0]] if key is None else {key: each}
-    show_json({**values, **answer_document(answer), "input": read | ({"columns": kinds} if kinds else {})})
+    show_json(
+        {**values, **answer_document(answer), "input": read | ({"columns": kinds} if kinds else {})}
+    )

@@ -109,7 +109,9 @@ def _problem(
             return blind.BernoulliShare(injected=injected, decoys=decoys, attacker=attacker)
         case Task.CATEGORICAL:
             decoys = injection.category_law(cells)
-            return blind.CategoryShares(injected=injected, decoys=decoys, attacker=attacker, cells=cells)
+            return blind.CategoryShares(
+                injected=injected, decoys=decoys, attacker=attacker, cells=cells
+            )
         case Task.GAUSSIAN:
             low, high = ends or (-3 * sigma, 3 * sigma)
             decoys = injection.number_law((low - 4 * sigma, high + 4 * sigma))
@@ -119,14 +121,23 @@ def _problem(
         case Task.MEAN:
             decoys = injection.number_law(ends or (-2 * sigma, 2 * sigma))
             return blind.BoundedMean(
-                injected=injected, decoys=decoys, attacker=attacker, sigma=sigma, reach=_radius(ends)
+                injected=injected,
+                decoys=decoys,
+                attacker=attacker,
+                sigma=sigma,
+                reach=_radius(ends),
             )
         case Task.REGRESSION:
             radius = _radius(ends) or 1.0
             reach = features * radius + 4 * sigma
             decoys = injection.number_law((-reach, reach))
             return blind.LinearRegression(
-                injected=injected, decoys=decoys, attacker=attacker, sigma=sigma, features=features, radius=radius
+                injected=injected,
+                decoys=decoys,
+                attacker=attacker,
+                sigma=sigma,
+                features=features,
+                radius=radius,
             )
 
 

@@ -68,7 +68,9 @@ def _checked(document: Any) -> Manifest:
             f"its format has version {document['version']!r}, and this poisonbound reads {VERSION}"
         )
     column, categories = document["column"], document["categories"]
-    if not isinstance(categories, list) or not all(isinstance(x, str) for x in [column, *categories]):
+    if not isinstance(categories, list) or not all(
+        isinstance(x, str) for x in [column, *categories]
+    ):
         raise InputError("its column and categories must be text")
     if not 2 <= len(categories) == len(set(categories)):
         raise InputError("it must list two or more different categories")

@@ -43,7 +43,9 @@ def planned(plan: Plan, error: float | None) -> Report:
 
 def mixed(plan: Plan, rows: int, out: Path, manifest: Path) -> Report:
     """What was written, and how to read it."""
-    command = shlex.join(["poisonbound", "estimate", "counts", str(out), "--manifest", str(manifest)])
+    command = shlex.join(
+        ["poisonbound", "estimate", "counts", str(out), "--manifest", str(manifest)]
+    )
     lines = [f"Wrote {rows:,} shuffled rows to {out}.", *paragraph(_promise(plan))]
     return Report(
         _plan_document(plan) | {"rows": rows, "out": str(out), "manifest": str(manifest)},
@@ -65,7 +67,7 @@ def _promise(plan: Plan) -> str:
             "records there are."
         )
     return (
-        f"Keeping each value with chance {figure(plan.keep, ROUND_FLOOR, 6)}, and otherwise drawing "
+        f"Keeping each value with chance {figure(plan.keep, ROUND_FLOOR, 6)}, and else drawing "
         f"it from all {plan.cells:,} categories, gives local privacy with ε = {plan.epsilon:g}."
     )
 
@@ -73,7 +75,7 @@ def _promise(plan: Plan) -> str:
 def hiding(cells: int, records: int, decoys: int, floor: float) -> Report:
     """The decoys that hide the population's shares."""
     assumptions = (
-        f"exactly {records:,} independent genuine records, and uniform decoys over {cells:,} categories",
+        f"exactly {records:,} independent genuine records, and decoys uniform on {cells:,} cells",
         "the error is for one share, at the true shares that are hardest to learn",
     )
     lines = paragraph(
@@ -95,8 +97,8 @@ def designed(
     notes = [
         f"Blind: the KL divergence summed over pairs of hypotheses is {figure(blind.objective)}, "
         f"against {figure(blind.uniform)} under uniform decoys. No law does better by more than "
-        f"{figure(blind.gap, ROUND_CEILING, 2)}. This stands in for the learner's error; it is no floor.",
-        f"Replacing cells by this law gives local privacy with ε = {figure(epsilon, ROUND_CEILING)}."
+        f"{figure(blind.gap, ROUND_CEILING, 2)}. The sum is no floor on the error.",
+        f"Replacing by this law gives local privacy with ε = {figure(epsilon, ROUND_CEILING)}."
         if private
         else "This law leaves cells empty, so it gives no privacy; --epsilon fills them.",
     ]
@@ -104,13 +106,17 @@ def designed(
         told, untold = informed
         laws |= {"learner told": told.law, "learner not told": untold.law}
         document["least_informative"] = _design_document(told)
-        document["disguise"] = {"law": untold.law.tolist(), "rival": untold.rival, "floor": untold.floor}
+        document["disguise"] = {
+            "law": untold.law.tolist(),
+            "rival": untold.rival,
+            "floor": untold.floor,
+        }
         notes += [
-            f"Learner told: a record's Fisher information at the truth is {figure(told.objective)}, "
+            f"Learner told: a record's information at the truth is {figure(told.objective)}, "
             f"against {figure(told.uniform)} under uniform decoys. If the law itself gives the "
             "truth away, this protects nothing.",
-            f"Learner not told: the cells look exactly as they could at a mean of {untold.rival:.6g}, so "
-            f"at one of the two the squared error is at least {figure(untold.floor, ROUND_FLOOR)}, "
+            f"Learner not told: the cells could equally come from a mean of {untold.rival:.6g}. "
+            f"At one of the two the squared error is at least {figure(untold.floor, ROUND_FLOOR)}, "
             "however many records there are. This law gives no privacy.",
         ]
     return Report(document, list(table_lines(_law_table(values, laws, notes))))
@@ -129,5 +135,7 @@ def _law_table(values: Vector, laws: dict[str, Vector], notes: list[str]) -> Tab
         )
         for group in groups
     )
-    title = "The decoys' chances" + (" (--json lists every cell)" if len(rows) < len(values) else "")
+    title = "The decoys' chances" + (
+        " (--json lists every cell)" if len(rows) < len(values) else ""
+    )
     return Table(title, ("cells", *laws), rows, tuple(notes), names=1)

@@ -31,7 +31,9 @@ def limits_document(found: Limits, records: int, need: Need | None) -> dict[str,
     return document
 
 
-def limits_lines(found: Limits, records: int, need: Need | None, error: float | None) -> Iterator[str]:
+def limits_lines(
+    found: Limits, records: int, need: Need | None, error: float | None
+) -> Iterator[str]:
     """The floor, our error, what stays for ever, and the records needed."""
     achieved = found.achieved
     rows = (

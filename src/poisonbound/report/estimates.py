@@ -75,10 +75,15 @@ def answer_lines(
 def _cells(value: Estimate, level: str, interval_first: bool) -> dict[str, str]:
     width, size = value.high - value.low, max(abs(value.low), abs(value.high))
     digits = min(15, max(4, 3 + int(math.log10(size / width)))) if 0 < width < math.inf else 4
-    ends = f"{figure(value.low, ROUND_FLOOR, digits)} to {figure(value.high, ROUND_CEILING, digits)}"
+    ends = (
+        f"{figure(value.low, ROUND_FLOOR, digits)} to {figure(value.high, ROUND_CEILING, digits)}"
+    )
     estimate = {"estimate": figure(value.estimate, digits=digits)}
     cells = {level: ends} | estimate if interval_first else estimate | {level: ends}
-    cells |= {"naive": figure(value.naive, digits=digits), "+1%": figure(value.sensitivity, digits=2)}
+    cells |= {
+        "naive": figure(value.naive, digits=digits),
+        "+1%": figure(value.sensitivity, digits=2),
+    }
     if value.raw is not None and figure(value.raw, digits=digits) != cells["estimate"]:
         cells["raw"] = figure(value.raw, digits=digits)
     return cells

@@ -1,0 +1,184 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchmarks.injections import TRIALS, coverage
+from poisonbound import blind
+from poisonbound.blind import Gaussian, Mixture, Uniform, bernoulli
+from poisonbound.terms.errors import InputError
+
+WIDE = Uniform(-5, 5)
+
+
+@pytest.mark.parametrize("name", TRIALS)
+def test_intervals_cover(name):
+    """These few runs catch a gross fault. ``python -m benchmarks.injections`` makes 2,000."""
+    slow = any(word in name for word in ("Gaussian", "same", "regression"))
+    runs = 500 if not slow else 25 if "mimic" in name else 60
+    least = stats.binom.ppf(0.002, runs, 0.95) / runs
+    assert coverage(TRIALS[name], runs) >= least
+
+
+@pytest.mark.parametrize("records", [1, 2, 5, 9])
+@pytest.mark.parametrize("level", [0.6, 0.95])
+def test_share_intervals_cover_with_fixed_counts_by_enumeration(records, level):
+    for decoys, share in itertools.product((0, 1, 6), np.linspace(0, 1, 41)):
+        total = records + decoys
+        law = np.convolve(
+            stats.binom.pmf(range(records + 1), records, share),
+            stats.binom.pmf(range(decoys + 1), decoys, 0.5),
+        )
+        found = [
+            blind.estimate_shares(
+                [total - ones, ones], decoys / total, decoys=bernoulli(0.5), level=level
+            ).estimates[1]
+            for ones in range(total + 1)
+        ]
+        assert law @ [each.low - 1e-12 <= share <= each.high + 1e-12 for each in found] >= level
+
+
+def test_the_likelihood_interval_matches_a_brute_force_scan():
+    values = Mixture(Gaussian(1), WIDE, 0.5).sample(5000, np.random.default_rng(0))
+    found = blind.estimate_mean(values, 0.5, decoys=WIDE, sigma=1).value
+    means = np.linspace(0.8, 1.2, 801)
+    heights = np.log(0.5 * stats.norm.pdf(values, means[:, None]) + 0.05 * (abs(values) < 5)).sum(
+        axis=1
+    )
+    kept = means[heights >= heights.max() - 1.9207]
+    assert (found.low, found.high) == pytest.approx((kept[0], kept[-1]), abs=1e-3)
+
+
+@pytest.mark.parametrize("sigma", [1, None])
+def test_the_mimic_interval_holds_both_modes(sigma):
+    one, other = blind.reflected_pair(0.6, 0.4)
+    values = one.sample(20_000, np.random.default_rng(0))
+    found = blind.estimate_mean(values, 0.4, attacker="mimic", sigma=sigma).value
+    assert -0.6 < found.low < other.clean.mean < one.clean.mean < found.high < 0.6
+
+
+@pytest.mark.parametrize("far", [8, 1e6])
+@pytest.mark.parametrize("spread", [0, 1])
+def test_a_distant_mimic_is_set_aside(far, spread):
+    random = np.random.default_rng(0)
+    values = blind.inject(
+        random.normal(size=3000), random.normal(far, spread, 3000), 0.3, random
+    ).values
+    found = blind.estimate_mean(values, 0.3, attacker="mimic").value
+    assert -0.15 < found.low < 0 < found.high < 0.15
+
+
+def test_rounded_gaussian_values_still_fit():
+    values = Mixture(Gaussian(50, 5), Gaussian(62, 5), 0.3).sample(50_000, np.random.default_rng(0))
+    answer = blind.estimate_mean(values.round(), 0.3, attacker="mimic")
+    assert not answer.contradictions
+    assert 49.5 < answer.value.low < 50 < answer.value.high < 50.5
+
+
+def test_a_false_family_is_reported_and_not_assumed():
+    values = np.random.default_rng(0).exponential(size=5000).clip(0, 20)
+    answer = blind.estimate_mean(values, 0.2, attacker="mimic", value_range=(0, 20))
+    assert "do not fit Gaussian" in answer.contradictions[0]
+    assert answer.basis == "proved"
+    assert answer.value.low < 1 < answer.value.high
+
+
+@pytest.mark.parametrize("estimate", [blind.estimate_mean, blind.estimate_median])
+def test_missing_decoys_contradict_the_share(estimate):
+    random = np.random.default_rng(0)
+    values = Mixture(Gaussian(0), WIDE, 0.1).sample(2000, random)
+    assert "contradict the stated share" in estimate(values, 0.5, decoys=WIDE).contradictions[0]
+    assert not estimate(values, 0.1, decoys=WIDE).contradictions
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "gaussian"}])
+def test_sensitivity_predicts_a_restated_share(options):
+    values = Mixture(Gaussian(2), WIDE, 0.3).sample(3000, np.random.default_rng(0))
+    stated, higher = (
+        blind.estimate_mean(values, share, decoys=WIDE, **options).value for share in (0.3, 0.31)
+    )
+    assert stated.sensitivity == pytest.approx(higher.estimate - stated.estimate, rel=0.2)
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-30), (0, 1e30)])
+def test_answers_follow_the_units(shift, scale):
+    values = Mixture(Gaussian(1), WIDE, 0.3).sample(1000, np.random.default_rng(0))
+    moved = Uniform(shift - 5 * scale, shift + 5 * scale)
+    for estimate, options in [
+        (blind.estimate_median, {}),
+        (blind.estimate_mean, {}),
+        (blind.estimate_mean, {"family": "gaussian"}),
+    ]:
+        plain = estimate(values, 0.3, decoys=WIDE, **options).value
+        found = estimate(shift + scale * values, 0.3, decoys=moved, **options).value
+        for end in ("low", "estimate", "high"):
+            assert (getattr(found, end) - shift) / scale == pytest.approx(
+                getattr(plain, end), abs=2e-3
+            )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [[3.0], [3.0] * 50, [1.0, 2.0], [0.5, 0.5, 0.5, 1, 4, 4.5, 2]])
+@pytest.mark.parametrize("injected", [0, 0.3, 0.99])
+def test_degenerate_columns_give_ordered_answers(values, injected):
+    for options in (
+        {"decoys": WIDE},
+        {"decoys": WIDE, "value_range": (-5, 5)},
+        {"decoys": Gaussian(), "family": "gaussian"},
+        {"decoys": WIDE, "sigma": 1},
+        {"attacker": "mimic", "value_range": (-5, 5)},
+        {"attacker": "mimic", "value_range": (-5, 5), "sigma": 1},
+        {"value_range": (-5, 5)},
+    ):
+        found = blind.estimate_mean(values, injected, **options).value
+        assert found.low <= found.estimate <= found.high, options
+    for options in ({}, {"decoys": WIDE}):
+        found = blind.estimate_median(values, injected, **options).value
+        assert found.low <= found.estimate <= found.high, options
+
+
+def test_regression_without_injection_is_least_squares():
+    random = np.random.default_rng(0)
+    rows = np.column_stack([np.ones(300), random.normal(1000, 1, 300)])
+    responses = rows @ [1, 2] + random.normal(size=300)
+    found = blind.estimate_regression(rows, responses, 0, decoys=WIDE).estimates[1]
+    plain = stats.linregress(rows[:, 1], responses)
+    assert found.estimate == pytest.approx(plain.slope)
+    assert found.high - found.estimate == pytest.approx(1.968 * plain.stderr, rel=0.01)
+
+
+def test_many_rows_and_skewed_noise_still_reach_the_clean_fit():
+    random = np.random.default_rng(0)
+    rows = np.column_stack([np.ones(30_000), random.uniform(0, 1, 30_000)])
+    for noise in (
+        random.normal(0, 0.5, 30_000),
+        rows[:, 1] * (random.exponential(size=30_000) - 1),
+    ):
+        seen = blind.inject(rows @ [1, 2] + noise, WIDE.sample(30_000, random), 0.3, random).values
+        for found, true in zip(
+            blind.estimate_regression(rows, seen, 0.3, decoys=WIDE).estimates, (1, 2), strict=True
+        ):
+            assert found.low < true < found.high
+            assert found.estimate == pytest.approx(true, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: blind.estimate_mean([1, np.nan], 0.1, decoys=WIDE), "finite"),
+        (lambda: blind.estimate_mean([], 0.1, decoys=WIDE), "at least one"),
+        (lambda: blind.estimate_mean([1, 2], 0.1, decoys=WIDE, attacker="mimic"), "--decoys for"),
+        (lambda: blind.estimate_mean([1, 2], 0.5, attacker="mimic"), "half the records"),
+        (lambda: blind.estimate_shares([1.5, 2], 0.1), "whole numbers"),
+        (
+            lambda: blind.estimate_regression(np.ones((9, 2)), np.arange(9), 0.1, decoys=WIDE),
+            "column 1",
+        ),
+        (lambda: blind.estimate_regression(np.ones((9, 1)), np.arange(9), 0.1), "--range"),
+        (lambda: blind.Categorical((0.5, 0.6)), "add up to 1"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
