@@ -39,6 +39,20 @@ def test_share_intervals_cover_with_fixed_counts_by_enumeration(records, level):
         assert law @ [each.low - 1e-12 <= share <= each.high + 1e-12 for each in found] >= level
 
 
+@pytest.mark.parametrize("records", [1, 8, 40, 300])
+def test_the_bounded_mean_covers_two_valued_laws_by_enumeration(records):
+    counts = np.arange(records + 1)
+    found = [
+        blind.estimate_mean(
+            np.arange(records) < ones, 0, decoys=Uniform(0, 1), value_range=(0, 1), family="any"
+        ).value
+        for ones in counts
+    ]
+    for mean in np.geomspace(1e-3, 1, 60):
+        held = [each.low <= mean <= each.high for each in found]
+        assert stats.binom.pmf(counts, records, mean) @ held >= 0.95
+
+
 def test_the_likelihood_interval_matches_a_brute_force_scan():
     values = Mixture(Gaussian(1), WIDE, 0.5).sample(5000, np.random.default_rng(0))
     found = blind.estimate_mean(values, 0.5, decoys=WIDE, sigma=1).value

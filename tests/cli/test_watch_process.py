@@ -139,7 +139,9 @@ def test_a_full_disk_stops_no_answers_and_leaves_the_last_model(model):
 
 
 def test_a_real_metric_is_watched_through_a_pipe(public_data, command, tmp_path):
-    top, *lines = (public_data / "nab_ec2_request_latency_system_failure.csv").read_text().split("\n")
+    top, *lines = (
+        (public_data / "nab_ec2_request_latency_system_failure.csv").read_text().split("\n")
+    )
     start, model = tmp_path / "start.csv", tmp_path / "model"
     start.write_text("\n".join([top, *lines[:1500]]))
     limits = command("fit", start, "--out", model, "--json").json["always_alarms"]["value"]

@@ -196,5 +196,7 @@ def test_an_exported_attack_beats_the_plain_detector_and_not_the_hardened(comman
     assert command("audit", normal, *audit).status == 0
     for options, accepted in [(("--drift-budget", "1e9"), True), ((), False)]:
         command("fit", normal, "--out", model, *options)
-        assert all(each["accepted"] for each in answers(command("watch", model, attack))) == accepted
+        assert (
+            all(each["accepted"] for each in answers(command("watch", model, attack))) == accepted
+        )
         assert (load(model).distance([[70]])[0] <= 1) == accepted

@@ -98,6 +98,8 @@ def test_the_lookout_does_not_depend_on_the_batches():
     normal, stream = rng.normal(size=(1000, 2)), creeping(rng, 1500, 2, 0.3)
     whole, parts = lookout_on(normal), lookout_on(normal)
     (episode,) = whole.see(stream)
-    places = [at + each.place for at in range(0, 1500, 7) for each in parts.see(stream[at : at + 7])]
+    places = [
+        at + each.place for at in range(0, 1500, 7) for each in parts.see(stream[at : at + 7])
+    ]
     assert places == [episode.place]
     assert np.array_equal(whole.recent, parts.recent)

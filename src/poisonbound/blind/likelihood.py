@@ -80,7 +80,8 @@ class Model:
         clean, gram = self.least_squares(fits.clean, belief * self.weights)
         if self.log_decoys is not None:
             return Fits(clean, fits.mimic), gram
-        doubt = np.maximum(1 - belief, 0) * self.weights
+        # Rounding must leave a distant record no weight at all.
+        doubt = np.where(belief < 1 - 1e-12, 1 - belief, 0) * self.weights
         return Fits(clean, self.least_squares(fits.mimic, doubt)[0]), gram
 
     def least_squares(self, line: Line, weights: Matrix) -> tuple[Line, Matrix]:

@@ -48,12 +48,13 @@ def bounded_limits(values: Vector, ends: tuple[float, float], level: float) -> V
     count, width, needed = len(values), ends[1] - ends[0], math.log(2 / (1 - level))
     mean, variance = (values.mean() - ends[0]) / width, values.var() / width**2
     hoeffding = math.sqrt(8 * (needed + math.log(2)) / count)
-    stakes = np.geomspace(min(hoeffding, 0.5), 0.9, 8)
+    stakes = np.geomspace(min(hoeffding, 0.3), 0.6, 8)
     costs = -np.log1p(-stakes) - stakes
 
     def evidence(gap: float) -> float:
-        used = np.minimum(gap, stakes / (2 * costs))
-        bets = count * (stakes * used - costs * (variance + used**2)) - math.log(len(stakes))
+        # Capped at its value for the largest gap, no bet's gain falls as the gap grows.
+        gains = np.minimum(stakes * gap - costs * gap**2, stakes - costs)
+        bets = count * (gains - costs * variance) - math.log(len(stakes))
         plain = count * (hoeffding * gap - hoeffding**2 / 8)
         return float(np.logaddexp.reduce([plain, *bets])) - math.log(2) - needed
 

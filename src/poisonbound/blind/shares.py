@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,15 +88,15 @@ def estimate_release(
     if total <= plan.decoys:
         raise InputError(f"the release must have more rows than its {plan.decoys:,} decoys")
     added = plan.mode is Mode.ADD
+    if added and proportion(level, "--level") < 0.5:
+        raise InputError("for added decoys, a --level below 0.5 is not proved; give a higher one")
     injected = plan.decoys / total if added else 1 - plan.keep
     uniform = Categorical((1 / plan.cells,) * plan.cells)
     found = estimate_shares(counts, injected, decoys=uniform, level=level, names=names)
     if not added:
         return found
     assumptions = (f"exactly {plan.decoys:,} uniform decoys were added", _TOGETHER)
-    return Answer(
-        found.estimates, found.level, found.basis, found.method, assumptions, found.contradictions
-    )
+    return replace(found, assumptions=assumptions)
 
 
 def _tally(counts: ArrayLike) -> Vector:
