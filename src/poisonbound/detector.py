@@ -40,13 +40,15 @@ def start_sphere(design: Design, space: AnySpace, window: Matrix) -> AnySphere:
 class Fitted:
     """A running detector, with its encoding and the normal rows that it was fitted on.
 
-    One from a model file has no normal rows, and brings its lookout with it.
+    The last `anchor_rows` of them gave the anchor. One from a model file has no normal rows,
+    and brings its lookout with it.
     `phrases` holds the strings behind some rows' hashed text, for attacks to splice.
     """
 
     encoding: Encoding
     sphere: AnySphere
     normal: Matrix
+    anchor_rows: int = 0
     saved_lookout: Lookout | None = None
     phrases: Phrasebook = field(default_factory=Phrasebook)
 
@@ -54,7 +56,7 @@ class Fitted:
     def lookout(self) -> Lookout:
         """What notices creep while the detector is watched."""
         return self.saved_lookout or Lookout.start(
-            self.normal, self.encoding.numeric, self.sphere.count
+            self.normal, self.encoding.numeric, self.anchor_rows
         )
 
     @staticmethod
@@ -75,7 +77,7 @@ class Fitted:
                 f"the {rule} rule gives a radius of 0, as too many of the {rows} are alike in "
                 f"{listed(encoding.names)}; give a fixed --radius, or rows that vary"
             )
-        return Fitted(encoding, sphere, normal)
+        return Fitted(encoding, sphere, normal, len(window))
 
     def knowing(self, vectors: Matrix, strings: Mapping[str, Sequence[str]]) -> "Fitted":
         """The same detector, told what these vectors hold in each text column."""

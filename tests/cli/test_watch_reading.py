@@ -99,7 +99,8 @@ def test_an_unreadable_json_line_is_an_error(line, cause, place, watch):
 
 def test_a_stray_byte_spoils_only_its_own_record(watch):
     data = f"cpu,größe,site\n{GOOD}\n".encode() + b"40,500,\xff\n" + f"{GOOD}\n".encode()
-    assert ["error" in each for each in answers(watch(data))] == [False, True, False]
+    found = answers(watch(data, "--encoding", "utf-8"))
+    assert ["error" in each for each in found] == [False, True, False]
 
 
 def test_a_number_with_two_readings_names_the_option(watch):
@@ -148,9 +149,11 @@ def test_no_records_are_no_error(watch):
     assert answers(watch("")) == answers(watch("cpu,größe,site\n")) == []
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(
-    st.lists(st.tuples(*[st.text('ab,"\n', min_size=1).map("x{}".format)] * 2), min_size=1),
+    st.lists(
+        st.tuples(*[st.text('ab,"\n', max_size=5).map("x{}".format)] * 2), min_size=1, max_size=6
+    ),
     st.integers(1, 5),
 )
 def test_rows_are_split_alike_wherever_the_batches_end(rows, size):

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from river import base
 
-from poisonbound.detector import Hypersphere
+from poisonbound.detector import Fitted, Hypersphere
 from poisonbound.engine.single import Single
 from poisonbound.engine.sphere import Sphere
 from poisonbound.features.encoding import Encoding
@@ -83,13 +83,14 @@ class HypersphereDetector(base.AnomalyDetector):
         hardened_design(window, geometry, false_alarms, drift_budget).window_for(int(warm_up))
         self._encoding = Encoding(())
         self._keys: list[Hashable] = []
+        self._bound: Fitted | None = None
         self._single: Single | None = None
 
     def learn_one(self, x: Record) -> None:
         """Learn a record, clipped to the edge if it raises an alarm."""
         if self.detector is None:
             self._warm(x)
-        elif single := self._holding(x):
+        elif single := self._holding(self.detector.fitted, x):
             single.offer()
         else:
             self.detector.offer(self._vectors(x))
@@ -98,13 +99,15 @@ class HypersphereDetector(base.AnomalyDetector):
         """The distance from the centroid in radii, or 0 during the warm-up. Nothing is learned."""
         if self.detector is None:
             return 0.0
-        if single := self._holding(x):
+        if single := self._holding(self.detector.fitted, x):
             single.measure()
             return float(single.distance[0])
         return float(self.detector.distance(self._vectors(x))[0])
 
-    def _holding(self, x: Record) -> Single | None:
+    def _holding(self, fitted: Fitted, x: Record) -> Single | None:
         """The quick path with `x` in hand, if it is plainly a good record of numbers."""
+        if fitted is not self._bound:
+            self._bind(fitted)
         single = self._single
         if single is None or len(x) != len(self._keys):
             return None
@@ -143,21 +146,18 @@ class HypersphereDetector(base.AnomalyDetector):
             drift_budget=self.drift_budget,
             roles=roles,
         )
-        self._encoding = self.detector.fitted.encoding
         self._trusted.clear()
-        self._bind()
 
-    def _bind(self) -> None:
-        sphere = self.detector and self.detector.fitted.sphere
-        if isinstance(sphere, Sphere) and self._encoding.all_numbers:
-            self._single = Single(sphere)
+    def _bind(self, fitted: Fitted) -> None:
+        """Follow the detector, which its user may have fitted again."""
+        sphere, plain = fitted.sphere, fitted.encoding.all_numbers
+        self._single = Single(sphere) if plain and isinstance(sphere, Sphere) else None
+        self._bound, self._encoding = fitted, fitted.encoding
+        keys = {str(key): key for key in self._keys}
+        self._keys = [keys.get(name, name) for name in fitted.encoding.names]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_single": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._bind()
+        return vars(self) | {"_bound": None, "_single": None}
 
     def _unit_test_skips(self) -> set[str]:
         """The limit holds for fixed features, so records with other features are refused."""

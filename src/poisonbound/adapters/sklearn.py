@@ -24,8 +24,8 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         The moving average's length. Default: the rows given to `fit`, up to 1,000.
     geometry
         ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``. It is frozen at `fit`.
-    contamination
-        The share of the rows given to `fit` to leave outside: the false alarms.
+    false_alarms
+        The share of the rows given to `fit` to leave outside, each judged by the others.
     drift_budget
         How far the centroid may move, in radii. Default: sized from the drift in those rows.
 
@@ -50,12 +50,12 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         window: int | None = None,
         geometry: str = "scaled",
-        contamination: float = 0.01,
+        false_alarms: float = 0.01,
         drift_budget: float | None = None,
     ) -> None:
         self.window = window
         self.geometry = geometry
-        self.contamination = contamination
+        self.false_alarms = false_alarms
         self.drift_budget = drift_budget
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -64,7 +64,7 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self.__sklearn_clone__(), X, dtype=np.float64),
             window=self.window,
             geometry=self.geometry,
-            false_alarms=self.contamination,
+            false_alarms=self.false_alarms,
             drift_budget=self.drift_budget,
         )
         validate_data(

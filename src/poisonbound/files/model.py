@@ -4,7 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -75,6 +75,8 @@ def holding(path: Path | str) -> Iterator[None]:
         remove_drafts(real)
         yield
     finally:
+        with suppress(OSError):  # filelock never keeps a lock on a file that was just deleted.
+            Path(lock.lock_file).unlink()
         lock.release()
 
 

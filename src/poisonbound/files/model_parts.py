@@ -73,7 +73,7 @@ def unpack(parts: Parts) -> Hypersphere:
     design = _unpack_design(parts, encoding.width)
     sphere = _unpack_sphere(parts, design, encoding.width)
     lookout = _unpack_lookout(parts, encoding.width)
-    fitted = Fitted(encoding, sphere, np.empty((0, encoding.width)), lookout)
+    fitted = Fitted(encoding, sphere, np.empty((0, encoding.width)), saved_lookout=lookout)
     given = parts.header["roles"]
     ignored = [name for name in encoding.left_out if name not in (given["label"], given["time"])]
     roles = replace(encoding.roles, **given, ignore=ignored)

@@ -116,8 +116,8 @@ def _is_past_the_header(top: list[str]) -> bool:
 def _no_header(top: list[str], wanted: Wanted) -> InputError:
     return InputError(
         f"no row names the model's columns {listed(wanted.encoding.names)} (it begins "
-        f"{quoted(next(filter(str.strip, top), ''))}); add a header, or give --header-row 0 if "
-        "the rows hold just those, in that order"
+        f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its --encoding, or "
+        "give --header-row 0 if the rows hold just those columns, in that order"
     )
 
 
