@@ -38,7 +38,8 @@ class Stopping:
         try:
             try:
                 self._writing = True
-                sys.stdout.buffer.write(data)
+                while data:  # Unbuffered output takes only a part if a signal arrives.
+                    data = data[sys.stdout.buffer.write(data) :]
                 sys.stdout.buffer.flush()
             finally:
                 self._writing = False
