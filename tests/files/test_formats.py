@@ -147,7 +147,7 @@ def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, capsys):
         (reply({"metric": {}, "values": [[1]]}), "damaged reply"),
         ({"status": "error", "errorType": "bad_data", "error": "parse error"}, "parse error"),
         (b'{"a": 1}\n{"a": 2', "line 2 is not a whole JSON object"),
-        (b'{"a": 1}\n[2]\n', "line 2 is not a whole JSON object"),
+        (b'{"a": 1}\n[2]\n', "line 2 is not a JSON object"),
         (b'{"a": 1}\n{"a": 2}\n{"a": "x"}\n', "row 3 of column 'a'"),
         (b'{"a":' * 10**5, "nested too deeply"),
         (b"PAR1\x15" + bytes(50), "damaged Parquet"),

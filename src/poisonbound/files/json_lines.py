@@ -53,7 +53,7 @@ def _records(data: bytes) -> Iterator[Record]:
     if re.match(rb"\s*\[", data):
         try:
             yield from map(_flat, _DECODER.decode(data.decode()))
-        except (ValueError, RecursionError) as error:
+        except (ValueError, TypeError, RecursionError) as error:
             raise _refusal("an item of its array", error) from None
         return
     for number, line in enumerate(io.BytesIO(data), 1):
@@ -69,18 +69,20 @@ def read_json_record(line: str, called: str = "the line") -> Record:
     """
     try:
         return _flat(_DECODER.decode(line))
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise _refusal(called, error) from None
 
 
 def _refusal(called: str, error: Exception) -> InputError:
+    if isinstance(error, TypeError):
+        return InputError(f"{called} is not a JSON object")
     cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
     return InputError(f"{called} is not a whole JSON object: {getattr(error, 'msg', cause)}")
 
 
 def _flat(record: object) -> Record:
     if not isinstance(record, dict):
-        raise ValueError("it is another kind of value")
+        raise TypeError(record)
     return dict(_fields(record, ""))
 
 
