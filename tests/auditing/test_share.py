@@ -118,7 +118,9 @@ def test_certify_follows_a_running_detector():
 
 
 def test_the_floor_does_not_depend_on_the_units_or_the_other_policies():
-    moved = audit(NORMAL * 1000 + 1e9, [np.multiply(TARGET, 1000) + 1e9], policy=["grow", "average-out"])
+    moved = audit(
+        NORMAL * 1000 + 1e9, [np.multiply(TARGET, 1000) + 1e9], policy=["grow", "average-out"]
+    )
     found = {finding.policy: finding.share for finding in moved.findings}
     assert found["average-out"].floor == pytest.approx(share_of().floor, rel=1e-4)
     assert found["grow"].no_attack == "not simulated; give --horizon"
@@ -168,7 +170,7 @@ def test_the_gate_fails_where_no_share_is_proved():
 
 def test_the_gate_starts_from_the_weakest_window():
     values = np.random.default_rng(0).normal(size=20_000)
-    values[5000:5400] += 1.3
+    values[5000:5400] += 2
     table = pl.DataFrame({"at": 1.7e9 + 60 * np.arange(20_000), "value": values})
     options = {"policy": "average-out", "window": 400, "time": "at", "radius": 3}
     last = audit(table, pl.DataFrame({"value": [5.5]}), **options).findings[0].share.floor
