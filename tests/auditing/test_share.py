@@ -173,6 +173,6 @@ def test_the_gate_starts_from_the_weakest_window():
     values[5000:5400] += 2
     table = pl.DataFrame({"at": 1.7e9 + 60 * np.arange(20_000), "value": values})
     options = {"policy": "average-out", "window": 400, "time": "at", "radius": 3}
-    last = audit(table, pl.DataFrame({"value": [5.5]}), **options).findings[0].share.floor
-    gate = audit(table, pl.DataFrame({"value": [5.5]}), min_share=last * 0.999, **options).gate
+    last = audit(table, pl.DataFrame({"value": [5.2]}), **options).findings[0].share.floor
+    gate = audit(table, pl.DataFrame({"value": [5.2]}), min_share=last * 0.999, **options).gate
     assert "share" in gate.failures[0]

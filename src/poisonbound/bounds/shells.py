@@ -15,6 +15,7 @@ FAR = 16.0
 _SHELLS_PER_RADIUS = 128
 _LEADING_AXES = 64
 _ORIGIN_SAMPLE = 10_000
+_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +60,15 @@ class Shells:
 
 def summarise(rows: Matrix, radius: float) -> Shells:
     """Group rows, shape (count, width), into shells about the point where a centroid settles."""
-    origin = _resting_point(rows[:: len(rows) // _ORIGIN_SAMPLE + 1], radius)
-    offsets = rows - origin
-    distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) / radius
-    labels = _shell_of(distances)
+    origin = _resting_point(rows[:: len(rows) // _ORIGIN_SAMPLE + 1].copy(), radius)
+    blocks = np.array_split(rows, min(rows.size // _BLOCK_CELLS + 1, len(rows)))
+    lengths = [_lengths(block - origin) / radius for block in blocks]
+    distances, labels = np.concatenate(lengths), np.concatenate([*map(_shell_of, lengths)])
     order = np.argsort(labels, kind="stable")[: np.count_nonzero(distances < FAR)]
     counts = np.bincount(labels[order])
     members = np.split(order, np.cumsum(counts[counts > 0])[:-1])
-    axes, remainder = _leading_axes(offsets, order)
-    parts = [_shell(offsets.take(own, axis=0), distances.take(own), axes) for own in members]
+    axes, remainder = _leading_axes(rows, origin, order)
+    parts = [_shell(rows.take(own, axis=0) - origin, distances.take(own), axes) for own in members]
     inner, outer, first, second = (np.array(part) for part in zip(*parts, strict=True))
     per_row = 1 / len(rows)
     return Shells(
@@ -81,14 +82,18 @@ def summarise(rows: Matrix, radius: float) -> Shells:
     )
 
 
+def _lengths(offsets: Matrix) -> Vector:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
+
+
 def _resting_point(rows: Matrix, radius: float) -> Vector:
     """Roughly, the mean of the rows near itself. Any origin gives a valid bound."""
     origin = np.median(rows, axis=0)
     for _ in range(4):  # Clipping first keeps the search from settling in one of several clusters.
-        weights = radius / np.maximum(np.linalg.norm(rows - origin, axis=1), radius)
+        weights = radius / np.maximum(_lengths(rows - origin), radius)
         origin = weights @ rows / weights.sum()
     for _ in range(3):
-        distances = np.linalg.norm(rows - origin, axis=1)
+        distances = _lengths(rows - origin)
         inside = distances <= 1.3 * radius  # A displaced centroid still learns these.
         origin = rows[inside].mean(axis=0) if inside.any() else rows[distances.argmin()]
     return np.asarray(origin)
@@ -101,11 +106,13 @@ def _shell_of(distances: Vector) -> np.typing.NDArray[np.uint8]:
     return np.asarray((thin + thick).astype(np.uint8) + (distances >= FAR))
 
 
-def _leading_axes(offsets: Matrix, kept: np.typing.NDArray[np.intp]) -> tuple[Matrix | None, float]:
+def _leading_axes(
+    rows: Matrix, origin: Vector, kept: np.typing.NDArray[np.intp]
+) -> tuple[Matrix | None, float]:
     """The axes to keep of wide rows, and the greatest sum of squares along any other direction."""
-    if offsets.shape[1] <= 2 * _LEADING_AXES:
+    if rows.shape[1] <= 2 * _LEADING_AXES:
         return None, 0.0
-    near = offsets[kept]
+    near = rows[kept] - origin
     if len(near) < near.shape[1]:
         _, values, axes = np.linalg.svd(near, full_matrices=False)
         return axes[:_LEADING_AXES].T, float(values[_LEADING_AXES:].max(initial=0) ** 2)

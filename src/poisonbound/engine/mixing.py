@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.engine.compiling import kernel, step
+from poisonbound.engine.compiling import kernel, spliced
 from poisonbound.engine.rounds import distance_of, send
 from poisonbound.engine.state import ALL, GROW, State
 from poisonbound.engine.vectors import copy, squared_distance
@@ -68,7 +68,7 @@ def mix(
     return -1
 
 
-@step
+@spliced
 def _hostile_record(
     state: State, mapping: LinearMap, domain: Domain, push: Push, record: Vector
 ) -> bool:
