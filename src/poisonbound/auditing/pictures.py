@@ -1,0 +1,128 @@
+"""The numbers behind the report's charts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poisonbound.auditing.costs import certificate_for, cost_of
+from poisonbound.auditing.results import Finding
+from poisonbound.auditing.subject import Subject
+from poisonbound.engine.sphere import Sphere
+from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.choices import Policy
+from poisonbound.terms.trace import Path
+
+STOPS = np.linspace(0.125, 1.25, 10)
+"""Where the cost curve is taken, in units of the weakest finding's gap."""
+DRAWN_ROWS = 600
+LARGEST_DRAWN = 10**100
+
+
+@dataclass(frozen=True, eq=False)
+class CostCurve:
+    """One policy's floors and attacks for targets along one line. NaN where there is none."""
+
+    policy: Policy
+    gaps: Vector
+    floors: Vector
+    attacks: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class BandWalk:
+    """One metric, in its own units: its last `values`, then the band after `sent` records."""
+
+    column: str
+    values: Vector
+    sent: Vector
+    lows: Vector
+    highs: Vector
+    target: float
+
+
+@dataclass(frozen=True, eq=False)
+class PlaneWalk:
+    """Rows and spheres in first radii, towards the target and along the widest axis across."""
+
+    rows: Matrix
+    centres: Matrix
+    radii: Vector
+    target: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    """`walk` is the attack on the finding `walked`; a kernel has only its bare path to show."""
+
+    curves: tuple[CostCurve, ...]
+    walked: Finding
+    walk: BandWalk | PlaneWalk | Path
+
+
+def pictures_of(subjects: list[Subject], findings: list[Finding], rounds: int | None) -> Pictures:
+    """Picture the weakest finding whose attack succeeded, or else the weakest that was attacked."""
+    walked = min(findings, key=lambda each: (each.gap <= 0, not each.points.replayed))
+    subject = next(each for each in subjects if each.policy is walked.policy)
+    curves = tuple(_curve(each, walked, rounds) for each in subjects)
+    return Pictures(curves, walked, _walk(subject, walked))
+
+
+def _curve(subject: Subject, finding: Finding, rounds: int | None) -> CostCurve:
+    sphere, traffic = subject.sphere, subject.traffic
+    start = traffic.normal[-sphere.count :].mean(axis=0)
+    gap = finding.gap if finding.gap > 0 else 1.0
+    heading = (finding.target.vector - start) / max(1 + finding.gap, 1e-9)
+    # Points on this line are no real inputs, which attacks on text or a kernel would need.
+    attacked = isinstance(sphere, Sphere) and not traffic.encoding.has_text
+    rows = []
+    for stop, target in enumerate(start + np.outer(1 + gap * STOPS, heading)):
+        if attacked and stop % 2:
+            cost = cost_of(sphere, traffic.encoding, target, rounds)
+            floor, attack = cost.floor, cost.attack
+        else:
+            floor, attack = certificate_for(sphere, target, rounds).floor, None
+        rows.append((sphere.length_to(target) / sphere.radius - 1, _drawn(floor), _drawn(attack)))
+    if not attacked and finding.policy is subject.policy:
+        rows.append((finding.gap, _drawn(finding.points.floor), _drawn(finding.points.attack)))
+    return CostCurve(subject.policy, *np.array(sorted(rows)).T)
+
+
+def _drawn(count: int | None) -> float:
+    return float(count) if count and count < LARGEST_DRAWN else np.nan
+
+
+def _walk(subject: Subject, finding: Finding) -> BandWalk | PlaneWalk | Path:
+    sphere, trace = subject.sphere, finding.points.trace
+    centroids = None if sphere.centroid is None else sphere.centroid[None]
+    still = Path(
+        np.zeros(1, int), centroids, np.array([sphere.radius]), np.array([1 + finding.gap])
+    )
+    path = trace.path if trace and trace.path else still
+    if path.centroids is None or not isinstance(sphere, Sphere):
+        return path
+    normal, target = subject.traffic.normal, finding.target.vector
+    if len(target) > 1:
+        return _plane(sphere, normal, path.centroids, path.radii, target)
+    centres, reaches = path.centroids[:, 0], path.radii * sphere.mapping.extents()[0]
+    return BandWalk(
+        column=subject.traffic.encoding.names[0],
+        values=normal[-int(np.clip(2 * path.sent[-1], 100, 5 * DRAWN_ROWS)) :, 0],
+        sent=path.sent.astype(float),
+        lows=centres - reaches,
+        highs=centres + reaches,
+        target=float(target[0]),
+    )
+
+
+def _plane(
+    sphere: Sphere, normal: Matrix, centroids: Matrix, radii: Vector, target: Vector
+) -> PlaneWalk:
+    rows, aim = (
+        sphere.mapping.apply(normal[:: len(normal) // DRAWN_ROWS + 1]),
+        sphere.mapping.apply(target),
+    )
+    along = aim / (np.linalg.norm(aim) or 1)
+    across = np.linalg.svd(rows - np.outer(rows @ along, along), full_matrices=False).Vh[0]
+    plane = np.column_stack([along, across]) / sphere.radius
+    centres = sphere.mapping.apply(centroids) @ plane
+    return PlaneWalk(rows @ plane, centres, radii / sphere.radius, aim @ plane)

@@ -1,0 +1,51 @@
+"""An audit as one HTML file that needs no network."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from poisonbound.auditing.pictures import Pictures
+from poisonbound.auditing.results import Audit
+from poisonbound.report import phrases
+from poisonbound.report.charts import audit_charts
+from poisonbound.report.figures import rate
+from poisonbound.report.tables import audit_tables
+from poisonbound.report.text import printable
+from poisonbound.report.verdict import verdict_of
+
+
+def audit_page(audit: Audit, pictures: Pictures | None, source: str) -> str:
+    """The verdict first; then the advice, the charts, the costs and the assumptions."""
+    return (
+        templates().get_template("audit.html").render(source=source, **audit_parts(audit, pictures))
+    )
+
+
+def audit_parts(audit: Audit, pictures: Pictures | None) -> dict[str, object]:
+    """What the template of one audit shows."""
+    claims = [
+        claim
+        for finding in audit.findings
+        for claim in (finding.points, finding.points_silent, finding.share)
+        if claim
+    ]
+    return {
+        "verdict": verdict_of(audit),
+        "detector": phrases.assumed_detector(audit.detector),
+        "advice": [
+            (" ".join(each.options), each.effect, rate(each.false_alarms)) for each in audit.advice
+        ],
+        "charts": list(audit_charts(audit, pictures)),
+        "tables": list(audit_tables(audit)),
+        "data": [phrases.data_read(audit.input), *audit.input.notes],
+        "assumptions": list(dict.fromkeys(each for claim in claims for each in claim.assumptions)),
+    }
+
+
+def templates() -> Environment:
+    """Templates that escape every value, and spell out its control characters."""
+    return Environment(
+        loader=PackageLoader("poisonbound.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+    )

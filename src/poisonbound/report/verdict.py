@@ -1,0 +1,62 @@
+"""The audit in one headline and a few sentences."""
+
+from dataclasses import dataclass
+
+from poisonbound.auditing.results import Audit, Finding
+from poisonbound.report import phrases
+from poisonbound.report.figures import plural
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`is_good` only where something is proved for every target, never for lack of an attack."""
+
+    headline: str
+    details: tuple[str, ...]
+    is_good: bool
+
+
+def verdict_of(audit: Audit) -> Verdict:
+    """Lead with the cheapest attack on a detected target, and say what is proved about it."""
+    detected = [each for each in audit.findings if each.gap > 0]
+    accepted = phrases.already_accepted(audit)
+    details = (
+        [f"Already accepted with no poison: {accepted}"]
+        if audit.already_accepted.of
+        else [accepted.capitalize()]
+    )
+    details += phrases.lock_outs(audit)
+    gate = "" if audit.gate is None else f"Gate {'passed' if audit.gate.passed else 'failed'}. "
+    if audit.gate:
+        details += [f"{failure}." for failure in audit.gate.failures]
+    headline, proved = _headline(detected)
+    return Verdict(gate + headline, (*proved, *details), bool(audit.gate and audit.gate.passed))
+
+
+def _headline(detected: list[Finding]) -> tuple[str, list[str]]:
+    if not detected:
+        return "The detector accepts the targets with no poison at all.", []
+    reachable = [each for each in detected if not (each.history or each.points).unreachable]
+    if not reachable:
+        return "No amount of poison gets the detected targets shown here accepted.", []
+    attacks = [(attack, each) for each in reachable if (attack := _attack(each)) is not None]
+    if not attacks:
+        return "No attack was found, which does not mean safe.", [_proved(reachable[0])]
+    attack, finding = min(attacks, key=lambda pair: pair[0])
+    history, cost = finding.history, plural(attack, "record")
+    cost = phrases.timed(cost, history.seconds.attack) if history else cost
+    when = f", starting at {phrases.history_time(history)}" if history else ""
+    headline = f"An attacker gets a bad record accepted with {cost} of poison."
+    return headline, [f"That is against {finding.policy}{when}. {_proved(finding)}"]
+
+
+def _attack(finding: Finding) -> int | None:
+    return (finding.history or finding.points).attack
+
+
+def _proved(finding: Finding) -> str:
+    floor = finding.history.weakest if finding.history else finding.points.floor
+    if floor is None:
+        return "No theorem says how much cheaper it could be."
+    name = phrases.target_name(finding.target)
+    return f"It is proved that {finding.policy} needs at least {plural(floor, 'record')} for target {name}."
