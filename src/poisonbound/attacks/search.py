@@ -1,5 +1,6 @@
 """The search for the cheapest attack, over strategies and schedules."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -54,6 +55,7 @@ def _best_run(sphere: AnySphere, goal: Goal, strategy: Strategy, longest: int) -
         lambda length: run(_schedule(sphere, goal, length, rounds)),
         least=min(max(goal.least, rounds + 1), most),
         most=most,
+        patience=8 * (goal.least + rounds + sphere.count),
     )
     best = min(singly, batched, key=_cost)
     if best.trace.succeeded or most == longest:
@@ -75,13 +77,17 @@ def _schedule(sphere: AnySphere, goal: Goal, length: int, rounds: int) -> Schedu
     return next(allowed, Schedule.even(length, rounds))
 
 
-def _shortest(run: Callable[[int], Attack], least: int, most: int) -> Attack:
-    """Gallop up from `least`, then bisect to within a sixteenth of the excess over it."""
-    failed, length = least - 1, least
+def _shortest(run: Callable[[int], Attack], least: int, most: int, patience: int) -> Attack:
+    """Gallop up from `least`, then bisect to within a sixteenth of the excess over it.
+
+    Past `patience` records, give up when four times as many get no farther.
+    """
+    failed, length, shift = least - 1, least, -math.inf
     while not (best := run(length)).trace.succeeded:
-        if length == most:
+        if length == most or (length > patience and best.trace.shift < shift + 1e-3):
             return best
-        failed, length = length, min(least + max(4 * (length - least), 1), most)
+        failed, shift = length, best.trace.shift
+        length = min(least + max(4 * (length - least), 1), most)
     while length - failed > max((length - least) // 16, 1):
         middle = (failed + length) // 2
         if (attempt := run(middle)).trace.succeeded:

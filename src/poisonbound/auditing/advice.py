@@ -18,6 +18,9 @@ from poisonbound.terms.design import kernel_refusal
 from poisonbound.terms.numbers import rounded
 from poisonbound.terms.retraining import Retraining
 
+CLIP = ("--learns", "clipped")
+NOISY = 0.1
+"""A rate of false alarms at which a detector has shut out much of its traffic."""
 LARGEST_BUDGET = 1e99
 CLEARANCE = 1e-6
 """In radii. It keeps a target clear of the budget by more than any rounding."""
@@ -33,7 +36,8 @@ def _budgets(subjects: list[Subject]) -> Iterator[Advice]:
     detected = np.sort(gaps[gaps > 2 * CLEARANCE]) if len(gaps) else _least_generic_gap(subjects)
     if not len(detected):
         return
-    yield _budget(subjects, gaps, detected[0])
+    loosest = _budget(subjects, gaps, detected[0])
+    yield replace(loosest, effect=loosest.effect + _unhelped(subjects, gaps))
     # The nearest target often lies a hair outside, and the budget that stops it all but freezes
     # the detector.
     if (typical := detected[len(detected) // 10]) > 2 * detected[0]:
@@ -56,7 +60,7 @@ def _budget(subjects: list[Subject], gaps: Vector, gap: float) -> Advice:
         for now in [subject.design.retraining]
     ]
     effect = f"{_stopped(subjects, gaps, budget)}; {_limit(subjects, budget, gaps)}."
-    return Advice(("--drift-budget", text), effect + _unhelped(subjects, gaps), _worst(guarded))
+    return Advice(("--drift-budget", text), effect, _worst(guarded))
 
 
 def _stopped(subjects: list[Subject], gaps: Vector, budget: float) -> str:
@@ -97,10 +101,7 @@ def _limit(subjects: list[Subject], budget: float, gaps: Vector) -> str:
 
 def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[Advice]:
     learns = subjects[0].design.retraining.learns
-    locked_out = any(alarms.locked_out for alarms in measured)
-    if learns is Learns.CLIPPED or not (locked_out or learns is Learns.ALL):
-        return
-    if not all(map(_can_clip, subjects)):
+    if learns is Learns.CLIPPED or not all(map(_can_clip, subjects)):
         return
     clipped = [
         _retrained(subject, replace(subject.design.retraining, learns=Learns.CLIPPED))
@@ -108,19 +109,25 @@ def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[
     ]
     if learns is Learns.ALL:
         effect = "Stops the loud attack: every floor becomes the silent one."
-        yield Advice(("--learns", "clipped"), effect, _worst(clipped))
+        yield Advice(CLIP, effect, _worst(clipped))
         return
-    after = [false_alarms(subject) for subject in clipped]
     changes = [
-        f"{subject.policy} {before.rate:.1%} to {now.rate:.1%}"
-        for subject, before, now in zip(subjects, measured, after, strict=True)
-        if before.locked_out and not now.locked_out
+        (subject.policy, before.rate, false_alarms(subject).rate or 0.0)
+        for subject, before in zip(clipped, measured, strict=True)
+        if before.rate and (before.locked_out or before.rate > NOISY)
     ]
-    if changes:
-        effect = (
-            f"Cures the lock-out and keeps every floor. False alarms fall: {', '.join(changes)}."
+    if cured := [
+        (policy, before, after) for policy, before, after in changes if after < before / 2
+    ]:
+        falls = ", ".join(
+            f"{policy} ({before:.1%} to {after:.1%})" for policy, before, after in cured
         )
-        yield Advice(("--learns", "clipped"), effect, _highest(after))
+        left = [
+            f"{policy} ({after:.1%})" for policy, before, after in changes if after >= before / 2
+        ]
+        effect = f"Keeps every floor, and cures the lock-out of {falls}."
+        effect += f" It does not cure {', '.join(left)}." if left else ""
+        yield Advice(CLIP, effect, max(after for *_, after in cured))
 
 
 def _can_clip(subject: Subject) -> bool:
@@ -133,8 +140,5 @@ def _retrained(subject: Subject, retraining: Retraining) -> Subject:
 
 
 def _worst(subjects: list[Subject]) -> float | None:
-    return _highest([false_alarms(subject) for subject in subjects])
-
-
-def _highest(measured: list[FalseAlarms]) -> float | None:
-    return max((alarms.rate for alarms in measured if alarms.rate is not None), default=None)
+    rates = [false_alarms(subject).rate for subject in subjects]
+    return max((rate for rate in rates if rate is not None), default=None)

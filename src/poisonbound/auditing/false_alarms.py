@@ -4,6 +4,7 @@ import numpy as np
 
 from poisonbound.auditing.results import FalseAlarms
 from poisonbound.auditing.subject import Subject
+from poisonbound.terms.arrays import Flags
 
 WORK = 5e9
 """A detector that scans a large window for each record is run over fewer rows."""
@@ -22,15 +23,24 @@ def false_alarms(subject: Subject) -> FalseAlarms:
         start = (len(normal) + 1) // 2
     sphere = subject.started_on(normal[:start])
     alarms = sphere.offer(normal[start : start + sphere.affordable(WORK)]) > 1
-    if not alarms.any():
-        return FalseAlarms(0.0 if len(alarms) else None, len(alarms))
-    begins, ends = np.flatnonzero(np.diff(alarms, prepend=False, append=False)).reshape(-1, 2).T
-    longest = int(np.argmax(ends - begins))
-    run = int(ends[longest] - begins[longest])
+    if not len(alarms):
+        return FalseAlarms(None, 0)
+    begin, run = _longest_run(alarms)
+    stretches = np.arange(100) * len(alarms) // 100
+    sizes = np.maximum(np.diff(stretches, append=len(alarms)), 1)
     return FalseAlarms(
         rate=float(alarms.mean()),
         tested=len(alarms),
         longest_run=run,
-        run_row=int(subject.traffic.normal_rows[start + begins[longest]]),
+        run_row=int(subject.traffic.normal_rows[start + begin]) if run else None,
         locked_out=run >= max(LOCKOUT_RUN, LOCKOUT_SHARE * len(alarms)),
+        course=tuple((np.add.reduceat(alarms, stretches, dtype=int) / sizes).tolist()),
     )
+
+
+def _longest_run(alarms: Flags) -> tuple[int, int]:
+    begins, ends = np.flatnonzero(np.diff(alarms, prepend=False, append=False)).reshape(-1, 2).T
+    if not len(begins):
+        return 0, 0
+    longest = np.argmax(ends - begins)
+    return int(begins[longest]), int(ends[longest] - begins[longest])

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poisonbound.auditing.brief import Brief
 from poisonbound.auditing.costs import certificate_for, cost_of
-from poisonbound.auditing.results import Finding
-from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.results import Audit, Finding
+from poisonbound.auditing.subject import Subject, subjects_of
 from poisonbound.engine.sphere import Sphere
+from poisonbound.features.traffic import Traffic
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.trace import Path
@@ -59,9 +61,10 @@ class Pictures:
     walk: BandWalk | PlaneWalk | Path
 
 
-def pictures_of(subjects: list[Subject], findings: list[Finding], rounds: int | None) -> Pictures:
+def pictures_of(audit: Audit, traffic: Traffic, brief: Brief) -> Pictures:
     """Picture the weakest finding whose attack succeeded, or else the weakest that was attacked."""
-    walked = min(findings, key=lambda each: (each.gap <= 0, not each.points.replayed))
+    subjects, rounds = subjects_of(traffic, brief), brief.threat.rounds
+    walked = min(audit.findings, key=lambda each: (each.gap <= 0, not each.points.replayed))
     subject = next(each for each in subjects if each.policy is walked.policy)
     curves = tuple(_curve(each, walked, rounds) for each in subjects)
     return Pictures(curves, walked, _walk(subject, walked))
@@ -77,7 +80,7 @@ def _curve(subject: Subject, finding: Finding, rounds: int | None) -> CostCurve:
     rows = []
     for stop, target in enumerate(start + np.outer(1 + gap * STOPS, heading)):
         if attacked and stop % 2:
-            cost = cost_of(sphere, traffic.encoding, target, rounds)
+            cost = cost_of(subject.fitted, target, rounds)
             floor, attack = cost.floor, cost.attack
         else:
             floor, attack = certificate_for(sphere, target, rounds).floor, None

@@ -155,6 +155,8 @@ class FalseAlarms:
         The most alarms in a row, and the data row at which they began.
     locked_out
         Whether that run is so long that the detector had lost the traffic.
+    course
+        The rate in each hundredth of the tested rows.
     """
 
     rate: float | None
@@ -162,6 +164,7 @@ class FalseAlarms:
     longest_run: int = 0
     run_row: int | None = None
     locked_out: bool = False
+    course: tuple[float, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,7 @@ class AlreadyAccepted(Tally):
 
 @dataclass(frozen=True)
 class Advice:
-    """Options to add to the command, their effect, and the worst policy's false alarms then."""
+    """Options to add, their effect, and the false alarms of the noisiest policy that they help."""
 
     options: tuple[str, ...]
     effect: str

@@ -12,11 +12,10 @@ from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.auditing.kernels import bandwidth_of, kernel_notes
 from poisonbound.auditing.results import Assumed, Audit, Finding, Input, Target
 from poisonbound.auditing.share import Shares
-from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.subject import Subject, subjects_of
 from poisonbound.auditing.targets import already_accepted, shown_targets
 from poisonbound.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
-from poisonbound.geometry.space import fit_space
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.errors import InputError
 
@@ -27,10 +26,8 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
     """Audit each of the brief's detectors on this traffic, telling `progress` of each stage."""
     if brief.thresholds and not len(traffic.targets):
         raise InputError("a gate needs real targets: give --label, --targets or --target")
-    designs = brief.designs_at(traffic.interval)
     progress("Fitting the detector")
-    space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
-    subjects = [Subject(design, space, traffic) for design in designs]
+    subjects = subjects_of(traffic, brief)
     work = [(subject, target) for subject in subjects for target in shown_targets(subject)]
     findings = []
     for done, (subject, target) in enumerate(work):

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from poisonbound.auditing.brief import Brief
 from poisonbound.bounds.points import target_floors, window_floors
 from poisonbound.detector import Fitted, start_sphere
 from poisonbound.engine.protocol import AnySphere, linear
 from poisonbound.engine.sliding import Windows, windows_of
 from poisonbound.features.traffic import Traffic
-from poisonbound.geometry.space import AnySpace
+from poisonbound.geometry.space import AnySpace, fit_space
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design
@@ -84,3 +85,10 @@ class Subject:
         if windows is None:
             return target_floors(snapshot, points, rounds)
         return window_floors(self.design.retraining, *windows, points, rounds)
+
+
+def subjects_of(traffic: Traffic, brief: Brief) -> list[Subject]:
+    """The brief's detectors, sharing one geometry."""
+    designs = brief.designs_at(traffic.interval)
+    space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
+    return [Subject(design, space, traffic) for design in designs]

@@ -4,7 +4,7 @@ import csv
 from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,9 +14,13 @@ from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOpt
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input, read_targets
-from poisonbound.files.writing import refuse_overwrite, write_csv
+from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.threat import Threat
+
+if TYPE_CHECKING:
+    from poisonbound.auditing.pictures import Pictures
+    from poisonbound.auditing.results import Audit
 
 DEMO_FILE = "river/datasets/shuttle.csv.gz"
 DEMO_LABEL = "anomaly"
@@ -64,13 +68,14 @@ def audit(
         Thresholds.checked(gate.min_points, gate.min_share, gate.max_false_alarms),
         output.quick,
     )
-    refuse_overwrite([output.export_attack], [path, threat.targets])
+    refuse_overwrite([output.export_attack, output.report], [path, threat.targets])
     source = read_input(path, reading, columns)
-    return _audit(source, _targets(threat, reading, source), brief, output)
+    return _audit(path, source, _targets(threat, reading, source), brief, output)
 
 
-def _audit(source: Input, targets: Any, brief: Brief, output: OutputOptions) -> int:
+def _audit(path: Path, source: Input, targets: Any, brief: Brief, output: OutputOptions) -> int:
     from poisonbound.auditing.exporting import attack_frames
+    from poisonbound.auditing.pictures import pictures_of
     from poisonbound.auditing.running import run_audit
     from poisonbound.features.traffic import split_traffic
     from poisonbound.report.document import audit_document
@@ -82,11 +87,21 @@ def _audit(source: Input, targets: Any, brief: Brief, output: OutputOptions) -> 
         if output.export_attack:
             progress("Writing the attacks")
             write_csv(output.export_attack, attack_frames(found, traffic.encoding))
+        if output.report:
+            progress("Drawing the report")
+            _write_report(output.report, found, pictures_of(found, traffic, brief), path.name)
     if output.json:
         show_json(audit_document(found))
     else:
         show(audit_lines(found))
     return int(found.gate is not None and not found.gate.passed)
+
+
+def _write_report(path: Path, found: "Audit", pictures: "Pictures", source: str) -> None:
+    from poisonbound.report.page import audit_page
+
+    with replacing(path) as file:
+        file.write(audit_page(found, pictures, source).encode())
 
 
 def _source(file: Path | None, demo: bool) -> Path:

@@ -64,6 +64,8 @@ class OutputOptions:
     ----------
     json
         Print one JSON document.
+    report
+        Write a report with charts to this HTML file.
     export_attack
         Write the replayed attacks to this CSV file.
     quick
@@ -71,5 +73,6 @@ class OutputOptions:
     """
 
     json: bool = False
+    report: Path | None = None
     export_attack: Path | None = None
     quick: bool = False

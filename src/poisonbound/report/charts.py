@@ -25,7 +25,7 @@ def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
         yield chart("The attack", _walk_caption(pictures.walked), partial(_walk, pictures))
         yield chart(
             "Cost against gap",
-            "Lines are proved floors and dots are attacks, for targets on the way to the one above.",
+            "Lines are proved floors and dots are attacks, for targets towards the one above.",
             partial(_curves, pictures.curves),
         )
     if any(each.history for each in weakest):

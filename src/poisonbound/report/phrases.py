@@ -1,7 +1,7 @@
 """The audit's findings in plain words, for the terminal and the page alike."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from poisonbound.auditing.results import (
     Assumed,
@@ -165,27 +165,39 @@ def history_time(history: History) -> str:
 
 def lock_outs(audit: Audit) -> Iterator[str]:
     """The detectors that lost the normal traffic by themselves."""
-    for policy, alarms in audit.false_alarms.items():
-        if alarms.locked_out:
-            yield (
-                f"{policy} locks itself out with no attacker: from row {alarms.run_row} it rejects "
-                f"{alarms.longest_run:,} normal rows in a row, and {rate(alarms.rate)} in all."
-            )
+    stories = [
+        (
+            policy,
+            f"with no attacker, it rejects {alarms.longest_run:,} normal rows on end from row "
+            f"{alarms.run_row}, and {rate(alarms.rate)} in all",
+        )
+        for policy, alarms in audit.false_alarms.items()
+        if alarms.locked_out
+    ]
+    return by_policy(stories)
+
+
+def by_policy(notes: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Each distinct note once, after the policies that it is about."""
+    policies: dict[str, dict[str, None]] = defaultdict(dict)
+    for policy, note in notes:
+        policies[note.rstrip(".")][policy] = None
+    return (f"{', '.join(names)}: {note}." for note, names in policies.items())
 
 
 def caveats(findings: tuple[Finding, ...]) -> Iterator[str]:
     """What a reader must know about the floors and attacks that are missing or mere formulas."""
-    notes: dict[str, dict[str, None]] = defaultdict(dict)
-    for finding in findings:
-        for cost in filter(None, (finding.points, finding.points_silent)):
-            for note in _caveats(cost):
-                notes[note][finding.policy] = None
-    return (f"{', '.join(policies)}: {note}." for note, policies in notes.items())
+    return by_policy(
+        (finding.policy, note)
+        for finding in findings
+        for cost in filter(None, (finding.points, finding.points_silent))
+        for note in _caveats(cost)
+    )
 
 
 def _caveats(cost: Cost) -> Iterator[str]:
     if cost.reason:
-        yield cost.reason.rstrip(".")
+        yield cost.reason
     if cost.not_replayed and cost.attack is None:
         got = '; "got" is how much of the gap it closed' if cost.trace else ""
         yield f'"not found" does not mean safe: {cost.not_replayed}{got}'

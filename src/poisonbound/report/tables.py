@@ -97,6 +97,7 @@ def _history(audit: Audit) -> Table:
 
 def _shares(audit: Audit) -> Table:
     shares = [(finding, finding.share) for finding in audit.findings if finding.share]
+    telling = [(finding, found) for finding, found in shares if found.floor or found.attack]
     rows = [
         _names(finding)
         | {
@@ -104,13 +105,11 @@ def _shares(audit: Audit) -> Table:
             "proved safe": phrases.share_floor(found),
             "attack wins": phrases.share_attack(found),
         }
-        for finding, found in shares
+        for finding, found in telling or shares
     ]
-    reasons: dict[str, dict[str, None]] = {}
-    for finding, found in shares:
-        if found.reason:
-            reasons.setdefault(found.reason.rstrip("."), {})[finding.policy] = None
-    notes = tuple(f"{', '.join(policies)}: {reason}." for reason, policies in reasons.items())
+    notes = tuple(
+        phrases.by_policy((each.policy, found.reason) for each, found in shares if found.reason)
+    )
     title = (
         f"Share of the traffic that the attacker must own, at a risk of {share(shares[0][1].risk)}"
     )

@@ -25,7 +25,7 @@ def verdict_of(audit: Audit) -> Verdict:
         if audit.already_accepted.of
         else [accepted.capitalize()]
     )
-    details += phrases.lock_outs(audit)
+    details += [f"Lock-out of {story}" for story in phrases.lock_outs(audit)]
     gate = "" if audit.gate is None else f"Gate {'passed' if audit.gate.passed else 'failed'}. "
     if audit.gate:
         details += [f"{failure}." for failure in audit.gate.failures]
@@ -58,5 +58,5 @@ def _proved(finding: Finding) -> str:
     floor = finding.history.weakest if finding.history else finding.points.floor
     if floor is None:
         return "No theorem says how much cheaper it could be."
-    name = phrases.target_name(finding.target)
-    return f"It is proved that {finding.policy} needs at least {plural(floor, 'record')} for target {name}."
+    name, least = phrases.target_name(finding.target), plural(floor, "record")
+    return f"It is proved that {finding.policy} needs at least {least} for target {name}."
