@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from decimal import ROUND_CEILING
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from poisonbound.detector import Fitted, Hypersphere
 from poisonbound.engine.protocol import AnySphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles
+from poisonbound.geometry.kernels import Rbf
 from poisonbound.geometry.space import AnySpace, fit_space
+from poisonbound.gram.sphere import KernelSphere
 from poisonbound.terms.arrays import Matrix
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.terms.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.terms.design import Design
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.limits import KERNEL_ROWS
@@ -24,6 +26,8 @@ HEADROOM = 1.5
 LEAST_BUDGET = 0.1
 LOOKS = 500
 """How often the drift is read off along the normal rows."""
+WORK = 5e9
+"""A detector that scans a large window for each record is run over a spread of the rows."""
 
 
 def hardened(
@@ -70,7 +74,18 @@ def budgeted(design: Design, encoding: Encoding, space: AnySpace, normal: Matrix
     if design.retraining.guards.drift_budget is not None:
         return design
     budget = max(HEADROOM * drift_in(normal, design, encoding, space), LEAST_BUDGET)
-    return with_budget(design, float(rounded(budget, 2, ROUND_CEILING)))
+    budget = float(rounded(budget, 2, ROUND_CEILING))
+    if design.geometry is Geometry.RBF:
+        room = room_of(Fitted.start(design, encoding, space, normal).sphere)
+        budget = min(budget, float(rounded(max(room, 0) / 2, 2, ROUND_FLOOR)))
+    return with_budget(design, budget)
+
+
+def room_of(sphere: AnySphere) -> float:
+    """The budget from which on nothing is out of reach: under ``rbf``, no record is very far."""
+    if isinstance(sphere, KernelSphere) and isinstance(sphere.kernel, Rbf):
+        return math.sqrt(1 + sphere.memory.anchor_norm) / sphere.memory.first_radius - 1
+    return math.inf
 
 
 def with_budget(design: Design, budget: float) -> Design:
@@ -91,7 +106,8 @@ def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: AnySpace
         rule = RadiusRule.SD if free.radius_rule.needs_points else free.radius_rule
         free = replace(free, policy=Policy.AVERAGE_OUT, radius_rule=rule)
     sphere = Fitted.start(replace(design, retraining=free), encoding, space, normal).sphere
-    normal = normal[:: 1 + (len(normal) - 1) // KERNEL_ROWS] if design.has_kernel else normal
+    most = KERNEL_ROWS if design.has_kernel else max(sphere.affordable(WORK), 1)
+    normal = normal[:: 1 + (len(normal) - 1) // most]
     farthest = 0.0
     for rows in np.array_split(normal[::-1], min(LOOKS, len(normal))):
         sphere.offer(np.ascontiguousarray(rows))
@@ -101,5 +117,10 @@ def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: AnySpace
 
 def drift_of(sphere: AnySphere) -> float:
     """The centroid's shift plus the radius's change, in first radii: what a budget limits."""
-    now = sphere.snapshot()
-    return (math.hypot(*now.centre) + abs(now.radius - now.first_radius)) / now.first_radius
+    if isinstance(sphere, KernelSphere):  # Its snapshot would factorise the whole window.
+        memory = sphere.memory
+        shift, first = memory.reach * math.sqrt(memory.mean_norm), memory.first_radius
+    else:
+        now = sphere.snapshot()
+        shift, first = math.hypot(*now.centre), now.first_radius
+    return (shift + abs(sphere.radius - first)) / first

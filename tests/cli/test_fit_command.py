@@ -105,3 +105,31 @@ def test_certify_measures_the_budget_from_the_anchor(command, tmp_path):
     assert (points[2]["unreachable"], points[3]["floor"]) == (True, 0)
     assert "unreachable" in command("certify", model, "--target", "-1.51").out
     assert model.read_bytes() == before
+
+
+def test_under_rbf_the_default_budget_stops_far_records_and_a_useless_one_is_said_to_be(
+    command, tmp_path
+):
+    model, rows = tmp_path / "model", tmp_path / "rows.csv"
+    table().select("cpu").write_csv(rows)
+    fit = "fit", rows, "--out", model, "--geometry", "rbf"
+    assert "puts nothing out of reach" in " ".join(command(*fit, "--drift-budget", "2").out.split())
+    assert command("certify", model, "--target", "900", "--json").json["findings"][0]["points"][
+        "floor"
+    ]
+    assert "always alarms beyond" in " ".join(command(*fit).out.split())
+    rows.write_text("cpu\n" + "900\n" * 500)
+    answers = command("watch", model, rows).out
+    assert answers.count('"accepted": false') == 500
+    assert command("certify", model, "--target", "900", "--json").json["targets"]["unreachable"]
+
+
+def test_a_model_with_text_is_watched_and_certified(command, tmp_path):
+    model, rows = tmp_path / "model", tmp_path / "rows.csv"
+    rows.write_text("path\n" + "".join(f"GET /page/{number % 30}\n" for number in range(60)))
+    command("fit", rows, "--out", model, "--text", "path", "--drift-budget", "9")
+    assert command("watch", model, rows).out.count('"accepted": true') > 55
+    assert command("certify", model, "--json").json["findings"] == []
+    (finding,) = command("certify", model, "--target", "DROP TABLE", "--json").json["findings"]
+    assert finding["points"]["floor"] > 0
+    assert finding["points"]["attack"] is None or finding["points"]["replayed"]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poisonbound import Hypersphere, Threat, certify, hardened, load, save
+from poisonbound import Hypersphere, Threat, certify, hardened, load, save, simulate
 
 FIXTURES = Path(__file__).parent / "models"
 DESIGNS = [
@@ -21,7 +21,12 @@ DESIGNS = [
         {"radius_rule": "quantile", "learns": "all"},
     )
     if not (policy == "average-out" and "radius_rule" in options)
-] + [{"leak": 0.01}, {"geometry": [[2.0, 1.0], [1.0, 3.0]]}]
+] + [
+    {"leak": 0.01},
+    {"geometry": [[2.0, 1.0], [1.0, 3.0]]},
+    {"geometry": "rbf", "learns": "clipped", "drift_budget": 0.02},
+    {"geometry": "rbf", "policy": "random-out", "sigmas": 1.2, "drift_budget": 0.02},
+]
 
 
 def traffic(rows=400, seed=0):
@@ -166,3 +171,16 @@ def test_an_unfitted_detector_is_refused(tmp_path):
     with pytest.raises(ValueError, match="not fitted"):
         save(Hypersphere(), tmp_path / "model")
     assert not (tmp_path / "model").exists()
+
+
+def test_an_own_kernel_is_refused_and_the_last_model_stays(model):
+    before = model.read_bytes()
+    with pytest.raises(ValueError, match="your own kernel function cannot be saved"):
+        save(Hypersphere(geometry=lambda left, right: left @ right.T).fit(traffic()), model)
+    assert model.read_bytes() == before
+
+
+@pytest.mark.parametrize("ask", [certify, simulate])
+def test_a_share_needs_the_normal_rows_that_a_model_does_not_keep(model, ask):
+    with pytest.raises(ValueError, match="normal rows"):
+        ask(load(model), Threat(target=[4.0, 1.0], share=0.2, horizon=1000))

@@ -20,6 +20,7 @@ from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.traffic import Roles, split_traffic
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.design import Design, Kernel
+from poisonbound.terms.errors import InputError
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.numbers import Number
 from poisonbound.terms.threat import DEFAULT_RISK, Threat
@@ -41,6 +42,7 @@ def certify(detector: Hypersphere, threat: Threat) -> Certificate:
     certificate = certificate_for(sphere, target, threat.rounds)
     if threat.share is None and threat.horizon is None:
         return certificate
+    _require_normal_rows(detector)
     share = Shares(detector.fitted, threat).proved(sphere, target[None], certificate)
     return replace(certificate, share=share)
 
@@ -66,6 +68,7 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
         trace = Trace("already accepted", True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
         return _tabled(trace, encoding, threat.target)
     if threat.share is not None:
+        _require_normal_rows(detector)
         trial = trial_for(detector.fitted, target, threat, certificate, detector.design.seed)
         return _tabled(trial.trace(threat.share), encoding, threat.target)
     fitted = detector.fitted.knowing(target[None], encoding.strings_of(threat.target))
@@ -73,6 +76,14 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     refuse_to_keep(goal.least * encoding.width)
     plan, trace = cheapest_attack(sphere, goal)
     return _tabled(plan.with_records(trace), encoding, threat.target, goal.phrases)
+
+
+def _require_normal_rows(detector: Hypersphere) -> None:
+    if not len(detector.fitted.normal):
+        raise InputError(
+            "a share is judged among the normal rows, which a model file does not keep; "
+            "leave out the threat's share and horizon, or fit the detector on those rows"
+        )
 
 
 def _tabled(

@@ -10,7 +10,8 @@ from poisonbound.auditing.results import Cost
 from poisonbound.bounds.points import points_floor
 from poisonbound.detector import STOCK_ROWS, Fitted
 from poisonbound.engine.protocol import AnySphere
-from poisonbound.terms.arrays import Vector
+from poisonbound.gram.sphere import KernelSphere
+from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Learns, Policy
 
@@ -51,9 +52,19 @@ def goal_for(fitted: Fitted, target: Vector, rounds: int | None, certificate: Ce
     least, domain = certificate.floor or 1, fitted.encoding.domain(target)
     if not needs_real_records(fitted):
         return Goal(target, domain, rounds, least, certificate.schedule)
-    stock = fitted.normal[-STOCK_ROWS:]
+    stock = _stock(fitted, target)[-STOCK_ROWS:]
     breeder = Breeder(fitted.encoding, domain, stock, target, fitted.phrases.copy())
     return RealGoal(target, domain, rounds, least, breeder=breeder)
+
+
+def _stock(fitted: Fitted, target: Vector) -> Matrix:
+    """The normal rows. A model file keeps only a kernel's first window, and no strings."""
+    sphere = fitted.sphere
+    if len(fitted.normal):
+        return fitted.normal
+    if isinstance(sphere, KernelSphere) and not fitted.encoding.has_text:
+        return sphere.memory.inputs[: sphere.memory.anchors]
+    return target[None]
 
 
 def cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost:

@@ -12,12 +12,12 @@ from poisonbound.auditing.running import input_of
 from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import MOST_SHOWN
 from poisonbound.bounds.points import target_floors
-from poisonbound.detector import Hypersphere
+from poisonbound.detector import Fitted, Hypersphere
 from poisonbound.engine.protocol import linear
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.space import fit_space
-from poisonbound.hardening import budgeted, drift_of
+from poisonbound.hardening import budgeted, drift_of, room_of
 from poisonbound.terms.arrays import Matrix
 from poisonbound.terms.design import Design
 from poisonbound.terms.retraining import Retraining
@@ -38,6 +38,8 @@ class Standing:
 
     Attributes
     ----------
+    room
+        A budget this large puts nothing out of reach. It is finite only under ``rbf``.
     limits
         One for each number column, measured from the anchor. A kernel has none, and nor has a
         detector without a budget.
@@ -48,6 +50,7 @@ class Standing:
     window: int
     radius: float
     drift: float
+    room: float
     limits: tuple[AlarmLimits, ...]
     targets: Reach | None
 
@@ -86,23 +89,22 @@ def standing_of(detector: Hypersphere, targets: Matrix) -> Standing:
         window=sphere.count,
         radius=sphere.radius,
         drift=drift_of(sphere),
+        room=room_of(sphere),
         limits=_limits(detector),
         targets=_reach(detector, targets) if len(targets) else None,
     )
 
 
-def nearest_findings(
-    detector: Hypersphere, targets: Matrix, rounds: int | None
-) -> tuple[Finding, ...]:
+def nearest_findings(fitted: Fitted, targets: Matrix, rounds: int | None) -> tuple[Finding, ...]:
     """A floor and an attack from the present state, for the targets nearest to being accepted."""
-    sphere = detector.fitted.sphere
+    sphere = fitted.sphere
     distances = sphere.distances(targets)
     return tuple(
         Finding(
             policy=sphere.retraining.policy,
             target=Target(None, row + 1, None, targets[row]),
             gap=sphere.length_to(targets[row]) / max(sphere.radius, 1e-100) - 1,
-            points=cost_of(detector.fitted, targets[row], rounds),
+            points=cost_of(fitted, targets[row], rounds),
         )
         for row in np.argsort(distances, kind="stable")[:MOST_SHOWN].tolist()
     )

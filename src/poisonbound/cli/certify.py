@@ -15,8 +15,9 @@ from poisonbound.terms.limits import MAX_ROUNDS
 from poisonbound.terms.numbers import whole
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from poisonbound.features.encoding import Encoding
-    from poisonbound.terms.arrays import Matrix
 
 
 def certify(
@@ -50,11 +51,13 @@ def certify(
 
     deadline = None if rounds is None else whole(rounds, "--rounds", most=MAX_ROUNDS)
     detector = load(model)
-    vectors = _targets(detector.fitted.encoding, target, targets, reading)
+    records = _targets(detector.fitted.encoding, target, targets, reading)
+    vectors = detector.fitted.encoding.encode(records)
+    fitted = detector.fitted.knowing(vectors, records.to_dict(as_series=False))
     with showing_progress() as progress:
         progress("Attacking the model")
         standing = standing_of(detector, vectors)
-        findings = nearest_findings(detector, vectors, deadline)
+        findings = nearest_findings(fitted, vectors, deadline)
     if json:
         show_json(certificate_document(standing, findings))
     else:
@@ -63,8 +66,8 @@ def certify(
 
 def _targets(
     encoding: "Encoding", target: str | None, path: Path | None, reading: ReadingOptions
-) -> "Matrix":
-    import numpy as np
+) -> "pl.DataFrame":
+    import polars as pl
 
     from poisonbound.files.streams import Wanted
     from poisonbound.files.tables import naming, read_table
@@ -72,10 +75,10 @@ def _targets(
     if target is not None and path is not None:
         raise InputError("give --target or --targets, not both")
     if target is not None:
-        return encoding.encode_record(next(csv.reader([target], skipinitialspace=True), []))[None]
+        return encoding.records(list(csv.reader([target], skipinitialspace=True)))
     if path is None:
-        return np.empty((0, encoding.width))
+        return pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))
     roles = encoding.roles
     table = read_table(path, reading.reading(), text=roles.as_written, numbers=roles.as_numbers)
     with naming(path):
-        return encoding.encode(table[:, Wanted(encoding).places(table.columns)])
+        return encoding.records(table[:, Wanted(encoding).places(table.columns)])

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from poisonbound.files.streams import Batch
 
 MOST_TIME_SAVING = 0.05
+WORK = 3e8
+"""A batch is kept to so much work, as a signal and a save wait for its end."""
 
 
 def watch(
@@ -56,7 +58,8 @@ def watch(
         with holding(model):
             detector = load(model)
             saver = _Saver(detector, model, seconds)
-            batches = read_batches(path, Wanted(detector.fitted.encoding, ignore), how)
+            wanted, sphere = Wanted(detector.fitted.encoding, ignore), detector.fitted.sphere
+            batches = read_batches(path, wanted, how, sphere.affordable(WORK))
             _answer_and_save(batches, saver, stopping)
 
 

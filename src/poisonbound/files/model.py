@@ -12,7 +12,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from poisonbound.detector import Hypersphere
-from poisonbound.files.model_parts import Parts, pack, unpack
+from poisonbound.files.model_parts import pack, unpack
+from poisonbound.files.model_spheres import Parts
 from poisonbound.files.writing import refuse_overwrite, remove_drafts, replacing
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_UNPACKED_BYTES

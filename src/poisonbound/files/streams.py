@@ -43,10 +43,12 @@ class Batch(NamedTuple):
     errors: dict[int, str]
 
 
-def read_batches(path: Path | None, wanted: Wanted, reading: Reading) -> Iterator[Batch]:
+def read_batches(
+    path: Path | None, wanted: Wanted, reading: Reading, most_rows: int
+) -> Iterator[Batch]:
     """The records as they arrive, with an empty batch in every pause. No path is standard input."""
     reader = _Reader(wanted.encoding.features, reading.decimal)
-    step = min(max(_BATCH_CELLS // wanted.encoding.width, 1), _BATCH_ROWS)
+    step = max(min(_BATCH_CELLS // wanted.encoding.width, _BATCH_ROWS, most_rows), 1)
     with naming(path or "standard input"):
         for split in _splits(path, wanted, reading):
             for start in range(0, max(split.cells.frame.height, 1), step):

@@ -86,6 +86,11 @@ def _guarantee(standing: Standing, sized: str) -> Iterator[str]:
     budget, limits = standing.retraining.guards.drift_budget, standing.limits
     if budget is None:
         yield from paragraph("Guarantee. None in the data's units: it has no drift budget.")
+    elif budget >= standing.room:
+        yield from paragraph(
+            f"Guarantee. None: under this kernel no record lies beyond {1 + standing.room:.3g} "
+            f"radii from the anchor, so a drift budget of {budget:g} puts nothing out of reach."
+        )
     else:
         what = limits[0] if len(limits) == 1 else f"always alarms beyond {1 + budget:g} radii"
         more = " from its anchor" * (len(limits) != 1) + (":" if len(limits) > 1 else ".")
