@@ -11,7 +11,7 @@ from poisonbound.blind.laws import Categorical, Law
 from poisonbound.blind.likelihood import Fits, Line, Model, climb, curvature_extent, extent, peaks
 from poisonbound.terms.arrays import Matrix, Vector
 
-_MOST_SEARCHED_ROWS = 5000
+_MOST_SEARCHED_ROWS = 20_000
 _SCANT = 10
 """With fewer surely genuine records than this for each parameter, the likelihood may mislead."""
 _PLENTY = 2000
@@ -43,7 +43,9 @@ def fit(model: Model, starts: Fits, directions: Matrix, level: float) -> Fitted:
     if free:
         freedom = max(sure - columns, 1)
         widening = (stdtrit(freedom, (1 + level) / 2) / ndtri((1 + level) / 2)) ** 2
-        drop *= widening * (freedom + columns) / freedom
+        # Fitted residuals are too small, and more so when the fit also chooses which are genuine.
+        # The 4 comes from simulated coverage; without injection this is least squares' correction.
+        drop *= widening * (1 + columns * (1 + 4 * (1 - model.genuine)) / freedom)
     heights = model.expect(tops)[0]
     tops = tops.only(heights >= heights.max() - drop)
     smooth = model.log_decoys is not None and len(tops.clean.sigma) == 1 and columns > 1
@@ -64,9 +66,9 @@ def fit(model: Model, starts: Fits, directions: Matrix, level: float) -> Fitted:
 
 def search(model: Model, starts: Fits) -> Fits:
     """With many rows, find the promising starts on a random part of them."""
-    if len(model.responses) <= _MOST_SEARCHED_ROWS * 4:
+    if len(model.responses) <= _MOST_SEARCHED_ROWS:
         return starts
-    rows = np.random.default_rng(0).choice(len(model.responses), _MOST_SEARCHED_ROWS * 4, False)
+    rows = np.random.default_rng(0).choice(len(model.responses), _MOST_SEARCHED_ROWS, False)
     decoys = None if model.log_decoys is None else model.log_decoys[rows]
     part = replace(model, design=model.design[rows], responses=model.responses[rows])
     return peaks(replace(part, weights=model.weights[rows], log_decoys=decoys), starts, drop=50)

@@ -212,9 +212,9 @@ class LinearRegression(_GaussianNoise):
             yield numerical_floor(self.sigma**2 * found, "Le Cam, reflected pair")
 
     def risks(self, records: int, seed: int) -> Iterable[Claim]:
-        if self.decoys is None:
-            reason = "the error of our regression is only worked out for known --decoys"
-            yield Claim(None, Side.ABOUT, Basis.OBSERVED, reason=reason)
+        if self.decoys is None and self.injected > 0:
+            name = "always answering 0, since our regression's error is known only with --decoys"
+            yield ceiling(self.features * self.radius**2, name)
             return
         yield ceiling(self.features * self.radius**2, "always answering 0")
         least, name = self._table[1].min(), "estimate regression"
@@ -228,7 +228,7 @@ class LinearRegression(_GaussianNoise):
                 risks.regression_risk(
                     np.full(self.features, size),
                     self.radius,
-                    self.decoys,
+                    self.decoys or Gaussian(),
                     self.sigma,
                     self.genuine,
                     records,

@@ -142,7 +142,7 @@ def records_needed(problem: Problem, error: float, *, seed: int = 0) -> Need:
         MAX_RECORDS,
         0.03 if sample.basis is Basis.OBSERVED else tolerance,
     )
-    reason = sample.reason or f"our estimator does not reach it with {MAX_RECORDS:,} records"
+    reason = f"our estimators are not shown to reach it with up to {MAX_RECORDS:,} records"
     return Need(enough, at_least, reason=None if enough else reason)
 
 

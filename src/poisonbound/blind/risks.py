@@ -35,7 +35,7 @@ def known_risk(
     records: int,
     generator: Generator,
 ) -> float:
-    """Simulate the posterior mean among known decoys. It sees fine bins, which costs under 1%."""
+    """Simulate the posterior mean among known decoys. It sees only bins, which can only harm it."""
     edges = _edges(*ends)
     injected = (1 - genuine) * np.maximum(np.diff(decoys.cdf(edges * sigma)), 0)
     below, truth, above = (

@@ -34,6 +34,15 @@ def _coin_floors(records: int, genuine: float, decoy_chance: float) -> Iterator[
         yield numerical_floor(rule.prior.risk, "finite prior")
 
 
+def _told_floor(records: int, genuine: float) -> float:
+    """For the mean of values ±1, even if the learner is told which records are genuine."""
+
+    def bound(radius: float) -> float:
+        return floors.van_trees(lambda mean: genuine / (1 - mean**2), 0, radius, records)
+
+    return largest(bound, 1e-5, 1)
+
+
 def _hidden_coin_floor(records: int, genuine: float) -> float:
     """Two shares either side of a half, each pulled towards it by all of the injection."""
     hidden = min(0.5, (1 - genuine) / (2 * genuine))
@@ -126,6 +135,7 @@ class CategoryShares(Problem):
             return self._uneven_van_trees(2 + excess, records)
 
         yield numerical_floor(largest(smooth, 1e-2, 1e7), "van Trees")
+        yield numerical_floor(_told_floor(records, self.genuine) / 2, "van Trees, on two cells")
         if self._even:
             paired = largest(
                 lambda step: floors.assouad(cells, step, records, injected), 1e-13, 1 / cells
@@ -195,10 +205,7 @@ class BoundedMean(Problem):
         return min(self.sigma, self._reach)
 
     def floors(self, records: int) -> Iterable[Claim]:
-        def told(radius: float) -> float:
-            return floors.van_trees(lambda at: self.genuine / (1 - at**2), 0, radius, records)
-
-        yield numerical_floor(self._size**2 * largest(told, 1e-5, 1), "van Trees")
+        yield numerical_floor(self._size**2 * _told_floor(records, self.genuine), "van Trees")
         if self.decoys is None:
             coin = BernoulliShare(injected=self.injected).floors(records)
             yield floor(

@@ -70,11 +70,10 @@ def mean(
         Print one JSON document.
     """
     injected, ends = injection.share(), interval(value_range, "--range")
-    decoys, chance = injection.number_law(ends or (0, 1)), proportion(level, "--level")
+    chance = proportion(level, "--level")
     values, rows = columns.read_numbers(file, column, reading.reading())
-    if injection.decoys == "uniform":
-        coin = ends is None and np.isin(values, (0, 1)).all()
-        decoys = blind.bernoulli(0.5) if coin else injection.number_law(ends)
+    coin = injection.decoys == "uniform" and ends is None and np.isin(values, (0, 1)).all()
+    decoys = blind.bernoulli(0.5) if coin else injection.number_law(ends)
     answer = blind.estimate_mean(
         values,
         injected,

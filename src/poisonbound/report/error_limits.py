@@ -19,9 +19,8 @@ def limits_document(found: Limits, records: int, need: Need | None) -> dict[str,
         "theorem": found.floor.method,
         "floors": {each.method: each.value for each in reversed(found.floors)},
         "achieved": found.achieved.value,
-        "estimator": found.achieved.method or None,
-        "achieved_basis": None if found.achieved.value is None else found.achieved.basis,
-        "achieved_reason": found.achieved.reason,
+        "estimator": found.achieved.method,
+        "achieved_basis": found.achieved.basis,
         "asymptotic_floor": found.asymptotic_floor,
         "assumptions": found.assumptions,
     }
@@ -42,7 +41,7 @@ def limits_lines(
         _row("no amount of data removes", found.asymptotic_floor, ROUND_FLOOR),
     )
     ours = f"{achieved.method} ({_STANDING.get(achieved.basis, achieved.basis)})"
-    notes = (f"Floor: {found.floor.method} (proved).", f"Ours: {achieved.reason or ours}.")
+    notes = (f"Floor: {found.floor.method} (proved).", f"Ours: {ours}.")
     title = f"Worst-case error with {records:,} records"
     yield from table_lines(Table(title, ("", "squared error", "RMSE"), rows, notes, names=1))
     if need is not None:
@@ -51,9 +50,7 @@ def limits_lines(
 
 
 def _row(name: str, value: float | None, rounding: str) -> tuple[str, ...]:
-    if value is None:
-        return name, "unknown", "unknown"
-    return name, figure(value, rounding), figure(value**0.5, rounding)
+    return name, *(figure((value or 0) ** power, rounding) for power in (1, 0.5))
 
 
 def _needed(need: Need) -> str:
