@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poisonbound import Hypersphere, Threat, audit, certify, simulate
+from poisonbound import Hypersphere, Threat, audit, certify, load, save, simulate
 from poisonbound.terms.choices import Policy
 
 RANDOM = np.random.default_rng(0)
@@ -69,3 +69,25 @@ def test_no_attack_is_made_of_vectors():
     for finding in found.findings:
         assert (finding.points.attack, finding.share.attack) == (None, None)
         assert "no string" in finding.points.not_replayed
+
+
+def test_a_loaded_detector_is_attacked_with_the_target_alone(tmp_path):
+    detector = Hypersphere(text=["message"], learns="clipped").fit(NORMAL[["message"]])
+    save(detector, tmp_path / "model.npz")
+    trace = simulate(load(tmp_path / "model.npz"), Threat(["kernel panic"]))
+    detector.offer(trace.table)
+    assert detector.distance([["kernel panic"]])[0] <= 1 < trace.path.distances[0]
+
+
+def test_the_public_log_messages_are_audited(command, public_data, tmp_path):
+    file, out = public_data / "bgl_messages.csv", tmp_path / "attack.csv"
+    options = ["--label", "label", "--text", "message", "--radius", 0.8, "--policy", "oldest-out"]
+    found = command("audit", file, *options, "--export-attack", out, "--quick", "--json").json
+    messages, attacks = pl.read_csv(file), pl.read_csv(out)
+    normal = messages.filter(label="normal")[["message"]]
+    for index, finding in enumerate(found["findings"]):
+        detector = Hypersphere(policy="oldest-out", radius=0.8, text=["message"]).fit(normal)
+        target = messages[finding["target"]["row"] - 1][["message"]]
+        assert not detector.offer(target).any()
+        assert detector.offer(attacks.filter(finding=index)[["message"]]).all()
+        assert detector.offer(target).all()

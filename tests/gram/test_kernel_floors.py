@@ -51,9 +51,9 @@ def test_floors_are_those_of_an_explicit_feature_map(options, rounds):
 def test_a_grid_attacker_never_beats_the_floor(policy):
     grid = np.mgrid[-1:3:41j, -1.5:1.5:31j].reshape(2, -1).T
     nearest_first = grid[np.argsort(np.linalg.norm(grid - [1.2, 0], axis=1))]
-    detector = Hypersphere(policy=policy, geometry=rbf, radius=0.85).fit(ROWS)
+    detector = Hypersphere(policy=policy, geometry=rbf, radius=0.7).fit(ROWS)
     floor = certify(detector, Threat([1.2, 0])).floor
-    assert floor > (1 if policy.evicts else 3) - (policy is Policy.RANDOM_OUT)
+    assert floor > 3
     for _ in range(floor - 1):
         assert detector.offer(nearest_first[detector.distance(nearest_first) <= 1][:1]).all()
         assert detector.distance([[1.2, 0]])[0] > 1
@@ -131,3 +131,14 @@ def test_the_command_names_the_kernel(command, tmp_path):
     arguments = ("audit", file, "--geometry", "rbf", "--bandwidth", 2, "--target", 3)
     assert command(*arguments, "--json").json["detector"]["bandwidth"] == 2
     assert "RBF kernel of bandwidth 2" in " ".join(command(*arguments).out.split())
+
+
+def test_with_times_the_gate_fails_for_lack_of_a_history():
+    normal = pl.DataFrame({"at": 1_700_000_000 + 60 * np.arange(30), "cpu": ROWS[:, 0]})
+    options = {"geometry": "rbf", "policy": "average-out", "window": "20m", "min_points": 1}
+    found = audit(normal, pl.DataFrame({"cpu": [5.0]}), time="at", **options)
+    (finding,) = found.findings
+    assert finding.history is None
+    assert finding.seconds.floor == 60 * finding.points.floor > 0
+    assert "earlier windows" in found.input.notes[-1]
+    assert "earlier windows" in found.gate.failures[0]

@@ -24,7 +24,8 @@ GENERATIONS_A_WINDOW = 12
 CHOICES_A_WINDOW = 100
 MARGIN = 1e-7
 _PYTHON_WORK = 30_000
-"""What a call into the detector costs, in coordinates; hashing a string costs about the same."""
+"""What a call into the detector costs, in coordinates."""
+_HASHING_WORK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class RealGoal(Goal):
         count, width = sphere.count, len(self.target)
         nearest = sphere.retraining.policy is Policy.NEAREST_OUT
         distance = (2 * count if sphere.centroid is None else count * nearest / 8) * (width + 8)
-        hashing = _PYTHON_WORK * len(self.breeder.encoding.text_blocks)
+        hashing = _HASHING_WORK * len(self.breeder.encoding.text_blocks)
         generation = 8 * _PYTHON_WORK + CHILDREN * (distance + hashing)
         choice = 2 * _PYTHON_WORK + 2 * SURVIVORS * distance + nearest * generation
         record = 3 * (_PYTHON_WORK + distance)
@@ -97,6 +98,7 @@ class _Run:
         self.random, self.due = np.random.default_rng(0), 0
         self.queue: list[Vector] = []
         self.open_round: list[Vector] = []
+        self.freed: list[int] = []  # The slots on which nearest-out's open round will land.
         self.stock = breeder.stock
         self.population: Brood = self.stock
         self._select(self.stock)
@@ -119,6 +121,7 @@ class _Run:
         """Send the open round, and drop the queue if its next record would now be wasted."""
         self.sphere.offer(np.array(self.open_round), batch=True)
         self.open_round.clear()
+        self.freed.clear()
         distances = self.sphere.distances(np.array([self.breeder.target, *self.queue[-1:]]))
         if not self._shares(distances[-1:])[0]:
             self.queue.clear()
@@ -141,6 +144,7 @@ class _Run:
         size = _period(count, CHOICES_A_WINDOW)
         if self.nearest_out:  # A repeat would only evict its twin.
             chosen = ranked[np.sort(np.unique(slots[ranked], return_index=True)[1])][:size]
+            self.freed += slots[chosen].tolist()
         else:
             radii = max((self._shares(distances) * distances)[ranked[0]], 1)
             chosen = ranked[:1].repeat(max(int(size / radii), 1))
@@ -189,6 +193,7 @@ class _Run:
             between = sphere.squares_between(records, window := sphere.window)
             slots, moves = between.argmin(axis=1), between.min(axis=1)
             pulls -= self._pulls(window[slots], sphere.distances(window[slots]))[0]
+            pulls[np.isin(slots, self.freed)] = -np.inf
         shares = np.where((shares := self._shares(distances)) > 0, shares, 1)
         return shares * pulls - shares**2 * moves / (2 * sphere.count), distances, slots
 

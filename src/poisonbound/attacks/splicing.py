@@ -22,7 +22,7 @@ def spliced(parent: str, target: str, normal: str, draws: Sequence[float]) -> st
     run = donor[_run(len(donor), start, size)] if move < 0.8 else []
     replaces = 0.35 < move < 0.55 or move > 0.7
     pieces[at : at + replaces * (1 + int(cut**2 * len(pieces) / 2))] = run
-    longest = min(8 * max(len(target), len(normal), 32), MAX_CELL_LENGTH)
+    longest = min(5 * max(len(target), len(normal), 32), MAX_CELL_LENGTH)
     return sendable(joint.join(pieces)[:longest])
 
 

@@ -43,7 +43,7 @@ def _unprotected(subjects: list[Subject]) -> Iterator[str]:
             "No guard helps against those: they need a tighter radius or better features"
         )
     if subjects[0].lacks_history:
-        yield f"{NO_KERNEL_HISTORY}; to judge the last window alone, --ignore the --time column"
+        yield f"{NO_KERNEL_HISTORY}; without --time, the last window is judged alone"
     if traffic.skipped_targets:
         yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"
 

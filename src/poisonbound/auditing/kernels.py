@@ -24,8 +24,8 @@ def kernel_notes(subjects: list[Subject]) -> tuple[str, ...]:
     ]
     if len(first.traffic.normal) > KERNEL_ROWS:
         notes.append(
-            f"A kernel is slow on many rows: any radius that the data sets comes from a sample of "
-            f"{KERNEL_ROWS:,}, and false alarms on no more than that many after a window."
+            f"A kernel is slow on many rows, so a radius that the data sets comes from a sample of "
+            f"{KERNEL_ROWS:,}, and false alarms are measured on no more than that many."
         )
     if first.design.retraining.learns is Learns.CLIPPED:
         notes.append("With a kernel, only average-out and grow can learn clipped records.")

@@ -33,7 +33,7 @@ def embedded(
     basis = np.pad(basis, ((0, 0), (0, 1)))
     # A mean that has not moved is the anchor itself, which some floors can use.
     mean = basis[0] if memory.learned else np.zeros(basis.shape[1])
-    error = CONCEDED * max(jitter, memory.error)
+    error = CONCEDED * max(jitter, memory.error, usual_error(memory.count, memory.radius**2))
     snapshot = Snapshot(
         retraining=retraining,
         count=memory.count,
@@ -96,6 +96,6 @@ def _beside(
     known = np.vstack([products, _products(kernel, memory, places, targets, leans)])
     within = solve_triangular(basis, known, lower=True).T
     left = norms - np.einsum("ij,ij->i", within, within)
-    if (left < -CONCEDED * (jitter + usual_error(len(basis), 1) * np.abs(norms))).any():
+    if (left < -4 * (jitter + usual_error(len(basis), 1) * np.abs(norms))).any():
         raise indefinite()
     return np.column_stack([within, np.sqrt(np.maximum(left, 0))])
