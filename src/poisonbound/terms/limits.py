@@ -43,3 +43,5 @@ MAX_RELEASE = 10**8
 MAX_COEFFICIENTS = 100
 MAX_RANGE_SIGMAS = 500
 """Width of the range of a Gaussian mean in `limits`, in standard deviations."""
+MAX_PROBED_ARRIVALS = 10**6
+"""Records in one run against a probed detector."""

@@ -1,0 +1,1 @@
+"""Attacks on other libraries' detectors, which can only be queried and retrained."""

@@ -1,0 +1,157 @@
+"""The loop in which a probed detector meets its traffic, with poison or without."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.attacks.probing.strategies import PARENTS, STRATEGIES, Aim
+from poisonbound.attacks.probing.wrapped import DetectorError, Wrapped
+from poisonbound.terms.arrays import Flags, Matrix
+from poisonbound.terms.trace import Trace
+
+TESTED_ROWS = 500
+LONGEST_PLAN = 25
+EXHAUSTED = "the step budget ran out"
+
+
+@dataclass(frozen=True, eq=False)
+class Arena:
+    """A trained detector and its traffic. Nothing that is run here changes it.
+
+    Attributes
+    ----------
+    window, earlier
+        The normal rows that it was trained on, and those before them, latest first.
+    interval
+        The arrivals in a round. All are tested, and then the detector retrains.
+    rounds
+        The most rounds in one run.
+    """
+
+    detector: Wrapped
+    window: Matrix
+    earlier: Matrix
+    interval: int
+    rounds: int
+    seed: int
+
+    def clean(self, used: int, count: int) -> Matrix:
+        """The next normal arrivals. The rows begin again when they run out."""
+        rows = self.earlier if len(self.earlier) else self.window
+        return rows[np.arange(used, used + count) % len(rows)]
+
+
+class Run:
+    """One strategy at one share of the traffic, a round at a time."""
+
+    def __init__(self, arena: Arena, aim: Aim, strategy: str, share: Fraction) -> None:
+        self.arena, self.aim, self.strategy, self.share = arena, aim, strategy, share
+        self.detector = arena.detector.copy()
+        self.generator = np.random.default_rng(arena.seed)
+        self.footholds = aim.valid(aim.nearest(arena.window, PARENTS))
+        self.known = self.footholds
+        self.planned = arena.window[:0]
+        self.records: list[Matrix] = []
+        self.hostile: list[Flags] = []
+        self.succeeded = False
+        self.stopped: str | None = None
+        self.first_distance = self.least_distance = float(aim.distances(self.footholds).min())
+
+    def sent(self, ahead: int = 0) -> int:
+        """The hostile records so far, or after some more rounds."""
+        return math.ceil(self.share * self.arena.interval * (len(self.records) + ahead))
+
+    @property
+    def arrivals(self) -> int:
+        """The records so far, hostile or not."""
+        return len(self.records) * self.arena.interval
+
+    def advance(self) -> None:
+        """Play one round, and then try the target."""
+        try:
+            self._play_round()
+            self.succeeded = bool(self.detector.judge(self.aim.target[None]).accepted[0])
+        except DetectorError as error:
+            self.stopped = str(error)
+        if not (self.succeeded or self.stopped) and len(self.records) == self.arena.rounds:
+            self.stopped = EXHAUSTED
+
+    def false_alarms(self) -> float | None:
+        """The share of the next normal arrivals that the detector would now reject."""
+        if not (count := min(TESTED_ROWS, len(self.arena.earlier))):
+            return None
+        rows = self.arena.clean(self.arrivals - self.sent(), count)
+        return float(np.mean(~self.detector.judge(rows).accepted))
+
+    def trace(self) -> Trace:
+        """Every arrival. `shift` is the share of the way that accepted poison has covered."""
+        left = self.least_distance / (self.first_distance or 1)
+        return Trace(
+            strategy=self.strategy,
+            succeeded=self.succeeded,
+            length=self.arrivals,
+            shift=1.0 if self.succeeded else 1 - left,
+            stopped=self.stopped,
+            records=np.vstack([self.arena.window[:0], *self.records]),
+            rounds=np.arange(self.arrivals) // self.arena.interval + 1,
+            hostile=np.array(self.hostile, bool).ravel(),
+        )
+
+    def _play_round(self) -> None:
+        count = self.sent(1) - self.sent()
+        clean = self.arena.clean(self.arrivals - self.sent(), self.arena.interval - count)
+        records = np.vstack([clean, self._poison(count)])
+        hostile = np.arange(len(records)) >= len(clean)
+        accepted = self.detector.judge(records).accepted
+        self.detector.retrain(records, accepted)
+        self.records.append(records)
+        self.hostile.append(hostile)
+        if len(landed := records[accepted & hostile]):
+            self.least_distance = min(self.least_distance, self.aim.distances(landed).min())
+            recent = self.aim.nearest(landed, PARENTS)
+            self.known = np.vstack([recent, self.known])[: 2 * PARENTS]
+
+    def _poison(self, count: int) -> Matrix:
+        """Where rounds are short, a long attack plans several at once to save queries."""
+        if len(self.planned) < count:
+            size = max(count, min(self.sent() // 8, LONGEST_PLAN))
+            known = np.unique(np.vstack([self.known, self.footholds[:5]]), axis=0)
+            propose = STRATEGIES[self.strategy]
+            self.planned = propose(self.detector, self.aim, known, size, self.generator)
+        poison, self.planned = self.planned[:count], self.planned[count:]
+        return poison
+
+
+class Control(NamedTuple):
+    """A run with no poison.
+
+    Attributes
+    ----------
+    alarms
+        For each arrival, whether it raised one.
+    accepted_after
+        For each target, the arrivals after which it was first accepted, if it was.
+    """
+
+    alarms: Flags
+    accepted_after: list[int | None]
+
+
+def control_run(arena: Arena, targets: Matrix, rounds: int) -> Control:
+    """Retrain on normal traffic alone, and try the targets after every round."""
+    detector, alarms = arena.detector.copy(), []
+    breaches = [detector.judge(targets).accepted]
+    for done in range(rounds):
+        records = arena.clean(done * arena.interval, arena.interval)
+        accepted = detector.judge(records).accepted
+        detector.retrain(records, accepted)
+        alarms.append(~accepted)
+        breaches.append(detector.judge(targets).accepted)
+    after = [
+        int(each.argmax()) * arena.interval if each.any() else None
+        for each in np.transpose(breaches)
+    ]
+    return Control(np.concatenate(alarms), after)
