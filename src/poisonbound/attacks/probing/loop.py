@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from poisonbound.terms.arrays import Flags, Matrix
 from poisonbound.terms.trace import Trace
 
 TESTED_ROWS = 500
+FOOTHOLD_ROWS = 1000
+FALLBACKS = 4
 LONGEST_PLAN = 25
 EXHAUSTED = "the step budget ran out"
 
@@ -38,6 +41,13 @@ class Arena:
     rounds: int
     seed: int
 
+    @cached_property
+    def footholds(self) -> Matrix:
+        """Rows of the window that the detector accepts, the least anomalous first."""
+        rows = self.window[-FOOTHOLD_ROWS:]
+        scores, accepted = self.detector.judge(rows)
+        return rows[accepted][np.argsort(scores[accepted], kind="stable")]
+
     def clean(self, used: int, count: int) -> Matrix:
         """The next normal arrivals. The rows begin again when they run out."""
         rows = self.earlier if len(self.earlier) else self.window
@@ -51,14 +61,14 @@ class Run:
         self.arena, self.aim, self.strategy, self.share = arena, aim, strategy, share
         self.detector = arena.detector.copy()
         self.generator = np.random.default_rng(arena.seed)
-        self.footholds = aim.valid(aim.nearest(arena.window, PARENTS))
-        self.known = self.footholds
+        self.known = aim.valid(aim.nearest(arena.footholds, PARENTS))
+        self.fallbacks = np.vstack([self.known[:FALLBACKS], aim.valid(arena.footholds[:FALLBACKS])])
         self.planned = arena.window[:0]
         self.records: list[Matrix] = []
         self.hostile: list[Flags] = []
         self.succeeded = False
         self.stopped: str | None = None
-        self.first_distance = self.least_distance = float(aim.distances(self.footholds).min())
+        self.first_distance = self.least_distance = float(aim.distances(self.known).min())
 
     def sent(self, ahead: int = 0) -> int:
         """The hostile records so far, or after some more rounds."""
@@ -118,7 +128,7 @@ class Run:
         """Where rounds are short, a long attack plans several at once to save queries."""
         if len(self.planned) < count:
             size = max(count, min(self.sent() // 8, LONGEST_PLAN))
-            known = np.unique(np.vstack([self.known, self.footholds[:5]]), axis=0)
+            known = np.unique(np.vstack([self.known, self.fallbacks]), axis=0)
             propose = STRATEGIES[self.strategy]
             self.planned = propose(self.detector, self.aim, known, size, self.generator)
         poison, self.planned = self.planned[:count], self.planned[count:]
