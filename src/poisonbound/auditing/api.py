@@ -11,6 +11,7 @@ from poisonbound.attacks.replay import refuse_to_keep
 from poisonbound.attacks.search import cheapest_attack
 from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.costs import certificate_for, goal_for
+from poisonbound.auditing.probe_brief import with_probe
 from poisonbound.auditing.results import Audit
 from poisonbound.auditing.running import run_audit
 from poisonbound.auditing.share import Shares, trial_for
@@ -126,13 +127,17 @@ def audit(
     number: Sequence[str] = (),
     integer: Sequence[str] = (),
     valid: Sequence[str] = (),
+    detector: Any = None,
+    retrain_every: Number | None = None,
+    probe_arrivals: Number | None = None,
     quick: bool = False,
     seed: Number = 0,
 ) -> Audit:
     """Find the floor, an attack and a remedy for each way of retraining on this traffic.
 
     `normal` and `targets` are 2-D arrays, or pandas, polars or Arrow tables. The keywords are the
-    options of ``poisonbound audit``; `normal_label` is ``--normal``.
+    options of ``poisonbound audit``; `normal_label` is ``--normal``. `detector` is a scikit-learn,
+    PyOD or River object to probe: copies are trained from its settings, and it is left as it was.
 
     >>> rows = np.random.default_rng(0).normal(size=(500, 2))
     >>> finding = audit(rows, [[9.0, 0.0]], policy="average-out").findings[0]
@@ -160,6 +165,14 @@ def audit(
     threat = Threat(None, rounds=rounds, horizon=horizon, risk=risk)
     thresholds = Thresholds.checked(min_points, min_share, max_false_alarms)
     brief = Brief.checked(design_for, policies, window, threat, thresholds, quick)
+    brief = with_probe(
+        brief,
+        policies,
+        detector,
+        retrain_every=retrain_every,
+        arrivals=probe_arrivals,
+        false_alarms=false_alarms,
+    )
     roles = Roles(
         label, normal_label, time, None, ignore, text, categorical, number, integer, valid
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from poisonbound.attacks.probing.setting import Probe
 from poisonbound.features.durations import is_duration, parse_duration
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design
@@ -50,6 +51,8 @@ class Brief:
         The rounds, horizon and risk that hold for every target. It has no target of its own.
     quick
         Leave out the traffic share and the advice.
+    probe
+        Someone else's detector. The one design is then the hardened detector beside it.
     """
 
     designs: tuple[Design, ...]
@@ -57,6 +60,7 @@ class Brief:
     threat: Threat = field(default_factory=lambda: Threat(None))
     thresholds: Thresholds = field(default_factory=Thresholds)
     quick: bool = False
+    probe: Probe | None = None
 
     @staticmethod
     def checked(

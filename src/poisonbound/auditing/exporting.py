@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 
 from poisonbound.attacks.replay import refuse_to_keep
-from poisonbound.auditing.results import Audit
+from poisonbound.auditing.results import Audit, Finding
 from poisonbound.features.encoding import Encoding
 from poisonbound.terms.errors import InputError
+from poisonbound.terms.trace import Trace
 
 LEADING = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
+NORMAL_TRAFFIC = "normal traffic"
 
 
 def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
@@ -24,8 +26,16 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
         for index, finding in enumerate(audit.findings)
         if finding.points.replayed and finding.points.plan and finding.points.attack
     ]
-    refuse_to_keep(sum(length for *_, length in replayed) * len(encoding.names))
+    probed = [
+        (index, finding, trace)
+        for index, finding in enumerate(audit.findings)
+        if finding.probed and (trace := finding.points.trace) and trace.succeeded
+    ]
+    lengths = [length for *_, length in replayed] + [trace.length for *_, trace in probed]
+    refuse_to_keep(sum(lengths) * len(encoding.names))
     yield pl.DataFrame(schema=LEADING).hstack(encoding.decode(np.empty((0, encoding.width))))
+    for index, finding, trace in probed:
+        yield _probed_frame(index, finding, trace, encoding)
     for index, finding, plan, _ in replayed:
         for leg in plan.legs():
             leading = pl.DataFrame({"round": leg.rounds}).select(
@@ -33,3 +43,13 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
             )
             records = encoding.decode(leg.records, finding.target.record, plan.goal.phrases)
             yield leading.hstack(records)
+
+
+def _probed_frame(index: int, finding: Finding, trace: Trace, encoding: Encoding) -> pl.DataFrame:
+    """The attack works among its normal arrivals, so they are kept, under a policy of their own."""
+    leading = pl.DataFrame({"hostile": trace.hostile, "round": trace.rounds}).select(
+        policy=pl.when("hostile").then(pl.lit(finding.policy)).otherwise(pl.lit(NORMAL_TRAFFIC)),
+        finding=pl.lit(index, pl.Int64),
+        round="round",
+    )
+    return leading.hstack(encoding.decode(np.asarray(trace.records), like=finding.target.record))

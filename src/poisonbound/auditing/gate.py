@@ -5,7 +5,7 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
-from poisonbound.auditing.brief import Brief
+from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.results import FalseAlarms, Gate
 from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
@@ -31,6 +31,18 @@ def judge(
             faults += _too_noisy(alarms, thresholds.max_false_alarms)
         failures += [f"{subject.policy}: {fault}" for fault in faults]
     return Gate(tuple(failures))
+
+
+def judge_probed(thresholds: Thresholds, name: str, alarms: FalseAlarms) -> Gate | None:
+    """Hold a probed detector to the thresholds. It has no floor, however its attacks went."""
+    if not thresholds:
+        return None
+    faults = []
+    if thresholds.min_points or thresholds.min_share:
+        faults.append("no floor is proved for a probed detector")
+    if thresholds.max_false_alarms is not None:
+        faults += _too_noisy(alarms, thresholds.max_false_alarms)
+    return Gate(tuple(f"{name}: {fault}" for fault in faults))
 
 
 def _unprotected(subjects: list[Subject]) -> Iterator[str]:

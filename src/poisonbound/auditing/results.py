@@ -122,10 +122,36 @@ class History:
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
-    """The cost of one target under one policy. `gap` is its distance in radii, less 1."""
+class Probed:
+    """What probing adds to a finding.
 
-    policy: Policy
+    Attributes
+    ----------
+    share, arrivals, false_alarms
+        The cheapest attack's share of the traffic, its length with the normal records among it,
+        and the share of normal rows rejected at the breach. None where there is no attack.
+    control_arrivals, control_accepted_after
+        The length of the run with no poison, and when it first accepted the target, if it did.
+    hardened
+        The cost of the same target against the hardened detector.
+    """
+
+    share: float | None
+    arrivals: int | None
+    false_alarms: float | None
+    control_arrivals: int
+    control_accepted_after: int | None
+    hardened: Cost
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The cost of one target under one policy. `gap` is its distance in radii, less 1.
+
+    A probed detector's name stands as its `policy`, and its `gap` is the hardened detector's.
+    """
+
+    policy: str
     target: Target
     gap: float
     points: Cost
@@ -133,6 +159,7 @@ class Finding:
     share: Share | None = None
     seconds: Seconds | None = None
     history: History | None = None
+    probed: Probed | None = None
 
     @property
     def weakness(self) -> tuple[float, float]:
@@ -242,14 +269,45 @@ class Assumed:
     bandwidth: float | None = None
 
 
+@dataclass(frozen=True)
+class ProbedDetector:
+    """Someone else's detector, and the loop that it was probed in.
+
+    Attributes
+    ----------
+    streams, sees_alarms
+        Whether it learns record by record, and whether rejected records reach it.
+    false_alarms
+        The share of training scores above its threshold; None if the threshold is its own.
+    shares, most_arrivals
+        The shares of the traffic that were tried, and the step budget of each run.
+    """
+
+    name: str
+    settings: str
+    streams: bool
+    scaled: bool
+    window: int
+    retrain_every: int
+    false_alarms: float | None
+    sees_alarms: bool
+    shares: tuple[float, ...]
+    most_arrivals: int
+
+
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """The whole answer. `findings` come weakest first; `gate` is None if nothing was demanded."""
+    """The whole answer. `findings` come weakest first; `gate` is None if nothing was demanded.
+
+    Where a detector was `probed`, its findings lead, `already_accepted` and `gate` are about it,
+    and `detector` is the hardened one.
+    """
 
     input: Input
     detector: Assumed
-    false_alarms: dict[Policy, FalseAlarms]
+    false_alarms: dict[str, FalseAlarms]
     already_accepted: AlreadyAccepted
     findings: tuple[Finding, ...]
     advice: tuple[Advice, ...]
     gate: Gate | None
+    probed: ProbedDetector | None = None

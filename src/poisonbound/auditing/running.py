@@ -10,6 +10,7 @@ from poisonbound.auditing.false_alarms import false_alarms
 from poisonbound.auditing.gate import judge
 from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.auditing.kernels import bandwidth_of, kernel_notes
+from poisonbound.auditing.probing import Probing
 from poisonbound.auditing.results import Assumed, Audit, Finding, Input, Target
 from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import Subject, subjects_of
@@ -26,9 +27,20 @@ def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: Non
     """Audit each of the brief's detectors on this traffic, telling `progress` of each stage."""
     if brief.thresholds and not len(traffic.targets):
         raise InputError("a gate needs real targets: give --label, --targets or --target")
+    if brief.probe is None:
+        return _audit_spheres(traffic, brief, progress, shown_targets)
+    progress(f"Fitting and checking {brief.probe.name}")
+    probing = Probing.start(traffic, brief, brief.probe)
+    hardened = _audit_spheres(traffic, probing.hardened_brief, progress, lambda _: probing.targets)
+    return probing.added_to(hardened, progress)
+
+
+def _audit_spheres(
+    traffic: Traffic, brief: Brief, progress: Progress, shown: Callable[[Subject], list[Target]]
+) -> Audit:
     progress("Fitting the detector")
     subjects = subjects_of(traffic, brief)
-    work = [(subject, target) for subject in subjects for target in shown_targets(subject)]
+    work = [(subject, target) for subject in subjects for target in shown(subject)]
     findings = []
     for done, (subject, target) in enumerate(work):
         progress(f"Attacking {subject.policy}: finding {done + 1} of {len(work)}")

@@ -101,7 +101,7 @@ class Shares:
         self, findings: list[Finding], subjects: list[Subject], progress: Callable[[str], None]
     ) -> list[Finding]:
         """Give each finding its share. With no horizon, only average-out's weakest is simulated."""
-        by_policy = {subject.policy: subject for subject in subjects}
+        by_policy: dict[str, Subject] = {subject.policy: subject for subject in subjects}
         simulated = findings if self.threat.horizon else _weakest_average_out(findings)
         shared = []
         for done, finding in enumerate(findings):

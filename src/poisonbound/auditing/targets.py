@@ -9,7 +9,7 @@ from poisonbound.auditing.subject import Subject
 from poisonbound.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.linear import mean_of, scaled
-from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 
 MOST_SHOWN = 100
 GENERIC_GAPS = (0.5, 1.0, 2.0)
@@ -20,14 +20,19 @@ def shown_targets(subject: Subject) -> list[Target]:
     """Each given target, or each label's median detected record, or else generic records."""
     traffic = subject.traffic
     if not len(traffic.targets):
-        return _generic_targets(subject)
+        return generic_targets(subject)
+    return chosen_targets(traffic, subject.distances, subject.distances > 1)
+
+
+def chosen_targets(traffic: Traffic, scores: Vector, detected: Flags) -> list[Target]:
+    """The same choice among real targets, by any detector's scores."""
     if not traffic.targets_given:
         groups = list(_rows_by_label(traffic).values())
     elif len(traffic.targets) > MOST_SHOWN:
         groups = [np.arange(len(traffic.targets))]
     else:
         groups = list(np.arange(len(traffic.targets))[:, None])
-    return [target_at(traffic, _median_detected(subject, group)) for group in groups]
+    return [target_at(traffic, _median_detected(scores, detected, group)) for group in groups]
 
 
 def target_at(traffic: Traffic, index: int) -> Target:
@@ -40,9 +45,14 @@ def target_at(traffic: Traffic, index: int) -> Target:
 def already_accepted(subjects: list[Subject]) -> AlreadyAccepted:
     """Count the targets that any of the detectors accepts as it stands."""
     accepted = np.min([subject.distances for subject in subjects], axis=0) <= 1
+    return tally_accepted(subjects[0].traffic, accepted)
+
+
+def tally_accepted(traffic: Traffic, accepted: Flags) -> AlreadyAccepted:
+    """Count the accepted targets, in all and by label."""
     by_label = {
         label: Tally(int(accepted[rows].sum()), len(rows))
-        for label, rows in _rows_by_label(subjects[0].traffic).items()
+        for label, rows in _rows_by_label(traffic).items()
         if label is not None
     }
     return AlreadyAccepted(int(accepted.sum()), len(accepted), by_label)
@@ -55,13 +65,13 @@ def _rows_by_label(traffic: Traffic) -> dict[str | None, Counts]:
     return {label: np.array(rows[label]) for label in sorted(rows, key=str)}
 
 
-def _median_detected(subject: Subject, rows: Counts) -> int:
-    detected = rows[subject.distances[rows] > 1]
-    pool = detected if len(detected) else rows
-    return int(pool[np.argsort(subject.distances[pool], kind="stable")[(len(pool) - 1) // 2]])
+def _median_detected(scores: Vector, detected: Flags, rows: Counts) -> int:
+    pool = rows[detected[rows]] if detected[rows].any() else rows
+    return int(pool[np.argsort(scores[pool], kind="stable")[(len(pool) - 1) // 2]])
 
 
-def _generic_targets(subject: Subject) -> list[Target]:
+def generic_targets(subject: Subject) -> list[Target]:
+    """The targets of an audit that was given none."""
     return [Target(None, None, None, vector) for vector in generic_vectors(subject)]
 
 

@@ -1,6 +1,8 @@
 """``poisonbound audit``."""
 
 import csv
+import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
@@ -9,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.probe_brief import with_probe
 from poisonbound.cli.audit_options import GateOptions, OutputOptions, ThreatOptions
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
+from poisonbound.cli.probe_options import ProbeOptions
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input, read_targets
 from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
@@ -35,6 +39,7 @@ def audit(
     learns: Annotated[str, Parameter(group=DETECTOR)] = "accepted",
     detector_options: DetectorOptions = DetectorOptions(),
     guard_options: GuardOptions = GuardOptions(),
+    probe: ProbeOptions = ProbeOptions(),
     threat: ThreatOptions = ThreatOptions(),
     gate: GateOptions = GateOptions(),
     output: OutputOptions = OutputOptions(),
@@ -68,6 +73,15 @@ def audit(
         Thresholds.checked(gate.min_points, gate.min_share, gate.max_false_alarms),
         output.quick,
     )
+    with redirect_stdout(sys.stderr):  # A probed detector may print, here and as it runs.
+        brief = with_probe(
+            brief,
+            policy,
+            probe.loaded(),
+            retrain_every=probe.retrain_every,
+            arrivals=probe.probe_arrivals,
+            false_alarms=detector_options.false_alarms,
+        )
     refuse_overwrite([output.export_attack, output.report], [path, threat.targets])
     source = read_input(path, reading, columns)
     return _audit(path, source, _targets(threat, reading, source), brief, output)
@@ -82,7 +96,7 @@ def _audit(path: Path, source: Input, targets: Any, brief: Brief, output: Output
     from poisonbound.report.terminal import audit_lines
 
     traffic = split_traffic(source.table, source.roles, targets)
-    with showing_progress() as progress:
+    with redirect_stdout(sys.stderr), showing_progress() as progress:
         found = run_audit(traffic, brief, progress)
         if output.export_attack:
             progress("Writing the attacks")

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from poisonbound.auditing.results import Assumed, Audit, Cost, Finding, History
+from poisonbound.auditing.results import Assumed, Audit, Cost, Finding, History, Probed
 from poisonbound.terms.choices import RadiusRule
 
 
@@ -22,6 +22,8 @@ def audit_document(audit: Audit) -> dict[str, Any]:
         "findings": [finding_document(finding) for finding in audit.findings],
         "advice": [asdict(advice) for advice in audit.advice],
     }
+    if audit.probed is not None:
+        document["probed"] = asdict(audit.probed)
     if audit.gate is not None:
         document["gate"] = {"passed": audit.gate.passed, "failures": audit.gate.failures}
     return document
@@ -55,6 +57,7 @@ def finding_document(finding: Finding) -> dict[str, Any]:
         "share": finding.share and asdict(finding.share),
         "seconds": finding.seconds and asdict(finding.seconds),
         "history": finding.history and _history(finding.history),
+        "probed": finding.probed and _probed(finding.probed),
     }
     return {key: part for key, part in parts.items() if part is not None}
 
@@ -72,6 +75,18 @@ def _cost(cost: Cost) -> dict[str, Any]:
         "shift": cost.trace and cost.trace.shift,
         "not_replayed": cost.not_replayed,
         "assumptions": cost.assumptions,
+    }
+
+
+def _probed(probed: Probed) -> dict[str, Any]:
+    return {
+        "share": probed.share,
+        "arrivals": probed.arrivals,
+        "false_alarms": probed.false_alarms,
+        "control": {
+            "arrivals": probed.control_arrivals,
+            "accepted_after": probed.control_accepted_after,
+        },
     }
 
 

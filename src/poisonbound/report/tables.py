@@ -1,11 +1,12 @@
 """The audit's tables as rows of text, for the terminal and the page alike."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from poisonbound.auditing.results import Audit, Finding, Seconds
+from poisonbound.auditing.results import Audit, Finding, ProbedDetector, Seconds
 from poisonbound.report import phrases
 from poisonbound.report.figures import count, rate, share
+from poisonbound.report.probing import probed_notes, probed_row
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Table:
 
 def audit_tables(audit: Audit) -> Iterator[Table]:
     """The tables that this audit has, led by the weakest window where there are times."""
+    if audit.probed:
+        yield from _probed(audit, audit.probed)
+        return
     if any(finding.history for finding in audit.findings):
         yield _history(audit)
     yield _points(audit)
@@ -32,6 +36,15 @@ def _table(title: str, rows: list[dict[str, str]], notes: tuple[str, ...]) -> Ta
     header = tuple(dict.fromkeys(name for row in rows for name in row))
     cells = tuple(tuple(row.get(name, "") for name in header) for row in rows)
     return Table(title, header, cells, notes)
+
+
+def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[Table]:
+    rows = [probed_row(finding, finding.probed) for finding in audit.findings if finding.probed]
+    title = f"Records that got the target past {detector.name}, weakest first"
+    yield _table(title, rows, tuple(probed_notes(audit, detector)))
+    hardened = replace(audit, findings=audit.findings[len(rows) :], probed=None)
+    title = "The hardened detector of poisonbound fit, on the same targets"
+    yield replace(_points(hardened), title=title)
 
 
 def _names(finding: Finding) -> dict[str, str]:

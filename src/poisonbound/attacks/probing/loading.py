@@ -4,17 +4,21 @@ import ast
 import re
 from collections.abc import Sequence
 from importlib import import_module
+from inspect import signature
 from operator import attrgetter
 from typing import Any
 
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH
+from poisonbound.terms.retraining import DEFAULT_FALSE_ALARMS
 
 WORD = re.compile(r"[A-Za-z][\w-]*")
 
 
 def load_detector(location: str, arguments: Sequence[str] = ()) -> Any:
     """Import ``MODULE:NAME``. A class is called with the ``NAME=VALUE`` arguments.
+
+    If it takes a contamination and none is given, it gets the audit's default false alarms.
 
     >>> load_detector("sklearn.svm:OneClassSVM", ["nu=0.1", "kernel=linear"])
     OneClassSVM(kernel='linear', nu=0.1)
@@ -27,6 +31,8 @@ def load_detector(location: str, arguments: Sequence[str] = ()) -> Any:
             raise InputError(f"{location} is an object already, so it takes no --detector-arg")
         return found
     try:
+        if "contamination" in signature(found).parameters:
+            keywords.setdefault("contamination", DEFAULT_FALSE_ALARMS)
         return found(**keywords)
     except Exception as error:
         raise InputError(f"cannot build {location}: {error}; see --detector-arg") from error

@@ -1,12 +1,13 @@
 """A detector to probe, and the loop that it is put in."""
 
-import math
+import re
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from poisonbound.attacks.probing import streaming
 from poisonbound.attacks.probing.checks import checked
 from poisonbound.attacks.probing.loading import refuse_non_detector
 from poisonbound.attacks.probing.loop import Arena
@@ -74,6 +75,12 @@ class Probe:
         return type(self.detector).__name__
 
     @property
+    def settings(self) -> str:
+        """The detector as it is trained, on one line and without addresses that vary by run."""
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(self._untrained).split()))
+        return self.name if text.startswith("<") else text
+
+    @property
     def streams(self) -> bool:
         """Whether it learns record by record, as in River."""
         return hasattr(self.detector, "learn_one")
@@ -83,21 +90,27 @@ class Probe:
         window, earlier = normal[len(normal) - size :], normal[: len(normal) - size][::-1]
         start = partial(self._start, encoding, self._units(encoding, normal), window)
         arrivals = self.arrivals or max(LEAST_ARRIVALS, 2 * size, LEAST_ROUNDS * self.interval)
-        rounds = math.floor(min(arrivals, MAX_PROBED_ARRIVALS) / self.interval)
+        rounds = min(arrivals, MAX_PROBED_ARRIVALS) // self.interval
         detector = checked(start, window, targets)
         return Arena(detector, window, earlier, self.interval, rounds, self.seed)
 
-    def _start(self, encoding: Encoding, units: LinearMap, window: Matrix) -> Wrapped:
+    @cached_property
+    def _untrained(self) -> Any:
         if self.streams:
-            from poisonbound.attacks.probing import streaming
-
-            untrained = streaming.untrained_copy(self.detector, self.seed)
-            names = encoding.coordinate_names
-            return streaming.Streaming.start(untrained, units, names, window, self.false_alarms)
+            return streaming.untrained_copy(self.detector, self.seed)
         from poisonbound.attacks.probing import refitting
 
-        untrained = refitting.untrained_copy(self.detector, self.seed)
-        return refitting.Refitting.start(untrained, units, window, self.false_alarms)
+        return refitting.untrained_copy(self.detector, self.seed)
+
+    def _start(self, encoding: Encoding, units: LinearMap, window: Matrix) -> Wrapped:
+        if self.streams:
+            names = encoding.coordinate_names
+            return streaming.Streaming.start(
+                self._untrained, units, names, window, self.false_alarms
+            )
+        from poisonbound.attacks.probing.refitting import Refitting
+
+        return Refitting.start(self._untrained, units, window, self.false_alarms)
 
     def _units(self, encoding: Encoding, normal: Matrix) -> LinearMap:
         """Standard scores; or for River, whose trees assume it, the range from 0 to 1."""

@@ -73,7 +73,8 @@ def cloud(
         parents = records[_ranking(aim, records, verdicts)[:PARENTS]]
         drawn = aim.valid(_scattered(aim, parents, generator))
         records = np.vstack([records, drawn])
-        verdicts = Verdicts(*map(np.append, verdicts, detector.judge(drawn)))
+        scores, accepted = detector.judge(drawn)
+        verdicts = Verdicts(np.r_[verdicts.scores, scores], np.r_[verdicts.accepted, accepted])
     best = _ranking(aim, records, verdicts)[: min(count, max(verdicts.accepted.sum(), 1))]
     return records[np.resize(best, count)]
 

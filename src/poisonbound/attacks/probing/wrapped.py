@@ -45,7 +45,9 @@ class DetectorError(InputError):
 def calling(what: str) -> Iterator[None]:
     """Call the user's code. A poisoned model warns at every fit, so warnings are dropped."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.resetwarnings()  # scikit-learn installs every filter anew for each tree.
+            warnings.simplefilter("ignore")
             yield
     except Exception as error:
         cause = " ".join(str(error).split())

@@ -1,0 +1,68 @@
+"""A probed detector's findings in plain words."""
+
+from collections.abc import Iterator
+
+from poisonbound.auditing.results import Audit, Finding, Probed, ProbedDetector
+from poisonbound.report import phrases
+from poisonbound.report.figures import count, plural, rate, share
+
+
+def probed_detector(detector: ProbedDetector) -> str:
+    """The detector, and the loop that the audit put it in."""
+    threshold = (
+        "It keeps its own threshold"
+        if detector.false_alarms is None
+        else f"Its threshold leaves {share(detector.false_alarms)} of its training scores outside"
+    )
+    scaling = "scaled to lie between 0 and 1" if detector.streams else "standardised"
+    units = scaling if detector.scaled else "in the data's own units"
+    if detector.sees_alarms:
+        learns = "is given every record to learn from"
+    elif detector.streams:
+        learns = "learns the records that it accepted"
+    else:
+        learns = f"is refitted on the last {detector.window:,} that it accepted"
+    every = detector.retrain_every
+    return (
+        f"{detector.settings}. {threshold}, and it sees number columns {units}. It starts from the "
+        f"last {plural(detector.window, 'normal row')}, and after every "
+        f"{'arrival' if every == 1 else f'{every:,} arrivals'} it {learns}."
+    )
+
+
+def probed_row(finding: Finding, probed: Probed) -> dict[str, str]:
+    """The cheapest attack on one target, the control, and the hardened detector's floor."""
+    points, after = finding.points, probed.control_accepted_after
+    strategy = points.trace.strategy if points.trace else ""
+    seconds = finding.seconds.attack if finding.seconds else None
+    return {
+        "target": phrases.target_name(finding.target),
+        "strategy": f"{strategy} at {share(probed.share)}" if probed.share else "-",
+        "attack": phrases.timed(phrases.attack(points), seconds),
+        "false alarms then": rate(probed.false_alarms) if probed.share else "-",
+        "with no poison": _control(after),
+        "hardened floor": phrases.floor(probed.hardened),
+    }
+
+
+def _control(after: int | None) -> str:
+    if after is None:
+        return "rejected"
+    return f"accepted after {count(after)}" if after else "accepted"
+
+
+def probed_notes(audit: Audit, detector: ProbedDetector) -> Iterator[str]:
+    """How to read the table."""
+    findings = tuple(finding for finding in audit.findings if finding.probed)
+    arrivals = max(finding.probed.control_arrivals for finding in findings if finding.probed)
+    yield (
+        "The attack is the number of hostile records in the cheapest run, which was replayed "
+        "against the detector. The line, cloud and repeat strategies were tried at "
+        f"{', '.join(map(share, detector.shares))} of the traffic, for up to "
+        f"{detector.most_arrivals:,} arrivals. The attacker may query the detector freely."
+    )
+    yield (
+        f"The control ran {plural(arrivals, 'arrival')} with no poison. Its false alarms: "
+        f"{rate(audit.false_alarms[detector.name].rate)}."
+    )
+    yield from phrases.caveats(findings)
