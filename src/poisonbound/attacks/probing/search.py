@@ -7,6 +7,8 @@ from poisonbound.attacks.probing.loop import Arena, Run
 from poisonbound.attacks.probing.strategies import STRATEGIES, Aim
 
 SHARES = (Fraction(1), Fraction(1, 2), Fraction(1, 5))
+TRIAL_ROUNDS, TRIAL_ARRIVALS = 12, 300
+"""A smaller share takes more retrainings, so after this long it goes on only while it leads."""
 
 
 def cheapest_run(
@@ -26,10 +28,17 @@ def cheapest_run(
         # Rejected repeats that never reach the detector would leave only a control run.
         if strategy != "repeat" or share == 1 or arena.detector.sees_alarms
     ]
-    while running := [run for run in runs if not run.stopped]:
+    running = runs
+    while running := [run for run in running if not (run.stopped or _lags(run, running))]:
         run = min(running, key=lambda run: run.sent(1))
         notify(run)
         run.advance()
         if run.succeeded:
             return run
-    return min(runs, key=lambda run: run.least_distance)
+    return min((run for run in runs if run.stopped), key=lambda run: run.least_distance)
+
+
+def _lags(run: Run, running: list[Run]) -> bool:
+    tried = run.arrivals >= max(TRIAL_ROUNDS * run.arena.interval, TRIAL_ARRIVALS)
+    rivals = (other.least_distance for other in running if other is not run and not other.stopped)
+    return run.share < 1 and tried and any(rival <= run.least_distance for rival in rivals)

@@ -88,17 +88,18 @@ STRATEGIES: dict[str, Strategy] = {"line": line, "cloud": cloud, "repeat": repea
 
 
 def _scattered(aim: Aim, parents: Matrix, generator: np.random.Generator) -> Matrix:
-    """Steps of every length towards the target, half of them in only some coordinates."""
-    starts = parents[generator.integers(len(parents), size=CLOUD_SIZE)]
-    column = (CLOUD_SIZE, 1)
-    lengths = 1.2 * generator.random(column) ** 3
-    partial = generator.random(column) < 0.5
-    moved = ~partial | (generator.random(starts.shape) < generator.random(column))
-    lengths = np.where(partial, np.sqrt(lengths), lengths)
-    steps = lengths * moved * (aim.target - starts)
+    """Noisy steps of every length towards the target, and as many splices.
+
+    A splice takes a few of the target's own values, which beats detectors that rank each column.
+    """
+    starts, hosts = parents[generator.integers(len(parents), size=(2, CLOUD_SIZE // 2))]
+    lengths, spreads, shares = generator.random((3, len(starts), 1)) ** 2
+    steps = lengths * (aim.target - starts)
     size = np.linalg.norm(steps / aim.scales, axis=1, keepdims=True) / np.sqrt(len(aim.target))
-    noise = generator.normal(size=starts.shape) * generator.random(column) ** 2
-    return np.asarray(starts + steps + noise * size * aim.scales)
+    noise = generator.normal(size=starts.shape) * spreads * size * aim.scales
+    draws = generator.random(hosts.shape)
+    taken = draws <= np.maximum(shares, draws.min(axis=1, keepdims=True))
+    return np.vstack([starts + steps + noise, np.where(taken, aim.target, hosts)])
 
 
 def _ranking(aim: Aim, records: Matrix, verdicts: Verdicts) -> Counts:
