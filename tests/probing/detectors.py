@@ -27,7 +27,7 @@ class Frozen(Ball):
 
 class Chatty(Ball):
     def fit(self, rows):
-        print("epoch 1")
+        print("epoch 1")  # noqa: T201
         return super().fit(rows)
 
 
