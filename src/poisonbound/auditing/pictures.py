@@ -62,12 +62,17 @@ class Pictures:
 
 
 def pictures_of(audit: Audit, traffic: Traffic, brief: Brief) -> Pictures:
-    """Picture the weakest finding whose attack succeeded, or else the weakest that was attacked."""
+    """Picture the cheapest replayed attack, or else the weakest finding that needs poison."""
     subjects, rounds = subjects_of(traffic, brief), brief.threat.rounds
-    walked = min(audit.findings, key=lambda each: (each.gap <= 0, not each.points.replayed))
+    walked = min(audit.findings, key=_interest)
     subject = next(each for each in subjects if each.policy is walked.policy)
     curves = tuple(_curve(each, walked, rounds) for each in subjects)
     return Pictures(curves, walked, _walk(subject, walked))
+
+
+def _interest(finding: Finding) -> tuple[bool, float]:
+    points = finding.points
+    return finding.gap <= 0, points.attack if points.replayed and points.attack else np.inf
 
 
 def _curve(subject: Subject, finding: Finding, rounds: int | None) -> CostCurve:

@@ -55,6 +55,7 @@ def _walk_caption(finding: Finding) -> str:
     )
     if trace is None:
         return f"{what}: no attack was run, so this is the detector as it stands."
+    what += ", from the last window" if finding.history else ""
     ending = "the target is accepted" if trace.succeeded else trace.stopped
     return f"{what}: after {plural(trace.length, 'record')}, {ending}."
 
@@ -178,5 +179,6 @@ def _false_alarms(audit: Audit, axes: Axes) -> None:
     for policy, alarms in audit.false_alarms.items():
         label = f"{policy}: {rate(alarms.rate)}"
         axes.plot(alarms.course, color=COLOURS[policy], linewidth=1, label=label)
-    axes.set(xlabel="per cent of the way through the tested rows", ylabel="alarms", ylim=(0, None))
+    axes.set(xlabel="per cent of the way through the tested rows", ylabel="alarms")
+    axes.set_ylim(0, max(axes.get_ylim()[1], 0.1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -47,7 +47,8 @@ def _headline(detected: list[Finding]) -> tuple[str, list[str]]:
     cost = phrases.timed(cost, history.seconds.attack) if history else cost
     when = f", starting at {phrases.history_time(history)}" if history else ""
     headline = f"An attacker gets a bad record accepted with {cost} of poison."
-    return headline, [f"That is against {finding.policy}{when}. {_proved(finding)}"]
+    proved = " ".join(dict.fromkeys(map(_proved, (finding, reachable[0]))))
+    return headline, [f"That is against {finding.policy}{when}. {proved}"]
 
 
 def _attack(finding: Finding) -> int | None:
@@ -57,6 +58,6 @@ def _attack(finding: Finding) -> int | None:
 def _proved(finding: Finding) -> str:
     floor = finding.history.weakest if finding.history else finding.points.floor
     if floor is None:
-        return "No theorem says how much cheaper it could be."
+        return f"No theorem gives a floor for {finding.policy}."
     name, least = phrases.target_name(finding.target), plural(floor, "record")
     return f"It is proved that {finding.policy} needs at least {least} for target {name}."
