@@ -5,7 +5,7 @@ import numpy as np
 from poisonbound.terms.arrays import Matrix, Vector
 
 _LAGS = (1, 2, 8, 64)
-_SAMPLED_CELLS = 200_000
+_SAMPLED_CELLS = 60_000
 _LEAST_PAIRS = 1000
 # The correlation that counts as visible, and the standard errors by which it must clear zero.
 _WHOLE_ROWS = 0.15, 3.5
