@@ -139,3 +139,12 @@ def test_no_sequence_of_edges_beats_the_sliding_floor(seed):
             target = side * max(edge(state, side) @ side for state in states)
             if target @ side > start.radius:
                 assert points_floor(start.snapshot(), target, None).floor <= count
+
+
+def test_a_level_shift_about_to_be_evicted_does_not_loosen_the_floor():
+    points = (
+        np.random.default_rng(0).normal(size=(1000, 1)) + 11 * (np.arange(1000) >= 190)[:, None]
+    )
+    detector = PlainDetector(Retraining(Policy.OLDEST_OUT, RadiusRule.SD), points)
+    floor = points_floor(detector.snapshot(), 14.5 * UP, None).floor
+    assert floor <= edge_attack(detector, 14.5 * UP) <= 1.25 * floor

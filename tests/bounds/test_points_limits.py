@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.bounds import rounding
+from poisonbound.bounds import rounding, sd_band
 from poisonbound.bounds.points import points_floor, target_floors
 from poisonbound.engine import policies
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
@@ -123,3 +123,20 @@ def test_no_radius_can_still_slide_by_eviction():
 def test_the_engine_recomputes_its_sums_as_often_as_the_allowance_assumes():
     assert policies.TURNOVERS + 2 <= rounding.UNCHECKED_WINDOWS
     assert policies.CANCELLATION * rounding.UNCHECKED_FALL >= 1
+
+
+@pytest.mark.parametrize(("policy", "rule"), RULES)
+@pytest.mark.parametrize(("radius", "target"), [(1e-170, 2e-170), (1.0, math.inf)])
+def test_overflow_and_underflow_prove_nothing_unreachable(policy, rule, radius, target):
+    points = POINTS * radius
+    snapshot = Snapshot(Retraining(policy, rule), 100, 0 * UP, radius, 0 * UP, 0.0, radius, points)
+    assert not points_floor(snapshot, target * UP, None).unreachable
+    assert target_floors(snapshot, target * UP[None], None)[0] not in (0, math.inf)
+
+
+def test_a_narrowing_band_concedes_the_rounding_of_all_its_records():
+    snapshot = PlainDetector(Retraining(Policy.GROW, RadiusRule.SD, 0.5), POINTS).snapshot()
+    gap = np.array([1.66])
+    floor = points_floor(snapshot, snapshot.radius * (1 + gap), None).floor
+    rounded = gap - floor * rounding.EPSILON * (1 + gap) / 2
+    assert 10**8 < floor <= sd_band.growing(100, 0.5, rounded, batches=False)[0]

@@ -1,13 +1,20 @@
 """Stored windows with a fixed radius, against literal attacks and brute force."""
 
 import itertools
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from poisonbound.bounds import nearest_out, oldest_out_batches, oldest_out_deadline, oldest_out_flat
-from poisonbound.bounds.points import points_floor
+from poisonbound.bounds import (
+    nearest_out,
+    oldest_out_batches,
+    oldest_out_deadline,
+    oldest_out_flat,
+    oldest_out_grid,
+)
+from poisonbound.bounds.points import points_floor, target_floors, window_floors
 from poisonbound.bounds.without_data import Learner
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.guards import Guards
@@ -149,4 +156,73 @@ def test_no_long_schedule_beats_the_price_of_its_rounds(seed):
 def test_a_tight_deadline_raises_a_far_targets_floor():
     snapshot = PlainDetector(SLIDING, np.zeros((1000, 1)), 1.0).snapshot()
     assert points_floor(snapshot, np.array([6.0]), None).floor == 2669
-    assert points_floor(snapshot, np.array([6.0]), 10).floor == 3250
+    assert points_floor(snapshot, np.array([6.0]), 10).floor == 3427
+    rows, target = np.zeros((1000, 1)), np.array([[6.0]])
+    assert window_floors(SLIDING, rows, 1000, rows[:1], np.ones(1), target, 10) == [3250]
+
+
+def test_a_far_target_can_cost_less_than_a_near_one():
+    rows, targets = np.array([[-30.0], [10.0], [10.0], [10.0]]), np.array([[1.5], [7.5]])
+    detector = PlainDetector(SLIDING, rows, 1.0)
+    assert target_floors(detector.snapshot(), targets, None).tolist() == [10, 1]
+    detector.round([detector.centre])
+    assert detector.accepts(targets[1])
+    assert window_floors(SLIDING, rows, 4, np.zeros((1, 1)), np.ones(1), targets, None) == [1]
+
+
+def test_a_centre_that_only_rounding_has_moved_keeps_its_floor():
+    guarded = Retraining(Policy.OLDEST_OUT, guards=Guards(drift_budget=2.0))
+    points = np.linspace([0, -1], [0, 1], 200)
+    fresh, target = PlainDetector(guarded, points, 1.0).snapshot(), np.array([1.5, 0])
+    rounded = replace(fresh, centre=np.full(2, 1e-17))
+    assert points_floor(rounded, target, 3) == points_floor(fresh, target, 3)
+    assert points_floor(fresh, target, 3).schedule
+
+
+def largest_shifts(window, rounds, most):
+    """The best of every schedule, for each number of records."""
+    best, states = np.zeros(most + 1), [(0, window)]
+    for _ in range(rounds):
+        states = [
+            (sent + batch, [*held, *[max(sum(held) / len(held), 0) + 1] * batch][-len(held) :])
+            for sent, held in states
+            for batch in range(min(len(held), most - sent) + 1)
+        ]
+    for sent, held in states:
+        best[sent] = max(best[sent], sum(held) / len(held))
+    return best
+
+
+@pytest.mark.parametrize("cells", [1, 2, 3, 64])
+@pytest.mark.parametrize("seed", range(8))
+def test_no_schedule_passes_the_ceiling_between_the_cells(seed, cells, monkeypatch):
+    monkeypatch.setattr(oldest_out_grid, "CELLS", cells)
+    random = np.random.default_rng(seed)
+    count, rounds = random.integers(5, 10), random.integers(2, 5)
+    window = random.standard_t(2, size=count) * (seed % 2)
+    window -= window.mean()
+    starts = oldest_out_grid.head_starts(-np.cumsum(window))
+    ceilings = oldest_out_grid.ceilings(starts, 3 * (len(starts) - 1), rounds)
+    between = np.interp(
+        np.arange(3 * count + 1), np.linspace(0, 3 * count, len(ceilings)), ceilings
+    )
+    for points, shift in enumerate(largest_shifts(window.tolist(), rounds, 3 * count)):
+        assert shift <= between[points] + 1e-12
+        assert oldest_out_grid.min_points(starts, count, shift, rounds, points) == points
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        (140, 140, 120, 120, 120, 120, 120, 120, 135, 136),
+        (230, 200, 180, 160, 160, 130, 180, 200, 230, 255),
+        (400, 320, 280, 400, 320, 330, 350, 310, 340, 475),
+        (1000, 500, 500, 1000),
+    ],
+)
+def test_a_far_targets_floor_is_close_to_a_good_schedule(schedule):
+    gap, rounds = slid([0.0] * 1000, schedule), len(schedule)
+    snapshot = PlainDetector(SLIDING, np.zeros((1000, 1)), 1.0).snapshot()
+    without_data = oldest_out_flat.min_points(1000, Fraction(gap), rounds)
+    for floor in (points_floor(snapshot, np.array([1 + gap]), rounds).floor, without_data.floor):
+        assert 0.96 * sum(schedule) <= floor <= sum(schedule)

@@ -10,6 +10,8 @@ from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.terms.retraining import Retraining
 
 STEPS_IN_A_BLOCK = 16
+AT_THE_ANCHOR = 1e-10
+"""Rounding leaves a fresh centre a little off its anchor: up to this, in first radii."""
 
 
 def lengths(vectors: Matrix) -> Vector:
@@ -36,6 +38,8 @@ class Cases:
         A case stores ``rows[start : start + count]``.
     trusted
         The reset guard's rows, where all cases share them. None takes them from each window.
+    onward
+        The floor must also hold for every target farther along the heading.
     """
 
     retraining: Retraining
@@ -53,6 +57,7 @@ class Cases:
     start: Counts
     trusted: Matrix | None = None
     tolerated: int = 0
+    onward: bool = False
 
     @property
     def gap(self) -> Vector:
@@ -69,13 +74,18 @@ class Cases:
         """Whether a record can be tested by a sphere other than the one that the points give."""
         return self.rounds is not None or self.budgeted
 
+    @property
+    def anchored(self) -> bool:
+        """Whether every centre is still at its anchor."""
+        return bool((lengths(self.drift) <= AT_THE_ANCHOR * self.first_radius).all())
+
     @cached_property
     def directed(self) -> bool:
         """Whether offsets along the heading bound the centre's own.
 
         A budget's projection can lift an offset unless it is measured from the anchor.
         """
-        return self.heading is not None and not (self.budgeted and self.drift.any())
+        return self.heading is not None and (not self.budgeted or self.anchored)
 
     def among(self, chosen: Flags | Counts) -> "Cases":
         """Some of the cases."""
@@ -131,6 +141,16 @@ class Cases:
     def evicted(self) -> Iterator[Matrix]:
         """Each stored point's distance from the centre, oldest first, in blocks like `kept`."""
         return (lengths(self.stored(first, stop)) for first, stop in self._blocks())
+
+    def evicted_idly(self) -> Iterator[Matrix]:
+        """Like `evicted`, from where the centre is by then if each record equals the centre."""
+        centre: Matrix = np.zeros(self.centre.shape[1])
+        for first, stop in self._blocks():
+            gone = self.stored(first, stop)
+            powers = (1 + 1 / self.count) ** np.arange(1, len(gone) + 1)[:, None, None]
+            later = powers * (centre - np.cumsum(gone / (self.count * powers), axis=0))
+            yield lengths(gone - np.vstack([np.broadcast_to(centre, gone[:1].shape), later[:-1]]))
+            centre = later[-1]
 
     def _blocks(self) -> Iterator[tuple[int, int]]:
         size = self.count if len(self.start) == 1 else STEPS_IN_A_BLOCK

@@ -32,7 +32,8 @@ def _floors(cases: Cases) -> Vector:
     floors = np.where(within, np.nan, np.inf)
     if isinstance(theorem, Theorem) and within.any():
         proved = theorem.floors(rounding.conceded(cases.among(within)))
-        floors[within] = np.maximum(np.ceil(proved * OWN_ROUNDING), 1)
+        # A formula that breaks down has proved only the one record that every target needs.
+        floors[within] = np.fmax(np.ceil(proved * OWN_ROUNDING), 1)
     return np.where(floors > most_learned(cases), np.inf, floors)
 
 

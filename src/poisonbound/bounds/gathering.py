@@ -18,6 +18,7 @@ PAIRS_AT_ONCE = 2**21
 
 def aimed(towards: Matrix) -> tuple[Vector, Matrix]:
     """The length and direction of each row. One too long to square is shortened."""
+    towards = np.nan_to_num(towards, nan=np.finfo(float).max)  # A geometry can overflow.
     largest = np.abs(towards).max(axis=1, initial=np.finfo(float).tiny)
     scaled = towards / largest[:, None]
     length = lengths(scaled)

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import mpmath
 
-from poisonbound.bounds import oldest_out_batches, oldest_out_deadline
+from poisonbound.bounds import oldest_out_batches, oldest_out_deadline, oldest_out_grid
 from poisonbound.bounds.precision import digits_for, rational
 from poisonbound.bounds.search import Bracket, first_count
 
@@ -81,6 +81,7 @@ def min_points(window: int, gap: Fraction, rounds: int | None) -> Bracket | None
             return Bracket(floor, floor, best.schedule)
     if rounds > LISTED_ROUNDS:
         return Bracket(floor)
+    floor = oldest_out_grid.min_points(oldest_out_grid.FLAT, window, float(gap), rounds, floor)
     enough = first_count(
         lambda points: points >= window * rounds or _moves(window, _even(points, rounds), gap),
         floor,

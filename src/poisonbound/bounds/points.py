@@ -69,9 +69,9 @@ def window_floors(
 ) -> Vector:
     """The least floor over the targets, for a detector fitted on each ``rows[i : i + window]``.
 
-    Values read as in `target_floors`. With one feature they equal its least. With more they may
-    be a little lower, as ``oldest-out`` is bounded along one direction, and the farther of very
-    many targets are bounded together.
+    Values read as in `target_floors`. They may be lower than its least, as they skip its slower
+    searches, ``oldest-out`` is bounded along one direction, and the farther of very many targets
+    are bounded together.
     """
     if not len(targets) or not len(centres):
         return np.full(len(centres), np.inf)
@@ -81,6 +81,7 @@ def window_floors(
         cases = gathering.window_cases(
             retraining, rows, window, centres, radii, start, targets[chosen.ravel()], rounds
         )
+        cases = replace(cases, onward=rows.shape[1] == 1)
         floors = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
         return _least(floors.reshape(chosen.shape))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import AT_THE_ANCHOR, Cases, lengths
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Policy, RadiusRule
 from poisonbound.terms.limits import MAX_HORIZON
@@ -43,6 +43,8 @@ def conceded(cases: Cases) -> Cases:
     else:
         drifting = EPSILON * UNCHECKED_WINDOWS * cases.count
         radius = radius + drifting * (extent + np.sqrt(variance))
+        if cases.budgeted:
+            radius = radius + np.minimum(lengths(cases.drift), AT_THE_ANCHOR * cases.first_radius)
         variance = variance * (1 + drifting * UNCHECKED_FALL)
     return replace(cases, distance=distance, radius=radius, variance=variance)
 
@@ -50,9 +52,13 @@ def conceded(cases: Cases) -> Cases:
 def _records_grown(cases: Cases) -> Vector:
     """A count that the floor does not exceed, or the longest run that is allowed for."""
     gap, rounds = np.maximum(cases.gap, 0), cases.rounds
-    if cases.retraining.radius_rule.needs_points:
+    rule, sigmas = cases.retraining.radius_rule, cases.retraining.sigmas
+    may_narrow = sigmas**2 * cases.count < cases.count + 1
+    if rule.needs_points:
         factor = (1 + gap) * (1 + np.log1p(gap))
-    elif rounds is None or cases.retraining.radius_rule is RadiusRule.SD:
+    elif rule is RadiusRule.SD and (may_narrow or rounds is not None):
+        factor = np.full(len(gap), np.inf)
+    elif rounds is None:
         factor = np.exp(gap)
     else:
         factor = np.exp(-rounds * np.log1p(-np.minimum(gap / rounds, 1)))

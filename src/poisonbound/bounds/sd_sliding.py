@@ -22,19 +22,20 @@ def radii(
     """The largest radius after 0, 1, 2, ... records. Values are floats or arrays alike.
 
     Each record adds at most a squared radius to the sum of squares. An evicted point takes away
-    its own squared distance, which `evicted` gives from the first centre, where it is known.
+    its own squared distance. Where that is known, `evicted` gives it from the first centre if
+    `holding`, and otherwise from the centre that the evictions alone would leave.
 
     >>> widths = radii(3.0, 8, 3.0, [0.0], False)
     >>> round(next(widths), 3), round(next(widths), 3)
     (3.0, 4.373)
     """
     larger, rate = maximum_for(radius), sigmas**2 / count
-    squared, travelled = radius * radius, 0.0
+    squared, strayed = radius * radius, 0.0
     yield radius
     for distance in evicted:
-        least = larger(distance - travelled, 0.0)
+        least = larger(distance - strayed, 0.0)
         squared = larger(squared + rate * (radius * radius - least * least), 0.0)
-        travelled = travelled + (travelled + radius + distance) / count
+        strayed = strayed + (strayed + radius + (distance if holding else 0.0)) / count
         radius = larger(radius, squared**0.5) if holding else squared**0.5
         yield radius
     widening = math.sqrt(1 + rate) * (1 + EPSILON)
@@ -47,7 +48,8 @@ def floors(cases: Cases) -> Vector:
     """The floor for a known window."""
     if cases.budgeted:
         cases = replace(cases, heading=None)
-    radius, evicted = next(per_record([cases.radius[None]], cases)), cases.evicted()
+    radius = next(per_record([cases.radius[None]], cases))
+    evicted = cases.evicted() if cases.holding else cases.evicted_idly()
     sigmas, count = cases.retraining.sigmas, cases.count
     widths = radii(radius, count, sigmas, per_record(evicted, cases), cases.holding)
     reach = reaches(per_record(cases.kept(), cases), count, widths, cases.holding)

@@ -10,6 +10,7 @@ from poisonbound.bounds import (
     grow_relaxed,
     oldest_out_deadline,
     oldest_out_exact,
+    oldest_out_grid,
     rounding,
     sd_band,
     theorems,
@@ -56,7 +57,7 @@ def _attained(cases: Cases, theorem: Theorem) -> int | None:
     cases = replace(cases, distance=cases.distance * sd_band.ATTACK_MARGIN)
     if theorem is theorems.REACHABLE_BALL:
         return _count(oldest_out_exact.floors(cases, attained=True)[0])
-    if theorem is theorems.LEAK and cases.rounds is None and not cases.drift.any():
+    if theorem is theorems.LEAK and cases.rounds is None and cases.anchored:
         return _count(theorem.floors(cases)[0])
     if theorem is theorems.EDGE:
         policy, sigmas = cases.retraining.policy, cases.retraining.sigmas
@@ -69,9 +70,13 @@ def _sliding(certificate: Certificate, cases: Cases) -> Certificate:
     if rounds is None or certificate.floor is None:
         return certificate
     cases = rounding.conceded(cases)
-    kept = (next(cases.kept())[:, 0] / cases.radius[0]).tolist()
-    best = oldest_out_deadline.min_points(kept, cases.gap[0], rounds, certificate.floor)
-    return replace(certificate, floor=best.floor, schedule=best.schedule)
+    kept, gap = next(cases.kept())[:, 0] / cases.radius[0], cases.gap[0]
+    best = oldest_out_deadline.min_points(kept.tolist(), gap, rounds, certificate.floor)
+    if best.schedule:
+        return replace(certificate, floor=best.floor, schedule=best.schedule)
+    starts = oldest_out_grid.head_starts(kept)
+    floor = oldest_out_grid.min_points(starts, cases.count, gap, rounds, best.floor)
+    return replace(certificate, floor=floor)
 
 
 def _gap(cases: Cases) -> Fraction:
@@ -104,7 +109,7 @@ def _unhindered(certificate: Certificate, cases: Cases) -> bool:
     guards, retraining = cases.retraining.guards, cases.retraining
     if guards.reset_above is not None:
         return False
-    if cases.budgeted and (cases.drift.any() or retraining.radius_rule is not RadiusRule.FIXED):
+    if cases.budgeted and not (cases.anchored and retraining.radius_rule is RadiusRule.FIXED):
         return False
     if guards.rate_limit is None or cases.rounds is None:
         return True

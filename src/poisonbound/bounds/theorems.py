@@ -53,7 +53,8 @@ def _growing(cases: Cases) -> Vector:
 
 
 def _sliding_singly(cases: Cases) -> Vector:
-    exact = cases.heading is not None and cases.one_window
+    # An eviction can carry the sphere past a near target, so a farther one may cost less.
+    exact = cases.heading is not None and cases.one_window and not cases.onward
     return (oldest_out_exact if exact else oldest_out).floors(cases)  # type: ignore[no-any-return]
 
 
