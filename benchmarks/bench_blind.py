@@ -60,7 +60,7 @@ def _regression_run() -> Row:
     random, excess = np.random.default_rng(0), []
     information = location_information(np.zeros(1), 0.5, WIDE, 0.6)[0]
     mixture = blind.Mixture(blind.Gaussian(0, 0.5), WIDE, 0.4)
-    for _ in range(40):
+    for _ in range(200):
         design, seen = random.uniform(-1, 1, (RECORDS, 3)), mixture.sample(RECORDS, random)
         found = blind.estimate_regression(design, seen, 0.4, decoys=WIDE).estimates
         belief = 0.6 * np.exp(mixture.clean.log_density(seen) - mixture.log_density(seen))
@@ -68,7 +68,8 @@ def _regression_run() -> Row:
         excess.append(sum(each.estimate**2 for each in found) - linear @ linear)
     risk = 9 / (RECORDS * information) + np.mean(excess)
     floor = blind.limits(PROBLEMS["regression"][0], RECORDS).floor.value
-    return Row("Simulated error ÷ floor, regression", risk / floor, "40 fits", at_most=1.15)
+    detail = f"{len(excess)} fits; standard error {np.std(excess) / len(excess) ** 0.5 / floor:.2g}"
+    return Row("Simulated error ÷ floor, regression", risk / floor, detail, at_most=1.15)
 
 
 def _speeds() -> Iterator[Row]:
