@@ -166,3 +166,11 @@ def test_arguments_are_literals_or_words(text, value):
 def test_a_given_contamination_is_kept():
     assert load_detector("pyod.models.knn:KNN").contamination == 0.01
     assert load_detector("pyod.models.knn:KNN", ["contamination=0.1"]).contamination == 0.1
+
+
+def test_the_page_judges_the_probed_detector_and_not_the_hardened_one(probe, tmp_path):
+    frozen = ("--detector", "tests.probing.detectors:Frozen", "--probe-arrivals", "50")
+    assert probe(*frozen, "--report", "page.html").status == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "<h1>No attack was found, which does not mean safe.</h1>" in page
+    assert page.index("Probed detector.") < page.index("Hardened detector.") < page.index("<svg")

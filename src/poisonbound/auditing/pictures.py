@@ -61,8 +61,10 @@ class Pictures:
     walk: BandWalk | PlaneWalk | Path
 
 
-def pictures_of(audit: Audit, traffic: Traffic, brief: Brief) -> Pictures:
+def pictures_of(audit: Audit, traffic: Traffic, brief: Brief) -> Pictures | None:
     """Picture the cheapest replayed attack, or else the weakest finding that needs poison."""
+    if audit.probed:  # It has no sphere to draw.
+        return None
     subjects, rounds = subjects_of(traffic, brief), brief.threat.rounds
     walked = min(audit.findings, key=_interest)
     subject = next(each for each in subjects if each.policy is walked.policy)

@@ -156,6 +156,7 @@ class Probing:
             control_arrivals=len(control.alarms),
             control_accepted_after=control.accepted_after[place],
             hardened=beside.points,
+            course=tuple(run.course) if run else (),
         )
         points, seconds = _cost(run), None
         if traffic.times is not None:

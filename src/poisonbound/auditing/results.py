@@ -134,6 +134,8 @@ class Probed:
         The length of the run with no poison, and when it first accepted the target, if it did.
     hardened
         The cost of the same target against the hardened detector.
+    course
+        After each retraining, the hostile records sent and the share of the way that they covered.
     """
 
     share: float | None
@@ -142,6 +144,7 @@ class Probed:
     control_arrivals: int
     control_accepted_after: int | None
     hardened: Cost
+    course: tuple[tuple[int, float], ...] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -111,7 +111,7 @@ def _audit(path: Path, source: Input, targets: Any, brief: Brief, output: Output
     return int(found.gate is not None and not found.gate.passed)
 
 
-def _write_report(path: Path, found: "Audit", pictures: "Pictures", source: str) -> None:
+def _write_report(path: Path, found: "Audit", pictures: "Pictures | None", source: str) -> None:
     from poisonbound.report.page import audit_page
 
     with replacing(path) as file:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,6 +21,9 @@ from poisonbound.terms.trace import Path
 
 def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
     """Every chart that this audit has the numbers for."""
+    if audit.probed:
+        yield from _probed_charts(audit)
+        return
     weakest = list({each.policy: each for each in reversed(audit.findings)}.values())[::-1]
     if pictures:
         yield chart("The attack", _walk_caption(pictures.walked), partial(_walk, pictures))
@@ -46,6 +50,26 @@ def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
         "Each detector run over the normal rows in order, with no attacker.",
         partial(_false_alarms, audit),
     )
+
+
+def _probed_charts(audit: Audit) -> Iterator[Chart]:
+    attacked = (each for each in audit.findings if each.probed and each.probed.course)
+    for finding in islice(attacked, 1):
+        caption = (
+            f"{finding.policy}, target {phrases.target_name(finding.target)}: how near the "
+            "accepted poison had come, at each retraining. The detector may give in sooner "
+            "than the poison arrives."
+        )
+        yield chart("The attack", caption, partial(_course, finding))
+
+
+def _course(finding: Finding, axes: Axes) -> None:
+    sent, covered = np.transpose(finding.probed.course if finding.probed else [])
+    axes.plot(sent, covered, color=HOSTILE, marker=".", label="accepted poison")
+    if finding.points.attack:
+        axes.axvline(finding.points.attack, color=NORMAL, linestyle="--", label="target accepted")
+    axes.set(xlabel="hostile records sent", ylabel="of the way to the target", ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _walk_caption(finding: Finding) -> str:

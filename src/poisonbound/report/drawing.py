@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 
 from poisonbound.terms.choices import Policy
 
-COLOURS = dict(zip(Policy, ["#009e73", "#0072b2", "#cc79a7", "#d55e00", "#e69f00"], strict=True))
+COLOURS: dict[str, str] = dict(
+    zip(Policy, ["#009e73", "#0072b2", "#cc79a7", "#d55e00", "#e69f00"], strict=True)
+)
 NORMAL, HOSTILE, SAFE = "#7a8699", "#c62828", "#0072b2"
 STYLE: dict[Any, Any] = {
     "axes.spines.right": False,

@@ -7,6 +7,7 @@ from poisonbound.auditing.results import Audit
 from poisonbound.report import phrases
 from poisonbound.report.charts import audit_charts
 from poisonbound.report.figures import rate
+from poisonbound.report.probing import detectors
 from poisonbound.report.tables import audit_tables
 from poisonbound.report.text import printable
 from poisonbound.report.verdict import verdict_of
@@ -29,7 +30,7 @@ def audit_parts(audit: Audit, pictures: Pictures | None) -> dict[str, object]:
     ]
     return {
         "verdict": verdict_of(audit),
-        "detector": phrases.assumed_detector(audit.detector),
+        "detectors": detectors(audit),
         "advice": [
             (" ".join(each.options), each.effect, rate(each.false_alarms)) for each in audit.advice
         ],

@@ -1,13 +1,21 @@
 """A probed detector's findings in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from poisonbound.auditing.results import Audit, Finding, Probed, ProbedDetector
 from poisonbound.report import phrases
 from poisonbound.report.figures import count, plural, rate, share
 
 
-def probed_detector(detector: ProbedDetector) -> str:
+def detectors(audit: Audit) -> dict[str, str]:
+    """The detectors that an audit is about, each under its heading."""
+    sphere = phrases.assumed_detector(audit.detector)
+    if audit.probed is None:
+        return {"Assumed detector": sphere}
+    return {"Probed detector": _probed_detector(audit.probed), "Hardened detector": sphere}
+
+
+def _probed_detector(detector: ProbedDetector) -> str:
     """The detector, and the loop that the audit put it in."""
     threshold = (
         "It keeps its own threshold"
@@ -65,4 +73,15 @@ def probed_notes(audit: Audit, detector: ProbedDetector) -> Iterator[str]:
         f"The control ran {plural(arrivals, 'arrival')} with no poison. Its false alarms: "
         f"{rate(audit.false_alarms[detector.name].rate)}."
     )
+    yield from unaided_breaches(findings)
     yield from phrases.caveats(findings)
+
+
+def unaided_breaches(findings: Iterable[Finding]) -> Iterator[str]:
+    """The detected targets that the control run let in."""
+    for finding in findings:
+        if finding.probed and (after := finding.probed.control_accepted_after):
+            yield (
+                f"Target {phrases.target_name(finding.target)} needs no poison: retraining on "
+                f"normal traffic alone let it in after {plural(after, 'arrival')}."
+            )

@@ -43,7 +43,7 @@ def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[Table]:
     title = f"Records that got the target past {detector.name}, weakest first"
     yield _table(title, rows, tuple(probed_notes(audit, detector)))
     hardened = replace(audit, findings=audit.findings[len(rows) :], probed=None)
-    title = "The hardened detector of poisonbound fit, on the same targets"
+    title = "The hardened detector of poisonbound fit, on the same targets and window"
     yield replace(_points(hardened), title=title)
 
 

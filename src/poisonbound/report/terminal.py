@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from poisonbound.auditing.results import Audit
 from poisonbound.report import phrases
 from poisonbound.report.figures import rate
-from poisonbound.report.probing import probed_detector
+from poisonbound.report.probing import detectors
 from poisonbound.report.tables import Table, audit_tables
 from poisonbound.report.text import printable
 
@@ -17,10 +17,8 @@ WIDTH = 100
 
 def audit_lines(audit: Audit) -> Iterator[str]:
     """The assumed detector, what needs no poison, the costs, the advice and the gate."""
-    if audit.probed:
-        yield from paragraph(f"Probed detector. {probed_detector(audit.probed)}")
-    role = "Hardened" if audit.probed else "Assumed"
-    yield from paragraph(f"{role} detector. {phrases.assumed_detector(audit.detector)}")
+    for heading, words in detectors(audit).items():
+        yield from paragraph(f"{heading}. {words}")
     yield from paragraph(f"Data. {phrases.data_read(audit.input)}")
     for note in audit.input.notes:
         yield from paragraph(note, "  ")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from poisonbound.auditing.results import Audit, Finding
 from poisonbound.report import phrases
 from poisonbound.report.figures import plural
+from poisonbound.report.probing import unaided_breaches
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,10 @@ class Verdict:
 
 def verdict_of(audit: Audit) -> Verdict:
     """Lead with the cheapest attack on a detected target, and say what is proved about it."""
-    detected = [each for each in audit.findings if each.gap > 0]
+    if audit.probed:
+        detected = [each for each in audit.findings if each.probed and each.points.floor != 0]
+    else:
+        detected = [each for each in audit.findings if each.gap > 0]
     accepted = phrases.already_accepted(audit)
     details = (
         [f"Already accepted with no poison: {accepted}"]
@@ -26,6 +30,7 @@ def verdict_of(audit: Audit) -> Verdict:
         else [accepted.capitalize()]
     )
     details += [f"Lock-out of {story}" for story in phrases.lock_outs(audit)]
+    details += unaided_breaches(detected)
     gate = "" if audit.gate is None else f"Gate {'passed' if audit.gate.passed else 'failed'}. "
     if audit.gate:
         details += [f"{failure}." for failure in audit.gate.failures]

@@ -55,7 +55,11 @@ class Arena:
 
 
 class Run:
-    """One strategy at one share of the traffic, a round at a time."""
+    """One strategy at one share of the traffic, a round at a time.
+
+    `course` holds, after each round, the hostile records sent and the share of the way to the
+    target that accepted ones have covered.
+    """
 
     def __init__(self, arena: Arena, aim: Aim, strategy: str, share: Fraction) -> None:
         self.arena, self.aim, self.strategy, self.share = arena, aim, strategy, share
@@ -66,6 +70,7 @@ class Run:
         self.planned = arena.window[:0]
         self.records: list[Matrix] = []
         self.hostile: list[Flags] = []
+        self.course = [(0, 0.0)]
         self.succeeded = False
         self.stopped: str | None = None
         self.first_distance = self.least_distance = float(aim.distances(self.known).min())
@@ -97,13 +102,12 @@ class Run:
         return float(np.mean(~self.detector.judge(rows).accepted))
 
     def trace(self) -> Trace:
-        """Every arrival. `shift` is the share of the way that accepted poison has covered."""
-        left = self.least_distance / (self.first_distance or 1)
+        """Every arrival. `shift` is where the `course` ended, or 1 after a win."""
         return Trace(
             strategy=self.strategy,
             succeeded=self.succeeded,
             length=self.arrivals,
-            shift=1.0 if self.succeeded else 1 - left,
+            shift=1.0 if self.succeeded else self.course[-1][1],
             stopped=self.stopped,
             records=np.vstack([self.arena.window[:0], *self.records]),
             rounds=np.arange(self.arrivals) // self.arena.interval + 1,
@@ -120,9 +124,10 @@ class Run:
         self.records.append(records)
         self.hostile.append(hostile)
         if len(landed := records[accepted & hostile]):
-            self.least_distance = min(self.least_distance, self.aim.distances(landed).min())
+            self.least_distance = min(self.least_distance, *self.aim.distances(landed).tolist())
             recent = self.aim.nearest(landed, PARENTS)
             self.known = np.vstack([recent, self.known])[: 2 * PARENTS]
+        self.course.append((self.sent(), 1 - self.least_distance / (self.first_distance or 1)))
 
     def _poison(self, count: int) -> Matrix:
         """Where rounds are short, a long attack plans several at once to save queries."""
