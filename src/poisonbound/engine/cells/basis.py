@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.engine.cells.diagram import add
+from poisonbound.engine.cells.products import multiply, subtract
 from poisonbound.engine.compiling import routine, step
 from poisonbound.engine.vectors import dot
 from poisonbound.terms.arrays import Matrix, Vector
@@ -54,10 +54,9 @@ def extend(basis: Basis, size: int, limit: float, direction: Vector) -> bool:
         coordinates[row] = 0.0
     length = left = dot(normal, normal)
     for _ in range(2):  # A second pass restores orthogonality after heavy cancellation.
+        multiply(basis.axes, size, normal, basis.weights)
+        subtract(basis.axes, size, basis.weights, normal)
         for row in range(size):
-            basis.weights[row] = dot(basis.axes[row], normal)
-        for row in range(size):
-            add(normal, -basis.weights[row], basis.axes[row])
             coordinates[row] += basis.weights[row]
         left = dot(normal, normal)
         if left > 0.01 * length:

@@ -41,9 +41,9 @@ def empty_cache(diagram: Diagram, capacity: int) -> Cache:
 
 
 @step
-def ceiling(cache: Cache, cell: int, centre: Vector, radius: float) -> float:
-    """No point of the cell and the ball has a larger ``direction·a``."""
-    return float(dot(cache.slopes[cell], centre) + radius * cache.norms[cell] + cache.levels[cell])
+def ceiling(cache: Cache, cell: int, at_centre: float, radius: float) -> float:
+    """The most ``direction·a`` in the cell and the ball, given ``slope·centre``."""
+    return float(at_centre + radius * cache.norms[cell] + cache.levels[cell])
 
 
 @routine
@@ -64,17 +64,11 @@ def revise(diagram: Diagram, cache: Cache, replaced: int, centre: Vector, radius
     total_up(diagram, cache, replaced)
     for cell in range(len(cache.sizes)):
         for place in range(cache.sizes[cell]):
-            if cache.borders[cell, place] == replaced:
+            if cache.borders[cell, place] == replaced and cache.weights[cell, place]:
+                total_up(diagram, cache, cell)
+                passed = ceiling(cache, cell, dot(cache.slopes[cell], centre), radius)
                 weight, cache.weights[cell, place] = cache.weights[cell, place], 0.0
                 total_up(diagram, cache, cell)
-                slope = cache.slopes[cell]
-                lapsed = ceiling(cache, cell, centre, radius)
-                level = cache.levels[cell] + weight * add_border(
-                    diagram, cell, replaced, -weight, slope
-                )
-                norm = math.sqrt(dot(slope, slope))
-                if dot(slope, centre) + radius * norm + level < lapsed:
+                if passed < ceiling(cache, cell, dot(cache.slopes[cell], centre), radius):
                     cache.weights[cell, place] = weight
-                    cache.norms[cell], cache.levels[cell] = norm, level
-                else:
-                    add_border(diagram, cell, replaced, weight, slope)
+                    total_up(diagram, cache, cell)

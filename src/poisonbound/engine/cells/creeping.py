@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from poisonbound.engine.cells.cache import revise
-from poisonbound.engine.cells.diagram import crossed_border, suspect
+from poisonbound.engine.cells.crossing import crossed_border, renew
 from poisonbound.engine.cells.flat import Flat, enter, project
 from poisonbound.engine.cells.search import Search, best_cell
 from poisonbound.engine.compiling import kernel, spliced, step
@@ -75,7 +75,7 @@ def _write(
         if (
             squared_distance(creep.point, memory.centre) <= limit**2
             and squared_distance(search.trial, site) > 0
-            and crossed_border(search.diagram, cell, search.trial, search.suspects) < 0
+            and crossed_border(search.diagram, search.suspects, cell, search.trial) < 0
         ):
             return True
     return False
@@ -100,7 +100,7 @@ def _note(creep: Creep, cell: int, radius: float) -> None:
     search = creep.search
     enter(creep.flat, search.diagram, cell)
     revise(search.diagram, search.cache, cell, creep.centre, radius)
-    suspect(search.suspects, cell)
+    renew(search.diagram, search.suspects, cell)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.engine.cells.diagram import Diagram
-from poisonbound.engine.compiling import kernel, routine
+from poisonbound.engine.compiling import kernel, routine, step
 from poisonbound.engine.validity import farthest_valid
 from poisonbound.engine.vectors import dot, embed
 from poisonbound.geometry.linear import LinearMap
@@ -40,7 +40,7 @@ class Flat(NamedTuple):
     seen: Vector
 
 
-@routine
+@step
 def project(flat: Flat, point: Vector, foot: Vector) -> float:
     """Write the point's foot on the flat, and return its squared height above it."""
     embed(flat.lens, point, flat.seen)

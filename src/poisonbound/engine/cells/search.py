@@ -7,11 +7,14 @@ import numpy as np
 
 from poisonbound.engine.cells.basis import Basis, empty_basis
 from poisonbound.engine.cells.cache import Cache, ceiling, empty_cache
+from poisonbound.engine.cells.crossing import Suspects, no_suspects
 from poisonbound.engine.cells.diagram import Diagram
+from poisonbound.engine.cells.products import multiply
 from poisonbound.engine.cells.solver import solve_cell
 from poisonbound.engine.compiling import spliced, step
 from poisonbound.engine.vectors import copy, dot
 from poisonbound.terms.arrays import Counts, Vector
+
 
 
 class Search(NamedTuple):
@@ -19,8 +22,6 @@ class Search(NamedTuple):
 
     Attributes
     ----------
-    suspects
-        Borders that were crossed lately.
     queue, ceilings
         The cells that may still win this step, and every cell's ceiling on its gain.
     trial, best
@@ -30,7 +31,7 @@ class Search(NamedTuple):
     diagram: Diagram
     cache: Cache
     basis: Basis
-    suspects: Counts
+    suspects: Suspects
     queue: Counts
     ceilings: Vector
     trial: Vector
@@ -43,9 +44,9 @@ def new_search(diagram: Diagram) -> Search:
     capacity = min(borders, width)
     return Search(
         diagram,
-        empty_cache(diagram, capacity),
+        empty_cache(diagram, capacity + 1),
         empty_basis(capacity, width),
-        suspects=np.zeros(2 * math.isqrt(borders), np.int64),
+        suspects=no_suspects(diagram),
         queue=np.zeros(count, np.int64),
         ceilings=np.zeros(count),
         trial=np.zeros(width),
@@ -78,9 +79,12 @@ def best_cell(search: Search, centre: Vector, radius: float, patience: int) -> i
     """
     diagram, cache, basis, suspects, queue, ceilings, trial, best = search
     offsets, urgencies = diagram.offsets, diagram.urgencies
+    multiply(cache.slopes, len(queue), centre, ceilings)
     for cell in range(len(queue)):
         queue[cell] = cell
-        ceilings[cell] = urgencies[cell] * (ceiling(cache, cell, centre, radius) - offsets[cell])
+        ceilings[cell] = urgencies[cell] * (
+            ceiling(cache, cell, ceilings[cell], radius) - offsets[cell]
+        )
     winner, worth, waiting = -1, -math.inf, len(queue)
     while patience >= 0:
         waiting, cell = _keep_contenders(queue, waiting, ceilings, worth)

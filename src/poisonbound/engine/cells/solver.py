@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from poisonbound.engine.cells.basis import Basis, express_in_normals, extend, remove
 from poisonbound.engine.cells.cache import Cache, total_up
-from poisonbound.engine.cells.diagram import Diagram, add, add_border, crossed_border
+from poisonbound.engine.cells.crossing import Suspects, crossed_border
+from poisonbound.engine.cells.diagram import Diagram, add_border
+from poisonbound.engine.cells.products import subtract
 from poisonbound.engine.compiling import routine, spliced, step
 from poisonbound.engine.vectors import copy, dot
 from poisonbound.terms.arrays import Counts, Vector
@@ -94,16 +96,16 @@ def _place(
 ) -> None:
     """From the foot of the binding borders, run along them to the edge of the ball."""
     copy(direction, point)
+    subtract(basis.axes, size, basis.pull, point)
     room = radius**2
     for row in range(size):
-        add(point, -basis.pull[row], basis.axes[row])
+        basis.weights[row] = -basis.foot[row]
         room -= basis.foot[row] ** 2
     along = math.sqrt(dot(point, point))
     stretch = math.sqrt(max(room, 0.0)) / along if along > FLAT else 0.0
     for axis in range(len(point)):
         point[axis] = centre[axis] + stretch * point[axis]
-    for row in range(size):
-        add(point, basis.foot[row], basis.axes[row])
+    subtract(basis.axes, size, basis.weights, point)
 
 
 @spliced
@@ -115,22 +117,21 @@ def _admit(
     cell: int,
     border: int,
     centre: Vector,
-) -> int:
-    """Make a crossed border binding, and return the new size; -1 if the cell is empty.
+) -> tuple[int, bool]:
+    """Make a crossed border binding. Returns the new size, and False if the cell is empty.
 
-    A border that depends on the others takes weight from them until one leaves.
+    A border that depends on the others takes weight from them until one leaves. If none does, its
+    huge weight stays in the cache as the proof that the cell is empty.
     """
-    weight = 0.0
-    while not _offer_border(diagram, basis, size, cell, border, centre):
+    weight, left = 0.0, True
+    while left and not _offer_border(diagram, basis, size, cell, border, centre):
         for row in range(size):
             basis.weights[row] = -basis.triangle[size, row]
         express_in_normals(basis, size)
         moved, left = _move(basis, size, binding, 1 / LEAST_PRESSURE)
-        if not left:
-            return -1
-        weight, size = weight + moved, size - 1
+        weight, size = weight + moved, size - left
     binding.borders[size], binding.weights[size] = border, weight
-    return size + 1
+    return size + 1, left
 
 
 @spliced
@@ -152,7 +153,7 @@ def solve_cell(
     diagram: Diagram,
     cache: Cache,
     basis: Basis,
-    suspects: Counts,
+    suspects: Suspects,
     cell: int,
     centre: Vector,
     radius: float,
@@ -169,13 +170,13 @@ def solve_cell(
         if value <= to_beat:
             break
         _place(basis, size, diagram.direction, centre, radius, point)
-        border = crossed_border(diagram, cell, point, suspects)
+        border = crossed_border(diagram, suspects, cell, point)
         found = border < 0
         if found:
             break
-        size = _admit(diagram, basis, size, binding, cell, border, centre)
-        if size < 0:
+        size, has_room = _admit(diagram, basis, size, binding, cell, border, centre)
+        if not has_room:
             break
-    cache.sizes[cell] = max(size, 0)
+    cache.sizes[cell] = size
     total_up(diagram, cache, cell)
     return found
