@@ -16,7 +16,6 @@ from poisonbound.engine.vectors import copy, dot
 from poisonbound.terms.arrays import Counts, Vector
 
 
-
 class Search(NamedTuple):
     """A diagram, what earlier steps learned of it, and room to work. No part is N × N.
 
