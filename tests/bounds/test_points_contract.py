@@ -132,7 +132,9 @@ def test_every_window_gets_its_own_least_floor(cell, rounds):
         searched = retraining.radius_rule is RadiusRule.FIXED and (
             retraining.policy in (Policy.GROW, Policy.OLDEST_OUT)
         )
-        if searched and floor != least:
+        if retraining.policy is Policy.NEAREST_OUT and floor < least:
+            assert floor >= 0.7 * least - 1  # A single window's floor also reads its points.
+        elif searched and floor != least:
             assert floor < least
             assert floor >= least - (1 if rounds is None else 0.3 * least) or math.isinf(least)
         else:

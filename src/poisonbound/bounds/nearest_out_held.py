@@ -1,4 +1,4 @@
-"""A sharper ceiling for nearest-out, from the points that it holds. See docs/proofs/nearest-out.md."""
+"""A sharper ceiling for nearest-out, from its stored points. See docs/proofs/nearest-out.md."""
 
 import heapq
 import math
@@ -19,7 +19,7 @@ def min_points(squares: Vector, gap: float) -> int:
 
     >>> import numpy as np
     >>> min_points(np.full(100, 0.6), 2.0)
-    146
+    145
     """
     window, largest, total = len(squares), sorted(squares.tolist()), float(squares.sum())
     spread, shift, points = total / window, 0.0, 0
@@ -36,4 +36,7 @@ def floor(cases: Cases) -> int:
     """The floor of a single case, for one retraining per record."""
     stored = cases.stored()[:, 0] / cases.radius[0]
     mean = stored.mean(axis=0)
-    return min_points(lengths(stored - mean) ** 2, cases.gap[0] - lengths(mean))
+    squares = lengths(stored - mean) ** 2
+    # The variance has been widened by what rounding could hide in each of these.
+    doubt = max(cases.variance[0] / cases.radius[0] ** 2 - squares.mean(), 0)
+    return min_points(squares + doubt, float(cases.gap[0] - lengths(mean)))

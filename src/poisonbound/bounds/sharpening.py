@@ -8,6 +8,8 @@ from poisonbound.bounds import (
     grow,
     grow_deadline,
     grow_relaxed,
+    guards,
+    nearest_out_held,
     oldest_out_deadline,
     oldest_out_exact,
     oldest_out_grid,
@@ -34,6 +36,8 @@ def sharpened(certificate: Certificate, cases: Cases, theorem: Theorem) -> Certi
         certificate = _growing(certificate, cases)
     elif theorem is theorems.LARGEST_MEAN:
         certificate = _sliding(certificate, cases)
+    elif theorem is theorems.NEAREST_OUT:
+        certificate = _nearest_out(certificate, cases)
     elif theorem is theorems.ANY_REMOVAL and cases.retraining.policy is Policy.RANDOM_OUT:
         in_time = cases.gap[0] <= (cases.rounds or math.inf)
         expected = _count(cases.count * cases.gap[0]) if in_time else None
@@ -77,6 +81,13 @@ def _sliding(certificate: Certificate, cases: Cases) -> Certificate:
     starts = oldest_out_grid.head_starts(kept)
     floor = oldest_out_grid.min_points(starts, cases.count, gap, rounds, best.floor)
     return replace(certificate, floor=floor)
+
+
+def _nearest_out(certificate: Certificate, cases: Cases) -> Certificate:
+    if certificate.floor is None or certificate.floor >= nearest_out_held.MOST_STEPS:
+        return certificate
+    held = nearest_out_held.floor(guards.within_budget(rounding.conceded(cases)))
+    return replace(certificate, floor=max(certificate.floor, held))
 
 
 def _gap(cases: Cases) -> Fraction:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from poisonbound.engine.cells.cache import revise
-from poisonbound.engine.cells.crossing import crossed_border, renew
+from poisonbound.engine.cells.crossing import has_crossed, renew
 from poisonbound.engine.cells.flat import Flat, enter, project
 from poisonbound.engine.cells.search import Search, best_cell
 from poisonbound.engine.compiling import kernel, spliced, step
@@ -75,7 +75,7 @@ def _write(
         if (
             squared_distance(creep.point, memory.centre) <= limit**2
             and squared_distance(search.trial, site) > 0
-            and crossed_border(search.diagram, search.suspects, cell, search.trial) < 0
+            and not has_crossed(search.diagram, search.suspects, cell, search.trial)
         ):
             return True
     return False

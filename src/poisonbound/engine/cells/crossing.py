@@ -25,6 +25,8 @@ class Suspects(NamedTuple):
         Copies of their sites, side by side.
     turn
         One number: the place in the ring that is overwritten next.
+    depths
+        The squared distance by which the last point lay beyond each; 0 if it did not.
     products
         Scratch: one number for each of the diagram's rows.
     """
@@ -32,6 +34,7 @@ class Suspects(NamedTuple):
     borders: Counts
     sites: Matrix
     turn: Counts
+    depths: Vector
     products: Vector
 
 
@@ -40,7 +43,9 @@ def no_suspects(diagram: Diagram) -> Suspects:
     count = len(diagram.lifts)
     borders = np.zeros(STRETCHES + 4 * (math.isqrt(count) // 4), np.int64)
     products = np.empty(max(count, len(borders)))
-    return Suspects(borders, diagram.sites[borders], np.zeros(1, np.int64), products)
+    return Suspects(
+        borders, diagram.sites[borders], np.zeros(1, np.int64), np.zeros(len(borders)), products
+    )
 
 
 @step
@@ -70,13 +75,13 @@ def _is_copy(diagram: Diagram, cell: int, border: int, lead: float) -> bool:
 
 
 @spliced
-def _farthest(
+def _sound(
     diagram: Diagram, suspects: Suspects, cell: int, own_score: float, tolerance: float
-) -> int:
-    """The suspect that the point lies farthest beyond, or -1."""
-    worst, farthest = -1, 0.0
+) -> bool:
+    """Fill in the depths. False if no suspect is crossed."""
+    found, site = False, diagram.sites[cell]
     for place in range(len(suspects.borders)):
-        border = suspects.borders[place]
+        border, suspects.depths[place] = suspects.borders[place], 0.0
         score, is_wall = (
             suspects.products[place] - diagram.lifts[border],
             border >= len(diagram.offsets),
@@ -85,12 +90,9 @@ def _farthest(
         if excess > tolerance and (
             is_wall or not _is_copy(diagram, cell, border, score - own_score)
         ):
-            normal = (
-                1.0 if is_wall else squared_distance(suspects.sites[place], diagram.sites[cell])
-            )
-            if excess**2 > farthest * normal:
-                worst, farthest = border, excess**2 / normal
-    return worst
+            normal = 1.0 if is_wall else squared_distance(suspects.sites[place], site)
+            suspects.depths[place], found = excess**2 / normal, True
+    return found
 
 
 @spliced
@@ -118,16 +120,28 @@ def _scan(
 
 
 @routine
-def crossed_border(diagram: Diagram, suspects: Suspects, cell: int, point: Vector) -> int:
-    """A border that `point` lies beyond by more than rounding, or -1 if it is in the cell."""
+def has_crossed(diagram: Diagram, suspects: Suspects, cell: int, point: Vector) -> bool:
+    """Whether `point` lies outside the cell by more than rounding."""
     own_score = dot(diagram.sites[cell], point) - diagram.lifts[cell]
     tolerance = diagram.margin / 16 + ROUNDING
     for scanned in range(2):
         multiply(suspects.sites, len(suspects.borders), point, suspects.products)
-        border = _farthest(diagram, suspects, cell, own_score, tolerance)
-        if border >= 0 or scanned:
+        found = _sound(diagram, suspects, cell, own_score, tolerance)
+        if found or scanned:
             break
         multiply(diagram.sites, len(diagram.lifts), point, suspects.products)
         if not _scan(diagram, suspects, cell, own_score, tolerance):
             break
-    return border
+    return found
+
+
+@step
+def next_crossed(suspects: Suspects) -> int:
+    """Take the deepest of the borders that `has_crossed` found; -1 once none is left."""
+    deepest, depth = -1, 0.0
+    for place in range(len(suspects.borders)):
+        if suspects.depths[place] > depth:
+            deepest, depth = suspects.borders[place], suspects.depths[place]
+    for place in range(len(suspects.borders)):
+        suspects.depths[place] *= suspects.borders[place] != deepest
+    return deepest

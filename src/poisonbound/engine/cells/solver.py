@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from poisonbound.engine.cells.basis import Basis, express_in_normals, extend, remove
 from poisonbound.engine.cells.cache import Cache, total_up
-from poisonbound.engine.cells.crossing import Suspects, crossed_border
+from poisonbound.engine.cells.crossing import Suspects, has_crossed, next_crossed
 from poisonbound.engine.cells.diagram import Diagram, add_border
 from poisonbound.engine.cells.products import subtract
 from poisonbound.engine.compiling import routine, spliced, step
@@ -19,6 +19,8 @@ from poisonbound.terms.arrays import Counts, Vector
 FLAT = 1e-7
 """Where less of the direction than this runs along the borders, the ball does not bind."""
 LEAST_PRESSURE = 1e-10
+AT_ONCE = 4
+"""So many crossed borders are taken in between two moves."""
 
 
 class Binding(NamedTuple):
@@ -135,6 +137,27 @@ def _admit(
 
 
 @spliced
+def _admit_more(
+    diagram: Diagram,
+    basis: Basis,
+    size: int,
+    binding: Binding,
+    cell: int,
+    suspects: Suspects,
+    centre: Vector,
+) -> int:
+    """Make the next deepest crossed borders binding too, where they are independent."""
+    for _ in range(AT_ONCE - 1):
+        border = next_crossed(suspects)
+        if border < 0:
+            break
+        if _offer_border(diagram, basis, size, cell, border, centre):
+            binding.borders[size], binding.weights[size] = border, 0.0
+            size += 1
+    return size
+
+
+@spliced
 def _resume(
     diagram: Diagram, basis: Basis, held: int, binding: Binding, cell: int, centre: Vector
 ) -> int:
@@ -170,13 +193,13 @@ def solve_cell(
         if value <= to_beat:
             break
         _place(basis, size, diagram.direction, centre, radius, point)
-        border = crossed_border(diagram, suspects, cell, point)
-        found = border < 0
+        found = not has_crossed(diagram, suspects, cell, point)
         if found:
             break
-        size, has_room = _admit(diagram, basis, size, binding, cell, border, centre)
+        size, has_room = _admit(diagram, basis, size, binding, cell, next_crossed(suspects), centre)
         if not has_room:
             break
+        size = _admit_more(diagram, basis, size, binding, cell, suspects, centre)
     cache.sizes[cell] = size
     total_up(diagram, cache, cell)
     return found
