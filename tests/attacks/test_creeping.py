@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from poisonbound.attacks.goal import Goal
+from poisonbound.attacks.greedy import greedy_walk
 from poisonbound.attacks.replay import STALLED
 from poisonbound.attacks.search import cheapest_attack
 from poisonbound.engine.sphere import Sphere
@@ -133,3 +134,9 @@ def test_a_hopeless_pace_ends_the_search_early():
 def test_a_wide_window_costs_about_one_record_a_point_for_each_radius():
     sphere = detector(rows(32, 100), radius=7.3)
     assert attack(sphere, ahead(sphere, 2)).length <= 200
+
+
+def test_foresight_gets_past_where_abandoned_points_stall_plain_greed():
+    sphere = detector(window := rows(4, 100), radius=3.6)
+    assert greedy_walk(window, 3.6, np.eye(4)[0], steps=8000).shifts[-1] < 12
+    assert attack(sphere, ahead(sphere, 15)).length < 4000

@@ -17,8 +17,6 @@ WORK = 4 * 10**9
 """The step budget, in coordinates touched."""
 ON_COURSE = 0.995
 """The search starts afresh once the cosine between its heading and the target's is below this."""
-WIDE = 4
-"""From this many free coordinates on, the point farthest behind nearly always gives a good step."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,15 @@ class Creeping:
 
 
 def creeping(sphere: Sphere, goal: Goal) -> Creeping | None:
-    """The settings that suit this detector; None if no coordinate is free to search over."""
+    """The settings that suit this detector; None if no coordinate is free to search over.
+
+    The more coordinates are free, the less it costs to rescue a lagging point, and the more often
+    the first cell opened is nearly the best.
+    """
     width = Flats.of(sphere, goal.domain, 0.0).width if sphere.radius else 0
     if not width:
         return None
-    return Creeping(1.0, 2) if width >= WIDE else Creeping(0.0, 16)
+    return Creeping(foresight=min(0.15 * width, 1.0), patience=min(2 + 500 // width**2, 32))
 
 
 class _Run:
