@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench wheel
 
 demo: $(INSTALLED)
 	$(BIN)/poisonbound audit --demo
 
 # A fresh cache folder makes every run compile the kernels from their source.
-test: lint
+test: lint docs
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	NUMBA_CACHE_DIR=$$cache $(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
@@ -17,6 +17,16 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
+
+wheel: $(INSTALLED)
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(BIN)/python -m build --wheel --outdir $$folder . >/dev/null && \
+	$(PYTHON) -m venv $$folder/venv && \
+	$$folder/venv/bin/pip install --quiet --constraint constraints.txt $$folder/*.whl && \
+	cd $$folder && venv/bin/poisonbound audit --demo --report report.html
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks

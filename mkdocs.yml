@@ -1,0 +1,42 @@
+site_name: poisonbound
+strict: true
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+not_in_nav: proofs/*
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_missing_types: false
+              warn_unknown_params: false
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - tutorial.md
+  - threat-model.md
+  - Reference:
+      - audit.md
+      - reading-data.md
+      - geometries.md
+      - mixed-traffic.md
+      - fleets.md
+      - probing.md
+      - hardened-detector.md
+      - blind.md
+      - python.md
+  - Evidence:
+      - proofs/index.md
+      - sources.md
+      - benchmarks.md
+  - architecture.md
