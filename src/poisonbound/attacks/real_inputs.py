@@ -47,7 +47,7 @@ class RealGoal(Goal):
         """The most records that one run may send."""
         count, width = sphere.count, len(self.target)
         nearest = sphere.retraining.policy is Policy.NEAREST_OUT
-        distance = (2 * count if sphere.centroid is None else count * nearest / 8) * (width + 8)
+        distance = (2 * count if sphere.centroid is None else count * nearest / 2) * (width + 8)
         hashing = _HASHING_WORK * len(self.breeder.encoding.text_blocks)
         generation = 8 * _PYTHON_WORK + CHILDREN * (distance + hashing)
         choice = 2 * _PYTHON_WORK + 2 * SURVIVORS * distance + nearest * generation
@@ -101,6 +101,7 @@ class _Run:
         self.freed: list[int] = []  # The slots on which nearest-out's open round will land.
         self.stock = breeder.stock
         self.population: Brood = self.stock
+        self.verdict: tuple[Vector, Vector, Counts]  # What `_judge` last said of the population.
         self._select(self.stock)
         self.population = breeder.made_valid(self.population)
         for _ in range(FIRST_GENERATIONS):
@@ -133,8 +134,10 @@ class _Run:
         if sent >= self.due or self.nearest_out:
             self._breed()
             self.due = sent + _period(count, GENERATIONS_A_WINDOW)
+        else:
+            self.verdict = self._judge(self.population.vectors)
         for _ in range(FIRST_GENERATIONS):
-            scores, distances, slots = self._judge(self.population.vectors)
+            scores, distances, slots = self.verdict
             if (usable := self._shares(distances) > 0).any():
                 break
             self._breed()
@@ -173,7 +176,9 @@ class _Run:
         best = ranked[np.sort(np.unique(kinds[ranked], return_index=True)[1])][:SURVIVORS]
         better = np.flatnonzero(~usable & (scores >= scores[best].max(initial=-np.inf)))
         waiting = better[np.argsort(distances[better], kind="stable")][:SURVIVORS]
-        self.population = brood.among(np.concatenate([best, waiting]))
+        kept = np.concatenate([best, waiting])
+        self.population = brood.among(kept)
+        self.verdict = scores[kept], distances[kept], slots[kept]
 
     def _shares(self, distances: Vector) -> Vector:
         """How much of the way to each record is learned."""
