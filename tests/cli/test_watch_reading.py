@@ -152,7 +152,7 @@ def test_no_records_are_no_error(watch):
 @settings(max_examples=25)
 @given(
     st.lists(
-        st.tuples(*[st.text('ab,"\n', max_size=5).map("x{}".format)] * 2), min_size=1, max_size=6
+        st.tuples(*[st.text('a ,"\n', max_size=5).map("x{}".format)] * 2), min_size=1, max_size=6
     ),
     st.integers(1, 5),
 )
@@ -203,3 +203,19 @@ def test_an_exported_attack_beats_the_plain_detector_and_not_the_hardened(comman
             all(each["accepted"] for each in answers(command("watch", model, attack))) == accepted
         )
         assert (load(model).distance([[70]])[0] <= 1) == accepted
+
+
+def test_spaces_are_kept_only_inside_quotes():
+    splits = split_rows(iter([[" a, b"], ['" a", " b"']]), ",", 2, {"a": 0, "b": 1})
+    assert pl.concat(split.cells.frame for split in splits).rows() == [("a", "b"), (" a", " b")]
+
+
+@pytest.mark.parametrize("hosts", ["a", "ab"])
+def test_a_prometheus_reply_is_watched_if_it_holds_one_series(hosts, watch):
+    series = [{"metric": {"host": host}, "values": [[1, "1.5"], [2, "NaN"]]} for host in hosts]
+    reply = {"status": "success", "data": {"resultType": "matrix", "result": series}}
+    outcome = watch(json.dumps(reply), fitted_on=pl.DataFrame({"value": [1.0, 2.0]}))
+    if len(hosts) == 1:
+        assert [each["accepted"] for each in answers(outcome)] == [True, False]
+    else:
+        assert (outcome.status, "one series" in outcome.err) == (2, True)

@@ -13,7 +13,6 @@ from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input
 from poisonbound.features.roles import Roles
 from poisonbound.files.writing import refuse_overwrite
-from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_WINDOW
 from poisonbound.terms.numbers import positive, whole
 from poisonbound.terms.threat import Threat
@@ -146,10 +145,10 @@ def _fit(source: Input, brief: Brief, out: Path, json: bool) -> None:
     from poisonbound.auditing.standing import fit_on
     from poisonbound.features.traffic import split_traffic
     from poisonbound.files.model import write_model
+    from poisonbound.files.streams import require_one_series
     from poisonbound.report.standing import fit_document, fit_lines
 
-    if source.roles.by and (series := source.table[source.roles.by].n_unique()) > 1:
-        raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
+    require_one_series(source.table, source.roles.by)
     traffic = split_traffic(source.table, source.roles)
     with showing_progress() as progress:
         progress("Fitting the detector")

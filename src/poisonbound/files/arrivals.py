@@ -42,7 +42,7 @@ def arriving_lines(path: Path | None, encoding: str | None) -> Iterator[list[str
         rest = rest[: MAX_LINE_LENGTH + 1]
         if lines or not chunk:
             yield lines
-    yield (rest + decoder.decode(b"", final=True)).splitlines()
+    yield (rest + decoder.decode(b"", final=True)).split("\n")
 
 
 def _decoder(encoding: str) -> io.IncrementalNewlineDecoder:

@@ -33,8 +33,8 @@ def split_rows(
     held: list[str] = []
     for arrived in chain(batches, [[]]):
         lines = held + arrived
-        text = "".join(lines)
-        if '"' in text or sign == " ":
+        text = _JOINT + _JOINT.join(lines)
+        if sign == " " or any(mark in text for mark in ('"', sign + " ", _JOINT + " ")):
             records, held = _unquoted(lines, sign, width, more_coming=bool(arrived))
             split = _split(records, _JOINT, width, places)
         else:
@@ -59,10 +59,7 @@ def _split(
     }
     errors |= dict.fromkeys(texts.is_null().arg_true(), "the row has a stray or unclosed quote")
     errors |= dict.fromkeys((texts.str.len_chars() > MAX_LINE_LENGTH).arg_true(), TOO_LONG)
-    cells = {
-        name: rows.list.get(place, null_on_oob=True).str.strip_chars_start(" ")
-        for name, place in places.items()
-    }
+    cells = {name: rows.list.get(place, null_on_oob=True) for name, place in places.items()}
     return Split(Cells(pl.DataFrame(cells)), errors)
 
 

@@ -29,7 +29,7 @@ from poisonbound.terms.arrays import Flags, Matrix
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
 
-__all__ = ["Batch", "Wanted", "read_batches"]
+__all__ = ["Batch", "Wanted", "read_batches", "require_one_series"]
 
 _BATCH_CELLS = 2**20
 _BATCH_ROWS = 2**16
@@ -55,10 +55,18 @@ def read_batches(
                 yield reader.batch(split, start, step)
 
 
+def require_one_series(table: pl.DataFrame, by: str | None) -> None:
+    """Refuse to blend the series of a Prometheus reply."""
+    if by is not None and (series := table[by].n_unique()) > 1:
+        raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
+
+
 def _splits(path: Path | None, wanted: Wanted, reading: Reading) -> Iterator[Split]:
     if path is not None and _is_read_whole(path):
         cells = read_cells(path, reading)
-        frame = cells.frame[:, wanted.places(cells.frame.columns)]
+        require_one_series(cells.frame, cells.by)
+        table = cells.frame.drop(cells.by or [])
+        frame = table[:, wanted.places(table.columns)]
         frame.columns = list(wanted.encoding.names)
         return iter([Split(Cells(frame, cells.usual_mark, cells.native), {})])
     if reading.sheet is not None:
