@@ -9,8 +9,7 @@ from poisonbound.auditing.standing import Fit, Reach, Standing
 from poisonbound.report import phrases
 from poisonbound.report.document import finding_document
 from poisonbound.report.figures import plural, rate
-from poisonbound.report.tables import Table
-from poisonbound.report.terminal import paragraph, table_lines
+from poisonbound.report.layout import Table, paragraph, table_lines
 from poisonbound.terms.choices import RadiusRule
 
 COLUMNS_SHOWN = 12

@@ -1,23 +1,13 @@
 """The audit's tables as rows of text, for the terminal and the page alike."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from poisonbound.auditing.results import Audit, Finding, ProbedDetector, Seconds
 from poisonbound.report import phrases
 from poisonbound.report.figures import count, rate, share
+from poisonbound.report.layout import Table
 from poisonbound.report.probing import probed_notes, probed_row
-
-
-@dataclass(frozen=True)
-class Table:
-    """Cells of text. The first `names` columns hold names, and the rest figures."""
-
-    title: str
-    header: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-    notes: tuple[str, ...] = ()
-    names: int = 2
 
 
 def audit_tables(audit: Audit) -> Iterator[Table]:
