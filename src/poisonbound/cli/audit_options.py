@@ -55,6 +55,26 @@ class GateOptions:
     max_false_alarms: Numeral = None
 
 
+@Parameter(name="*", group=Group("Fleets"))
+@dataclass(frozen=True, kw_only=True)
+class FleetOptions:
+    """How a table is cut into groups, and where they are audited.
+
+    Parameters
+    ----------
+    by
+        A column such as the host. Each of its values gets its own detector and audit.
+    jobs
+        Audit the groups on this many processes.
+    scheduler
+        Audit the groups on the Dask cluster whose scheduler has this address.
+    """
+
+    by: str | None = None
+    jobs: Numeral = None
+    scheduler: str | None = None
+
+
 @Parameter(name="*", group=Group("Output"))
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:

@@ -74,6 +74,11 @@ def as_text(column: pl.Series) -> pl.Series:
         ) from None
 
 
+def group_names(column: pl.Series) -> pl.Series:
+    """Each row's group, as text without padding; empty where it has none."""
+    return as_text(column).fill_null("").str.strip_chars()
+
+
 def require_distinct(names: Sequence[str]) -> None:
     """Refuse a name that stands for two columns."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from poisonbound.features.feature import Feature, category_key
-from poisonbound.features.frames import as_text
+from poisonbound.features.frames import as_text, group_names
 from poisonbound.features.numerals import holds_numbers
 from poisonbound.features.roles import Roles, listed
 from poisonbound.features.times import looks_like_times
@@ -49,13 +49,14 @@ def column_kinds(table: pl.DataFrame, roles: Roles) -> Kinds:
         raise InputError(f"{table.width:,} columns are past the limit of {MAX_COLUMNS:,}")
     roles.check(table.columns)
     options = roles.options()
+    groups = None if roles.by is None else group_names(table[roles.by])
     kinds, notes = {}, []
     for column in table.iter_columns():
         if option := options.get(column.name):
             kinds[column.name] = _KIND_OF_OPTION.get(option, option)
             continue
         kind = "number" if column.dtype.is_numeric() or _numbers_as_text(column) else "category"
-        if doubt := _doubt(column, kind):
+        if doubt := _doubt(column, kind, groups):
             notes.append(f"Column {column.name!r} is left out: {doubt}.")
         kinds[column.name] = "ignored" if doubt else kind
     found = Kinds(kinds, tuple(notes))
@@ -75,7 +76,7 @@ def suspect_name(name: str) -> str | None:
     return next((what for what, names in suspects if names.fullmatch(words)), None)
 
 
-def _doubt(column: pl.Series, kind: str) -> str | None:
+def _doubt(column: pl.Series, kind: str, groups: pl.Series | None) -> str | None:
     keep = "--number" if kind == "number" else "--categorical"
     suspect = suspect_name(column.name)
     if suspect == "label":
@@ -86,7 +87,7 @@ def _doubt(column: pl.Series, kind: str) -> str | None:
         return f"it is named like a row number or identifier; {keep} makes it a feature"
     if len(column) < _ENOUGH_ROWS:
         return None
-    if column.dtype.is_numeric() and _counts(column):
+    if column.dtype.is_numeric() and (_counts(column) or _counts_in_each(column, groups)):
         return "it only counts up or down, like a row number; --number makes it a feature"
     if kind == "category" and 2 * as_text(column).n_unique() > len(column):
         return "most of its values differ, like identifiers; --text makes it a feature"
@@ -101,6 +102,16 @@ def _counts(column: pl.Series) -> bool:
         if not ((rises.all() or falls.all()) and (values == np.rint(values)).all()):
             return False
     return True
+
+
+def _counts_in_each(column: pl.Series, groups: pl.Series | None) -> bool:
+    """Whether it does so within the groups, as a row number that starts again for each host."""
+    values = column.cast(pl.Float64)
+    if groups is None or not (values == values.round()).all():
+        return False
+    table = pl.DataFrame({"value": values, "group": groups})
+    steps = table.select(pl.col("value").diff().over("group")).to_series().drop_nulls()
+    return len(steps) >= _ENOUGH_ROWS - 1 and ((steps > 0).all() or (steps < 0).all())
 
 
 def fit_features(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> tuple[Feature, ...]:

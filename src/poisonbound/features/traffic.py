@@ -19,7 +19,7 @@ from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_ROWS
 
-__all__ = ["Roles", "Traffic", "split_traffic"]
+__all__ = ["Roles", "Traffic", "frame_and_kinds", "split_traffic", "target_records"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,19 +61,20 @@ class Traffic:
 
 
 def split_traffic(
-    table: Any, roles: Roles = Roles(), targets: Any = None, row_numbers: Counts | None = None
+    table: Any, roles: Roles = Roles(), targets: Any = None, row_numbers: Counts | None = None, kinds: Kinds | None = None
 ) -> Traffic:
     """Fit an encoding on the normal rows of a table, and encode them and the targets.
 
-    `targets`, if given, replace the labelled ones. `row_numbers` says where the rows of a table
-    stood in the file that it is a part of.
+    `targets`, if given, replace the labelled ones. Where the table is a part of a larger one,
+    `row_numbers` says where its rows stood, and `kinds` what the whole table's columns are.
 
     >>> table = pl.DataFrame({"cpu": [11.0, 95.0, 12.0], "label": ["normal", "Miner", "normal"]})
     >>> traffic = split_traffic(table, Roles(label="label"))
     >>> traffic.normal.tolist(), traffic.targets.tolist(), traffic.target_labels
     ([[11.0], [12.0]], [[95.0]], ('miner',))
     """
-    frame, kinds = _frame_and_kinds(table, roles)
+    is_part = kinds is not None
+    frame, kinds = frame_and_kinds(table, roles) if kinds is None else (table, kinds)
     numbers = np.arange(1, frame.height + 1) if row_numbers is None else np.asarray(row_numbers)
     records = pl.DataFrame({x: typed(frame[x], kinds.of[x], numbers) for x in kinds.features})
     rows = sort_rows(frame, records, kinds, roles, numbers)
@@ -98,10 +99,13 @@ def split_traffic(
         skipped_targets=rows.skipped_targets if targets is None else 0,
         notes=(*kinds.notes, *rows.notes),
     )
-    return traffic if targets is None else _with_targets(traffic, targets, roles)
+    if targets is None or (is_part and not len(targets)):
+        return traffic
+    return _with_targets(traffic, targets, roles)
 
 
-def _frame_and_kinds(table: Any, roles: Roles) -> tuple[pl.DataFrame, Kinds]:
+def frame_and_kinds(table: Any, roles: Roles) -> tuple[pl.DataFrame, Kinds]:
+    """A table or an array as a frame within the limits, and its columns' kinds."""
     if is_table(table):
         frame = as_frame(table)
     else:
@@ -116,15 +120,21 @@ def _frame_and_kinds(table: Any, roles: Roles) -> tuple[pl.DataFrame, Kinds]:
     return frame, Kinds(dict.fromkeys(frame.columns, "number"), ())
 
 
-def _with_targets(traffic: Traffic, targets: Any, roles: Roles) -> Traffic:
-    encoding = traffic.encoding
+def target_records(targets: Any, encoding: Encoding) -> pl.DataFrame:
+    """The feature columns of given targets. None of them may be skipped."""
     try:
-        targets = as_frame(targets) if is_table(targets) else targets
         records = encoding.records(targets)
     except InputError as error:
         raise InputError(f"in the targets, {error}") from None
     if not records.height:
         raise InputError("the targets have no rows")
+    return records
+
+
+def _with_targets(traffic: Traffic, targets: Any, roles: Roles) -> Traffic:
+    encoding = traffic.encoding
+    targets = as_frame(targets) if is_table(targets) else targets
+    records = target_records(targets, encoding)
     labels: list[str | None] = [None] * records.height
     if is_table(targets) and roles.label in targets.columns:
         labels = [label or None for label in read_labels(targets[roles.label])]

@@ -15,6 +15,8 @@ MAX_EXPONENT = 100
 """A number given as an option is 0, or lies between 10 to the minus and plus this power."""
 MAX_ROWS = 10**8
 MAX_COLUMNS = 10**4
+MAX_GROUPS = 10**5
+"""Distinct values in the column of ``--by``."""
 MAX_CATEGORIES = 1000
 """Distinct values in one categorical column."""
 MAX_CELLS = 5 * 10**8

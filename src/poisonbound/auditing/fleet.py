@@ -1,0 +1,124 @@
+"""One audit for each group of a table, ranked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.results import Audit, Cost, Finding, Gate
+from poisonbound.auditing.running import NO_TARGETS, Progress, run_audit
+from poisonbound.auditing.workers import Workers
+from poisonbound.features.groups import Part
+from poisonbound.features.traffic import Traffic
+from poisonbound.terms.errors import InputError
+
+LOST = "its worker died each time that it was tried; it may need more memory"
+UNJUDGED = "it has no real target, so nothing is proved for it"
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    """The answer for every group. Its audits hold all figures, but not the attacks' records.
+
+    Attributes
+    ----------
+    by
+        The column that names the groups.
+    groups
+        The audit of each group that could be audited, weakest first. There is at least one.
+    errors
+        Why each other group could not.
+    """
+
+    by: str
+    groups: dict[str, Audit]
+    errors: dict[str, str]
+
+    @property
+    def weakest(self) -> str:
+        """The name of the first group."""
+        return next(iter(self.groups))
+
+    @cached_property
+    def failures(self) -> dict[str, tuple[str, ...]]:
+        """The groups that would fail a gate, each with its reasons."""
+        gates = {name: audit.gate for name, audit in self.groups.items()}
+        failed = {name: gate.failures for name, gate in gates.items() if gate and not gate.passed}
+        return failed | {name: (f"not audited: {cause}",) for name, cause in self.errors.items()}
+
+    @cached_property
+    def gate(self) -> Gate | None:
+        """The gate over all groups; None if nothing was demanded."""
+        if self.groups[self.weakest].gate is None:
+            return None
+        reasons = self.failures.items()
+        return Gate(tuple(f"{name}: {reason}" for name, each in reasons for reason in each))
+
+
+def run_fleet(
+    parts: list[Part], brief: Brief, workers: Workers, progress: Progress = lambda _: None
+) -> Fleet:
+    """Audit each part as if it were a table of its own, with the same options and seed."""
+    roles = parts[0].roles
+    if brief.thresholds and roles.label is None and parts[0].targets is None:
+        raise InputError(NO_TARGETS)
+    outcomes: dict[str, Audit | str] = {}
+    progress(f"Auditing {len(parts):,} groups")
+    for part, outcome in workers.map(partial(_outcome, brief), parts):
+        outcomes[part.name] = LOST if outcome is None else outcome
+        progress(f"Audited {len(outcomes):,} of {len(parts):,} groups")
+    by_name = sorted(outcomes.items())
+    audits = [(name, each) for name, each in by_name if isinstance(each, Audit)]
+    errors = {name: each for name, each in by_name if isinstance(each, str)}
+    if not audits:
+        raise InputError(f"no group could be audited; in {by_name[0][0]!r}, {by_name[0][1]}")
+    if brief.thresholds and not errors and not any(each.input.target_rows for _, each in audits):
+        raise InputError(NO_TARGETS)
+    audits.sort(key=lambda entry: entry[1].findings[0].weakness)
+    return Fleet(str(roles.by), dict(audits), errors)
+
+
+def audit_group(traffic: Traffic, brief: Brief) -> Audit:
+    """A group without targets fails the gate, where a whole table without them is refused."""
+    if brief.thresholds and not len(traffic.targets):
+        ungated = run_audit(traffic, replace(brief, thresholds=Thresholds()))
+        return replace(ungated, gate=Gate((UNJUDGED,)))
+    return run_audit(traffic, brief)
+
+
+def audits_again(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterator[tuple[Part, Traffic, Audit]]:
+    """Each group's findings once more, weakest first, this time with the attacks' records."""
+    by_name = {part.name: part for part in parts}
+    quick = replace(brief, thresholds=Thresholds(), quick=True)
+    for part in (by_name[name] for name in fleet.groups):
+        traffic = part.traffic()
+        yield part, traffic, run_audit(traffic, quick)
+
+
+def _outcome(brief: Brief, part: Part) -> Audit | str:
+    try:
+        audit = audit_group(part.traffic(), brief)
+    except InputError as refusal:
+        return str(refusal)
+    except Exception as error:  # Whatever stops one group must not stop the others.
+        return f"{type(error).__name__}: {error}"
+    return replace(audit, findings=tuple(map(_figures, audit.findings)))
+
+
+def _figures(finding: Finding) -> Finding:
+    """A finding without the detectors and courses that make up most of its size."""
+    history, silent, probed = finding.history, finding.points_silent, finding.probed
+    return replace(
+        finding,
+        points=_bare(finding.points),
+        points_silent=silent and _bare(silent),
+        probed=probed and replace(probed, hardened=_bare(probed.hardened)),
+        history=history and replace(history, times=np.empty(0), floors=np.empty(0)),
+    )
+
+
+def _bare(cost: Cost) -> Cost:
+    trace = cost.trace and replace(cost.trace, path=None, records=None, rounds=None, hostile=None)
+    return replace(cost, plan=None, trace=trace)

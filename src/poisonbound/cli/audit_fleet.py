@@ -1,0 +1,49 @@
+"""``poisonbound audit --by``: running a fleet, and writing its answers."""
+
+from pathlib import Path
+from typing import Any
+
+from poisonbound.auditing.brief import Brief
+from poisonbound.auditing.exporting import fleet_attack_frames
+from poisonbound.auditing.fleet import Fleet, audit_group, run_fleet
+from poisonbound.auditing.pictures import pictures_of
+from poisonbound.auditing.workers import Workers, one_thread
+from poisonbound.cli.audit_options import OutputOptions
+from poisonbound.cli.output import SCHEMA, show, show_json, warn
+from poisonbound.cli.progress import showing_progress
+from poisonbound.cli.reading import Input
+from poisonbound.features.groups import Part, split_groups
+from poisonbound.files.writing import replacing, write_csv
+from poisonbound.report.figures import plural
+from poisonbound.report.fleet import fleet_document, fleet_lines, fleet_page
+
+
+def audit_fleet(
+    path: Path, source: Input, targets: Any, brief: Brief, workers: Workers, output: OutputOptions
+) -> int:
+    """Audit each group of the file, and return the exit status."""
+    parts = split_groups(source.table, source.roles, targets)
+    with showing_progress() as progress:
+        fleet = run_fleet(parts, brief, workers, progress)
+        with one_thread():
+            if output.export_attack:
+                progress("Writing the attacks")
+                write_csv(output.export_attack, fleet_attack_frames(fleet, parts, brief))
+            if output.report:
+                progress("Drawing the report")
+                with replacing(output.report) as file:
+                    file.write(_page(fleet, parts, brief, path.name).encode())
+    if not output.json:
+        show(fleet_lines(fleet))
+    else:
+        show_json(fleet_document(fleet, SCHEMA))
+        if fleet.errors:
+            warn(f"{plural(len(fleet.errors), 'group')} could not be audited; see each one's error")
+    return int(fleet.gate is not None and not fleet.gate.passed)
+
+
+def _page(fleet: Fleet, parts: list[Part], brief: Brief, source: str) -> str:
+    """A fleet keeps no attack's course, so the weakest group is audited again to be drawn."""
+    traffic = next(part for part in parts if part.name == fleet.weakest).traffic()
+    audit = audit_group(traffic, brief)
+    return fleet_page(fleet, audit, pictures_of(audit, traffic, brief), source)
