@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +12,14 @@ from poisonbound.attacks.search import cheapest_attack
 from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.costs import certificate_for, goal_for
 from poisonbound.auditing.probe_brief import with_probe
+from poisonbound.auditing.fleet import Fleet, run_fleet
 from poisonbound.auditing.results import Audit
 from poisonbound.auditing.running import run_audit
 from poisonbound.auditing.share import Shares, trial_for
+from poisonbound.auditing.workers import Workers
 from poisonbound.detector import Hypersphere
 from poisonbound.features.encoding import Encoding
+from poisonbound.features.groups import split_groups
 from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.traffic import Roles, split_traffic
 from poisonbound.terms.certificate import Certificate
@@ -95,7 +98,11 @@ def _tabled(
     return replace(trace, table=encoding.decode(trace.records, like, phrases))
 
 
-def audit(
+@overload
+def audit(normal: Any, targets: Any = None, *, by: str, **options: Any) -> Fleet: ...
+@overload
+def audit(normal: Any, targets: Any = None, *, by: None = None, **options: Any) -> Audit: ...
+def audit(  # type: ignore[misc]
     normal: Any,
     targets: Any = None,
     *,
@@ -130,14 +137,18 @@ def audit(
     detector: Any = None,
     retrain_every: Number | None = None,
     probe_arrivals: Number | None = None,
+    by: str | None = None,
+    jobs: Number | None = None,
+    scheduler: str | None = None,
     quick: bool = False,
     seed: Number = 0,
-) -> Audit:
+) -> Audit | Fleet:
     """Find the floor, an attack and a remedy for each way of retraining on this traffic.
 
     `normal` and `targets` are 2-D arrays, or pandas, polars or Arrow tables. The keywords are the
     options of ``poisonbound audit``; `normal_label` is ``--normal``. `detector` is a scikit-learn,
     PyOD or River object to probe: copies are trained from its settings, and it is left as it was.
+    With `by`, the answer is a `Fleet` with one audit for each group.
 
     >>> rows = np.random.default_rng(0).normal(size=(500, 2))
     >>> finding = audit(rows, [[9.0, 0.0]], policy="average-out").findings[0]
@@ -173,7 +184,9 @@ def audit(
         arrivals=probe_arrivals,
         false_alarms=false_alarms,
     )
-    roles = Roles(
-        label, normal_label, time, None, ignore, text, categorical, number, integer, valid
-    )
+    roles = Roles(label, normal_label, time, by, ignore, text, categorical, number, integer, valid)
+    workers = Workers.checked(jobs, scheduler)
+    if by is not None:
+        return run_fleet(split_groups(normal, roles, targets), brief, workers)
+    workers.refuse_without_groups()
     return run_audit(split_traffic(normal, roles, targets), brief)

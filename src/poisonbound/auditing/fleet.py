@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+import polars as pl
 
+from poisonbound.attacks.replay import refuse_to_keep
 from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.exporting import LEADING, attack_frames
 from poisonbound.auditing.results import Audit, Cost, Finding, Gate
 from poisonbound.auditing.running import NO_TARGETS, Progress, run_audit
 from poisonbound.auditing.workers import Workers
@@ -88,13 +91,19 @@ def audit_group(traffic: Traffic, brief: Brief) -> Audit:
     return run_audit(traffic, brief)
 
 
-def audits_again(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterator[tuple[Part, Traffic, Audit]]:
-    """Each group's findings once more, weakest first, this time with the attacks' records."""
+def fleet_attack_frames(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterator[pl.DataFrame]:
+    """Stream each group's attacks, found once more, with the group's name in a last column."""
+    if fleet.by in LEADING:
+        raise InputError(f"an exported attack has its own column {fleet.by!r}; rename yours")
+    costs = (finding.points for audit in fleet.groups.values() for finding in audit.findings)
+    records = sum(cost.attack or 0 for cost in costs if cost.replayed)
+    refuse_to_keep(records * len(parts[0].kinds.features))
     by_name = {part.name: part for part in parts}
     quick = replace(brief, thresholds=Thresholds(), quick=True)
-    for part in (by_name[name] for name in fleet.groups):
-        traffic = part.traffic()
-        yield part, traffic, run_audit(traffic, quick)
+    for name in fleet.groups:
+        traffic = by_name[name].traffic()
+        for frame in attack_frames(run_audit(traffic, quick), traffic.encoding):
+            yield frame.hstack([pl.repeat(name, frame.height, eager=True).alias(fleet.by)])
 
 
 def _outcome(brief: Brief, part: Part) -> Audit | str:

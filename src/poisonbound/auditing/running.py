@@ -21,12 +21,13 @@ from poisonbound.terms.choices import Policy
 from poisonbound.terms.errors import InputError
 
 Progress: TypeAlias = Callable[[str], None]
+NO_TARGETS = "a gate needs real targets: give --label, --targets or --target"
 
 
 def run_audit(traffic: Traffic, brief: Brief, progress: Progress = lambda _: None) -> Audit:
     """Audit each of the brief's detectors on this traffic, telling `progress` of each stage."""
     if brief.thresholds and not len(traffic.targets):
-        raise InputError("a gate needs real targets: give --label, --targets or --target")
+        raise InputError(NO_TARGETS)
     if brief.probe is None:
         return _audit_spheres(traffic, brief, progress, shown_targets)
     progress(f"Fitting and checking {brief.probe.name}")

@@ -12,7 +12,8 @@ from cyclopts import Parameter
 
 from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.probe_brief import with_probe
-from poisonbound.cli.audit_options import GateOptions, OutputOptions, ThreatOptions
+from poisonbound.auditing.workers import Workers
+from poisonbound.cli.audit_options import FleetOptions, GateOptions, OutputOptions, ThreatOptions
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.probe_options import ProbeOptions
@@ -42,6 +43,7 @@ def audit(
     probe: ProbeOptions = ProbeOptions(),
     threat: ThreatOptions = ThreatOptions(),
     gate: GateOptions = GateOptions(),
+    fleet: FleetOptions = FleetOptions(),
     output: OutputOptions = OutputOptions(),
     columns: ColumnOptions = ColumnOptions(),
     reading: ReadingOptions = ReadingOptions(),
@@ -83,8 +85,15 @@ def audit(
             false_alarms=detector_options.false_alarms,
         )
     refuse_overwrite([output.export_attack, output.report], [path, threat.targets])
-    source = read_input(path, reading, columns)
-    return _audit(path, source, _targets(threat, reading, source), brief, output)
+    workers = Workers.checked(fleet.jobs, fleet.scheduler)
+    source = read_input(path, reading, columns, fleet.by)
+    targets = _targets(threat, reading, source)
+    if source.roles.by is None:
+        workers.refuse_without_groups()
+        return _audit(path, source, targets, brief, output)
+    from poisonbound.cli.audit_fleet import audit_fleet
+
+    return audit_fleet(path, source, targets, brief, workers, output)
 
 
 def _audit(path: Path, source: Input, targets: Any, brief: Brief, output: OutputOptions) -> int:

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from poisonbound.auditing.brief import Brief
-from poisonbound.auditing.exporting import fleet_attack_frames
-from poisonbound.auditing.fleet import Fleet, audit_group, run_fleet
+from poisonbound.auditing.fleet import Fleet, audit_group, fleet_attack_frames, run_fleet
 from poisonbound.auditing.pictures import pictures_of
 from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.cli.audit_options import OutputOptions

@@ -61,7 +61,11 @@ class Traffic:
 
 
 def split_traffic(
-    table: Any, roles: Roles = Roles(), targets: Any = None, row_numbers: Counts | None = None, kinds: Kinds | None = None
+    table: Any,
+    roles: Roles = Roles(),
+    targets: Any = None,
+    row_numbers: Counts | None = None,
+    kinds: Kinds | None = None,
 ) -> Traffic:
     """Fit an encoding on the normal rows of a table, and encode them and the targets.
 

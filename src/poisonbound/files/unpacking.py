@@ -1,5 +1,6 @@
 """A file's bytes, unpacked within the limit and decoded."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -61,7 +62,9 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is no known text encoding") from None
     except UnicodeError as error:
-        raise InputError(f"it is not {encoding} text ({error}); give its --encoding") from None
+        raise InputError(
+            f"it is not {encoding} text ({error}); correct it, or give its --encoding"
+        ) from None
 
 
 def detected_encoding(data: bytes) -> str | None:
@@ -70,7 +73,19 @@ def detected_encoding(data: bytes) -> str | None:
         return "utf-8"
     import chardet
 
-    return chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+    return (
+        "utf-8"
+        if found and codecs.lookup(found).name == "cp1252" and _is_damaged_utf8(data)
+        else found
+    )
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """Nearly any bytes are Windows-1252, but its text hardly ever holds a sign of UTF-8."""
+    text = data.decode(errors="replace")
+    signs = len(text) - len(text.encode("ascii", errors="ignore"))
+    return signs >= 2 * text.count("\ufffd")
 
 
 def _is_plain(data: bytes) -> bool:
