@@ -34,7 +34,7 @@ def fleet_document(fleet: Fleet, schema: int) -> dict[str, Any]:
 
 
 def fleet_lines(fleet: Fleet) -> Iterator[str]:
-    """The weakest few groups, the weakest of all in full, and what failed. It fits a few screens."""
+    """The weakest few groups, the weakest of all in full, and what failed."""
     weakest = fleet.groups[fleet.weakest]
     assumed = "" if weakest.probed else f" {phrases.assumed_detector(weakest.detector)}"
     yield from paragraph(f"{_groups(fleet)}, the weakest being {fleet.weakest}.{assumed}")
