@@ -195,3 +195,12 @@ def test_a_pipe(tmp_path):
     os.mkfifo(pipe)
     threading.Thread(target=pipe.write_text, args=["a,b\n1.5,x\n3,y\n"], daemon=True).start()
     assert read_table(pipe).to_dict(as_series=False) == AB
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+@pytest.mark.parametrize("accents", [1, 30])
+def test_utf8_with_a_corrupt_byte_is_not_taken_for_windows_1252(tmp_path, mark, accents):
+    text = mark + ("site,cpu\n" + "Köln,1\n" * accents).encode() + b"Z\xfcrich,2\n"
+    (tmp_path / "damaged.csv").write_bytes(text)
+    with pytest.raises(InputError, match=r"it is not utf-8.* text .*0xfc"):
+        read_table(tmp_path / "damaged.csv")

@@ -23,7 +23,9 @@ def local_cluster(**options):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with local_cluster(n_workers=2, threads_per_worker=2, scheduler_kwargs={"allowed_failures": 0}) as it:
+    with local_cluster(
+        n_workers=2, threads_per_worker=1, scheduler_kwargs={"allowed_failures": 0}
+    ) as it:
         yield it
 
 

@@ -11,8 +11,8 @@ from poisonbound.attacks.replay import refuse_to_keep
 from poisonbound.attacks.search import cheapest_attack
 from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.costs import certificate_for, goal_for
-from poisonbound.auditing.probe_brief import with_probe
 from poisonbound.auditing.fleet import Fleet, run_fleet
+from poisonbound.auditing.probe_brief import with_probe
 from poisonbound.auditing.results import Audit
 from poisonbound.auditing.running import run_audit
 from poisonbound.auditing.share import Shares, trial_for

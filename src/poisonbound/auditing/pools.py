@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
+from pickle import PicklingError
 from typing import Any, NamedTuple, TypeAlias
 
 from poisonbound.terms.errors import InputError
@@ -14,7 +15,7 @@ CONNECTING_SECONDS = 10
 
 
 class WorkerLostError(Exception):
-    """A run ended early because a worker died."""
+    """A run left tasks undone because a worker died."""
 
 
 class Pool(NamedTuple):
@@ -39,12 +40,17 @@ def processes(jobs: int) -> Pool:
 
 def _on_processes(size: int, tasks: Sequence[Task]) -> Iterator[Any]:
     from joblib import Parallel, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
     parallel = Parallel(size, "loky", "generator_unordered", batch_size=1, max_nbytes=None)
     try:
         yield from parallel(delayed(task)() for task in tasks)
-    except BrokenExecutor as error:
+    except TerminatedWorkerError as error:
         raise WorkerLostError from error
+    except (BrokenExecutor, PicklingError) as error:
+        raise InputError(
+            f"the detector cannot go to another process; leave out --jobs: {error}"
+        ) from error
 
 
 @contextmanager
@@ -66,6 +72,7 @@ def _on_cluster(client: Any, tasks: Sequence[Task]) -> Iterator[Any]:
     """The rows travel inside the tasks, which the scheduler keeps; scattered data could be lost."""
     from distributed import KilledWorker, as_completed
 
+    lost = False
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -74,10 +81,10 @@ def _on_cluster(client: Any, tasks: Sequence[Task]) -> Iterator[Any]:
                 loop=client.loop,
             )
         for future in futures:
-            yield future.result()
-    except KilledWorker as error:
-        futures.clear()
-        raise WorkerLostError from error
+            try:
+                yield future.result()
+            except KilledWorker:  # Dask has given this task up, and goes on with the others.
+                lost = True
     except (CancelledError, OSError) as error:
         raise InputError(f"the Dask scheduler was lost: {error}") from None
     except Exception as error:
@@ -85,3 +92,5 @@ def _on_cluster(client: Any, tasks: Sequence[Task]) -> Iterator[Any]:
             f"the Dask cluster cannot run the audit ({error!r}); its scheduler and workers need "
             "the same versions of Python and poisonbound as this machine"
         ) from error
+    if lost:
+        raise WorkerLostError

@@ -1,5 +1,7 @@
 """``poisonbound audit --by``: running a fleet, and writing its answers."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ def audit_fleet(
     parts = split_groups(source.table, source.roles, targets)
     with showing_progress() as progress:
         fleet = run_fleet(parts, brief, workers, progress)
-        with one_thread():
+        with one_thread(), redirect_stdout(sys.stderr):
             if output.export_attack:
                 progress("Writing the attacks")
                 write_csv(output.export_attack, fleet_attack_frames(fleet, parts, brief))

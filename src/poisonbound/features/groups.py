@@ -55,13 +55,13 @@ def split_groups(table: Any, roles: Roles, targets: Any = None) -> list[Part]:
     >>> [(part.name, part.rows.tolist()) for part in split_groups(table, Roles(by="host"))]
     [('a', [2]), ('b', [1, 3])]
     """
-    if roles.by is None or not is_table(table):
+    if (by := roles.by) is None or not is_table(table):
         raise InputError("--by needs a table with named columns, and the name of one of them")
     frame, kinds = frame_and_kinds(table, roles)
-    places = _places(frame[roles.by])
+    places = _places(frame[by])
     frame, roles = _settled(frame, kinds, roles)
     parts = [Part(name, frame[rows], rows + 1, roles, kinds) for name, rows in places.items()]
-    return parts if targets is None else _with_targets(parts, targets, roles.by)
+    return parts if targets is None else _with_targets(parts, targets, by)
 
 
 def _places(column: pl.Series) -> dict[str, Counts]:

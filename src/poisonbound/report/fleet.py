@@ -1,7 +1,7 @@
 """A fleet's ranking and gate: as lines for a terminal, as JSON, and as a page."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -100,7 +100,7 @@ def _rank(audit: Audit) -> dict[str, str]:
         "floor": phrases.history_floor(history) if history else phrases.floor(finding.points),
         "attack": phrases.history_attack(history) if history else phrases.attack(finding.points),
         "accepted": f"{accepted.count:,} of {accepted.of:,}" if accepted.of else "-",
-        "false alarms": rate(alarms and alarms.rate),
+        "false alarms": rate(alarms.rate if alarms else None),
     }
 
 
@@ -120,7 +120,7 @@ def _faults(fleet: Fleet, causes: int | None, names: int) -> dict[str, list[str]
     return faults | {title: _by_cause(failures, causes, names)}
 
 
-def _by_cause(faults: dict[str, tuple[str, ...]], causes: int | None, names: int) -> list[str]:
+def _by_cause(faults: Mapping[str, tuple[str, ...]], causes: int | None, names: int) -> list[str]:
     groups = defaultdict(list)
     for name, reasons in faults.items():
         for reason in reasons:
