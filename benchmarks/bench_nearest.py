@@ -34,7 +34,8 @@ def warm_step(window: Matrix, warming: int) -> tuple[float, Matrix]:
     walker = Walker.start(window, RADIUS, np.eye(window.shape[1])[0])
     walker.run(warming)
     points = in_radii(walker.sphere.state.memory.points, RADIUS)
-    seconds = best_seconds(lambda: copy.deepcopy(walker).run(TIMED_STEPS), repeats=9)
+    copies = [copy.deepcopy(walker) for _ in range(9)]
+    seconds = best_seconds(lambda: copies.pop().run(TIMED_STEPS), repeats=len(copies))
     return seconds / TIMED_STEPS, points
 
 
