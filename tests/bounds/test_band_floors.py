@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +12,7 @@ from poisonbound.bounds import sd_band
 from poisonbound.bounds.band_without_data import band_points
 from poisonbound.bounds.points import points_floor, window_floors
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge
 
@@ -147,4 +149,60 @@ def test_a_level_shift_about_to_be_evicted_does_not_loosen_the_floor():
     )
     detector = PlainDetector(Retraining(Policy.OLDEST_OUT, RadiusRule.SD), points)
     floor = points_floor(detector.snapshot(), 14.5 * UP, None).floor
-    assert floor <= edge_attack(detector, 14.5 * UP) <= 1.25 * floor
+    assert floor <= edge_attack(detector, 14.5 * UP) <= 1.1 * floor
+
+
+def test_a_batch_keeps_the_radius_of_an_outlier_that_it_evicts():
+    points = np.append(-60.0, np.zeros(59))[:, None]
+    detector = PlainDetector(Retraining(Policy.OLDEST_OUT, RadiusRule.SD), points)
+    snapshot = detector.snapshot()
+    detector.round([edge(detector, UP)] * 12)
+    assert points_floor(snapshot, edge(detector, UP), 1).floor <= 12
+
+
+def test_evicting_an_outlier_moves_a_narrow_band_many_radii_in_one_round():
+    detector = PlainDetector(Retraining(Policy.OLDEST_OUT, RadiusRule.SD, 0.1), [[-1.0], [1.0]])
+    snapshot = detector.snapshot()
+    detector.round([edge(detector, UP)])
+    assert detector.centre > 5 * snapshot.radius
+    assert points_floor(snapshot, edge(detector, UP), 1).floor == 1
+
+
+def test_a_budget_widens_a_narrowed_band_as_its_centre_leaves():
+    guarded = Retraining(Policy.AVERAGE_OUT, RadiusRule.SD, guards=Guards(drift_budget=0.9))
+    detector = PlainDetector(guarded, [[-1.0], [1.0]])
+    for _ in range(20):
+        detector.round([detector.centre])
+    snapshot = detector.snapshot()
+    detector.round([edge(detector, UP)] * 2)
+    detector.round([edge(detector, UP)] * 2)
+    assert points_floor(snapshot, edge(detector, UP), 2).floor <= 4
+    wide = replace(snapshot, radius=snapshot.first_radius)
+    assert points_floor(snapshot, 4 * UP, None).floor == points_floor(wide, 4 * UP, None).floor
+
+
+def reached(window, sigmas, pushes):
+    """The upper edge after each row of pushes, given in radii from the centre."""
+    held = np.tile(window, (len(pushes), 1))
+    for push in pushes.T:
+        held = np.column_stack([held[:, 1:], held.mean(axis=1) + push * sigmas * held.std(axis=1)])
+    return held.mean(axis=1) + sigmas * held.std(axis=1)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_hanging_back_near_the_evicted_points_does_not_beat_the_floor(seed):
+    random = np.random.default_rng(seed)
+    count, sigmas = random.integers(20, 120), random.choice([1.5, 2.0, 3.0, 5.0])
+    old = random.integers(1, count // 3)
+    window = random.normal(size=count) + random.choice([-30, -8, 8]) * (np.arange(count) < old)
+    window -= window.mean()
+    retraining = Retraining(Policy.OLDEST_OUT, RadiusRule.SD, sigmas)
+    snapshot = PlainDetector(retraining, window[:, None]).snapshot()
+    for points in (old, old + 2, 2 * old, count):
+        pushes = np.ones(points)
+        for _ in range(8):
+            tried = np.vstack([pushes, pushes * (1 - 2 * np.eye(points))])
+            edges = reached(window, sigmas, tried)
+            pushes = tried[edges.argmax()]
+        if edges.max() > snapshot.radius:
+            assert points_floor(snapshot, edges.max() * UP, None).floor <= points

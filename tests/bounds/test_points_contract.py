@@ -35,6 +35,7 @@ def cells():
 
 
 CELLS = list(cells())
+SEARCHED = {("grow", "fixed"), ("oldest-out", "fixed"), ("oldest-out", "sd")}
 
 
 def drawn(cell, random):
@@ -92,11 +93,12 @@ def test_many_targets_get_the_floors_of_single_ones(cell, rounds):
     floors = target_floors(snapshot, targets, rounds)
     rejected = np.linalg.norm(targets, axis=1) > snapshot.radius
     assert (floors[~rejected] == 0).all()
-    for target, floor in zip(targets[rejected], floors[rejected], strict=True):
-        certificate = points_floor(snapshot, target, rounds)
+    certificates = [points_floor(snapshot, target, rounds) for target in targets[rejected]]
+    if rejected.all() and np.isfinite(floors.min()):
+        assert floors.min() == min(each.floor or math.inf for each in certificates)
+    for certificate, floor in zip(certificates, floors[rejected], strict=True):
         if certificate.floor is not None:
             assert 1 <= floor <= certificate.floor
-            assert floor == certificate.floor or floor > floors.min()
             assert certificate.floor <= (certificate.attained or math.inf)
         elif certificate.unreachable:
             assert floor == math.inf or floor > floors.min()
@@ -129,9 +131,7 @@ def test_every_window_gets_its_own_least_floor(cell, rounds):
     for snapshot, centre, floor in zip(snapshots, centres, floors, strict=True):
         each = target_floors(snapshot, targets - centre, rounds)
         least = 0 if (each == 0).any() else each.min()
-        searched = retraining.radius_rule is RadiusRule.FIXED and (
-            retraining.policy in (Policy.GROW, Policy.OLDEST_OUT)
-        )
+        searched = (retraining.policy, retraining.radius_rule) in SEARCHED
         if retraining.policy is Policy.NEAREST_OUT and floor < least:
             assert floor >= 0.7 * least - 1  # A single window's floor also reads its points.
         elif searched and floor != least:

@@ -140,3 +140,26 @@ def test_a_narrowing_band_concedes_the_rounding_of_all_its_records():
     floor = points_floor(snapshot, snapshot.radius * (1 + gap), None).floor
     rounded = gap - floor * rounding.EPSILON * (1 + gap) / 2
     assert 10**8 < floor <= sd_band.growing(100, 0.5, rounded, batches=False)[0]
+
+
+def held_back(policy, lag):
+    """A centre at the edge of its budget, with the mean `lag` beyond it."""
+    retraining, mean = Retraining(policy, guards=Guards(drift_budget=2.0)), (2 + lag) * UP
+    return Snapshot(retraining, 100, 2 * UP, 1.0, mean, POINTS.var(), 1.0, POINTS + mean)
+
+
+@pytest.mark.parametrize("policy", [Policy.RANDOM_OUT, Policy.NEAREST_OUT])
+def test_a_proof_about_the_mean_is_not_lent_to_a_centre_held_back(policy):
+    assert points_floor(held_back(policy, 0.5), -UP, None).floor == 1
+
+
+def test_a_growing_mean_that_is_ahead_of_its_centre_counts_as_progress():
+    floors = target_floors(held_back(Policy.GROW, 0.5), np.array([[-1.1], [-1.5]]), None)
+    nearer = target_floors(fresh(Policy.GROW).snapshot(), np.array([[2.6], [3.0]]), None)
+    assert floors.tolist() == nearer.tolist()
+
+
+def test_a_quantile_starts_from_the_radius_that_its_budget_has_clipped():
+    retraining = Retraining(Policy.GROW, RadiusRule.QUANTILE, guards=Guards(drift_budget=3.0))
+    clipped = Snapshot(retraining, 100, 0 * UP, 1.0, 0 * UP, 1.4, 1.0, 2 * POINTS)
+    assert points_floor(clipped, 3.1 * UP, None).floor == math.ceil(101 * (3.1 / 2 - 1) / 2)

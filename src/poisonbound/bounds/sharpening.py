@@ -15,6 +15,7 @@ from poisonbound.bounds import (
     oldest_out_grid,
     rounding,
     sd_band,
+    sd_shortfall,
     theorems,
 )
 from poisonbound.bounds.cases import Cases, lengths
@@ -38,6 +39,8 @@ def sharpened(certificate: Certificate, cases: Cases, theorem: Theorem) -> Certi
         certificate = _sliding(certificate, cases)
     elif theorem is theorems.NEAREST_OUT:
         certificate = _nearest_out(certificate, cases)
+    elif theorem is theorems.WIDENING and cases.retraining.policy is Policy.OLDEST_OUT:
+        certificate = _sliding_band(certificate, cases)
     elif theorem is theorems.ANY_REMOVAL and cases.retraining.policy is Policy.RANDOM_OUT:
         in_time = cases.gap[0] <= (cases.rounds or math.inf)
         expected = _count(cases.count * cases.gap[0]) if in_time else None
@@ -88,6 +91,13 @@ def _nearest_out(certificate: Certificate, cases: Cases) -> Certificate:
         return certificate
     held = nearest_out_held.floor(guards.within_budget(rounding.conceded(cases)))
     return replace(certificate, floor=max(certificate.floor, held))
+
+
+def _sliding_band(certificate: Certificate, cases: Cases) -> Certificate:
+    if cases.holding or certificate.floor is None:
+        return certificate
+    floor = sd_shortfall.min_points(rounding.conceded(cases), certificate.floor)
+    return replace(certificate, floor=floor)
 
 
 def _gap(cases: Cases) -> Fraction:
