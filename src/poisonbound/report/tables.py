@@ -41,13 +41,25 @@ def _names(finding: Finding) -> dict[str, str]:
     return {"policy": finding.policy, "target": phrases.target_name(finding.target)}
 
 
+def _free_labels(findings: tuple[Finding, ...]) -> dict[str, None]:
+    """The labels that need no poison under any policy, if listing them would bury the others."""
+    costly = {each.target.label for each in findings if each.points.floor != 0}
+    free = {
+        label: None for each in findings if (label := each.target.label) and label not in costly
+    }
+    return free if costly and len(free) > 1 else {}
+
+
 def _points(audit: Audit) -> Table:
+    free = _free_labels(audit.findings)
+    shown = [finding for finding in audit.findings if finding.target.label not in free]
     rows = [
         _names(finding)
         | {"gap": f"{finding.gap:.2f}" if finding.gap < 1e6 else f"{finding.gap:.2e}"}
         | _costs(finding)
         | {"false alarms": rate(audit.false_alarms[finding.policy].rate)}
-        for finding in audit.findings
+        | ({"expected": count(finding.points.expected)} if finding.points.expected else {})
+        for finding in shown
     ]
     timed = any(finding.history for finding in audit.findings)
     title = (
@@ -56,9 +68,7 @@ def _points(audit: Audit) -> Table:
         else "Records needed to get the target accepted, weakest first"
     )
     notes = (
-        "The floor is proved: no fewer records can do it. The attack was replayed against the "
-        "detector. The gap is how far outside the target lies, in radii.",
-        *_expected(audit),
+        *_legend(shown, free),
         *phrases.caveats(audit.findings),
     )
     return _table(title, rows, notes)
@@ -75,11 +85,15 @@ def _costs(finding: Finding) -> dict[str, str]:
     return costs
 
 
-def _expected(audit: Audit) -> Iterator[str]:
-    means = [count(each.points.expected) for each in audit.findings if each.points.expected]
-    if means:
-        order = ", in the order above" if len(means) > 1 else ""
-        yield f"random-out: the expected cost, which is no floor, is {'; '.join(means)}{order}."
+def _legend(findings: list[Finding], free: dict[str, None]) -> Iterator[str]:
+    if free:
+        yield f"Floor and attack are 0 under every policy for {', '.join(free)}."
+    expected = any(finding.points.expected for finding in findings)
+    yield (
+        "The floor is proved: no fewer records can do it. The attack was replayed against the "
+        "detector. The gap is how far outside the target lies, in radii."
+        + (" The expected cost is a mean, and no floor." if expected else "")
+    )
 
 
 def _history(audit: Audit) -> Table:
