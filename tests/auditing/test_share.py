@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from poisonbound import Hypersphere, InputError, Threat, audit, certify, simulate
+from poisonbound.report.tables import audit_tables
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.claim import Basis
 
@@ -168,11 +169,25 @@ def test_the_gate_fails_where_no_share_is_proved():
     assert audit(ordered, [TARGET], min_share=0.99, drift_budget=0.2).gate.passed
 
 
-def test_the_gate_starts_from_the_weakest_window():
+def test_with_times_the_finding_and_the_gate_start_from_the_weakest_window():
     values = np.random.default_rng(0).normal(size=20_000)
-    values[5000:5400] += 2
+    values[5000:5400] += 0.4
     table = pl.DataFrame({"at": 1.7e9 + 60 * np.arange(20_000), "value": values})
-    options = {"policy": "average-out", "window": 400, "time": "at", "radius": 3}
-    last = audit(table, pl.DataFrame({"value": [5.2]}), **options).findings[0].share.floor
-    gate = audit(table, pl.DataFrame({"value": [5.2]}), min_share=last * 0.999, **options).gate
-    assert "share" in gate.failures[0]
+    target = pl.DataFrame({"value": [6.0]})
+    options = {"policy": "average-out", "window": 400, "radius": 3, "horizon": 370}
+    assert audit(table, target, ignore=["at"], **options).findings[0].share.floor == 1
+    found = audit(table, target, time="at", min_share=0.9, **options)
+    assert found.findings[0].share.floor < 0.9
+    assert "least proved share" in found.gate.failures[0]
+
+
+def test_the_table_leaves_out_accepted_targets_and_rows_without_a_figure():
+    def last_table(targets, policy):
+        return list(audit_tables(audit(NORMAL, targets, policy=policy, window=200)))[-1]
+
+    targets = [[0.0, 0.0], TARGET, [0.0, 8.0]]
+    table = last_table(targets, ["average-out", "oldest-out"])
+    assert [row[0] for row in table.rows] == ["average-out"] * 2
+    assert [note.split(":")[0] for note in table.notes] == ["oldest-out"]
+    assert len(last_table(targets, "oldest-out").rows) == 1
+    assert "Share" not in last_table(targets[:1], "average-out").title

@@ -1,11 +1,13 @@
 """The proved share, against brute force and an attacker who shares no code with it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 from sklearn.datasets import load_breast_cancer, load_digits
 
-from poisonbound.bounds.ordering import visible_autocorrelation
+from poisonbound.bounds.ordering import visible_autocorrelation, visible_wander
 from poisonbound.bounds.pull import least_pull
 from poisonbound.bounds.share import NormalTraffic, ShareFloors, settled_share
 from poisonbound.bounds.shells import summarise
@@ -14,6 +16,7 @@ from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
+from tests.bounds.exact_breach import exact_breach
 
 LAWS = {
     "gaussian": lambda random, shape: random.normal(size=shape),
@@ -191,6 +194,77 @@ def test_ordered_rows_have_no_floor(ordering):
     claim = floors(in_radii(rows)).claim(on_first_axis(3, 10))
     assert claim.value is None
     assert "autocorrelated" in claim.reason
+
+
+@pytest.mark.parametrize(("width", "jump", "gap"), [(1, 2, 0.4), (10, 3, 0.35)])
+def test_rows_that_breach_in_their_own_order_have_no_floor(width, jump, gap):
+    rows = np.random.default_rng(0).normal(size=(100_000, width))
+    rows[5000:8000, 0] += jump
+    rows, target, centre = in_radii(rows), on_first_axis(1 + gap, width), np.zeros(width)
+    for row in rows[4000:8000]:
+        centre += (row - centre) / 1000 * (np.linalg.norm(row - centre) <= 1)
+    assert np.linalg.norm(target - centre) <= 1
+    assert "autocorrelated" in floors(rows).claim(target).reason
+
+
+def test_a_stretch_of_alarms_all_round_leaves_no_floor():
+    rows = np.random.default_rng(0).normal(size=(200_000, 2))
+    rows[5000:6000] *= 30
+    assert "stretch" in floors(in_radii(rows)).claim(on_first_axis(3, 2)).reason
+
+
+def test_a_slight_wander_is_taken_off_the_gap():
+    rows = np.random.default_rng(0).normal(size=(100_000, 1)) / 2.6
+    rows[5000:10_000] += 0.12
+    share = floors(rows).claim(on_first_axis(1.25, 1)).value
+    assert exact_breach(rows[5000:10_000].round(1), share, (-0.25, 0.25), 0, 1000, 3000) <= 0.01
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("shape", [(1, 1), (30, 8), (20_000, 1), (3000, 30)])
+def test_independent_rows_do_not_wander(law, shape):
+    rows = LAWS[law](np.random.default_rng(0), shape)
+    radius = np.quantile(np.linalg.norm(rows, axis=1), 0.9)
+    shells = summarise(rows, radius)
+    assert {visible_wander(rows, shells, radius, window) for window in (2, 100, 10**6)} == {0}
+
+
+@pytest.mark.parametrize(
+    ("values", "start", "gap", "options"),
+    [
+        ([-0.1] * 9 + [0.9], 0, 0.7, {}),
+        ([0.1] * 9 + [-0.9], 0.2, 2, {}),
+        ([-0.55, 0.55], 0, 0.8, {}),
+        ([0] * 8 + [1.05, 30], 0, 0.8, {}),
+        ([0] * 8 + [1.9, 30], 0, 1.5, {"learns": Learns.CLIPPED}),
+        ([0.3], 0, 1.2, {"guards": Guards(leak=0.002)}),
+    ],
+)
+def test_the_best_attacker_in_one_dimension_wins_less_than_the_risk(values, start, gap, options):
+    rows, retraining = np.array(values, float)[:, None], Retraining(**options)
+    share = floors(rows, 60, 400, 0.05, start, **options).claim(np.array([[1.0 + gap]])).value
+    rules = {"clipped": retraining.learns is Learns.CLIPPED, "leak": retraining.guards.leak or 0}
+    setting = (-3, gap), start, 60, 400
+    assert exact_breach(rows, share, *setting, **rules) <= 0.05
+    assert exact_breach(rows, share + 0.4, *setting, **rules) > 0.05
+
+
+def test_the_share_holds_from_earlier_centres(rows):
+    proved, target = floors(rows), on_first_axis(3, 2)
+    moved = replace(proved, earlier=np.array([[0.1, 0], [0, -0.7]])).claim(target).value
+    assert moved < 0.95 * proved.claim(target).value
+
+
+def test_a_barrier_ends_short_of_the_budgets_edge(rows):
+    aside, target = rows + np.array([0, 0.1]), on_first_axis(3, 2)
+    guarded = floors(aside, guards=Guards(drift_budget=0.4)).claim(target).value
+    assert guarded <= floors(aside).claim(np.array([[0, 1.42]])).value
+
+
+def test_a_leak_to_an_anchor_beyond_the_pull_leaves_no_floor(rows):
+    aside, target = rows + np.array([1.5, 0]), on_first_axis(-0.9, 2)
+    assert floors(aside, start=1.5).claim(target).value > 0.2
+    assert floors(aside, start=1.5, guards=Guards(leak=0.1)).claim(target).value is None
 
 
 def test_unordered_rows_are_not_called_autocorrelated():

@@ -69,7 +69,8 @@ class Shares:
     ) -> Claim:
         """The share that is safe for all the targets, of which `certificate` holds the least floor.
 
-        `earlier` holds the centres of other windows from which it must be safe too.
+        `earlier` holds the centres of other windows from which it must be safe too. It must be the
+        same each time that a sphere is asked about.
         """
         horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
         if settled := settled_share(certificate, horizon, self.threat.rounds):
@@ -82,11 +83,9 @@ class Shares:
         if sphere not in self._floors:
             anchor = linear(self.first.sphere, "a share").mapping.apply(sphere.mapping.origin)
             self._floors[sphere] = ShareFloors(
-                sphere.snapshot(), self._traffic, anchor, horizon, risk
+                sphere.snapshot(), self._traffic, anchor, horizon, risk, earlier
             )
-        floors = self._floors[sphere]
-        floors = floors if earlier is None else replace(floors, earlier=earlier)
-        return floors.claim(sphere.mapping.apply(targets))
+        return self._floors[sphere].claim(sphere.mapping.apply(targets))
 
     def least(self, subject: Subject, targets: Matrix) -> Claim:
         """The share that is safe for every one of these detected targets, from every window."""
@@ -94,8 +93,7 @@ class Shares:
             return no_share(NO_KERNEL_HISTORY)
         floor = float(subject.floors(targets, self.threat.rounds).min())
         certificate = Certificate(int(floor) if np.isfinite(floor) else None, floor == np.inf)
-        earlier = None if subject.windows is None else subject.windows.centres
-        return self.proved(subject.sphere, targets, certificate, earlier)
+        return self.proved(subject.sphere, targets, certificate, _earlier(subject))
 
     def added_to(
         self, findings: list[Finding], subjects: list[Subject], progress: Callable[[str], None]
@@ -113,7 +111,7 @@ class Shares:
     def _share(self, subject: Subject, finding: Finding, simulated: bool) -> Share:
         sphere, target, points = subject.sphere, finding.target.vector, finding.points
         certificate = Certificate(points.floor, points.unreachable, assumptions=points.assumptions)
-        floor = self.proved(sphere, target[None], certificate)
+        floor = self.proved(sphere, target[None], _weakest(finding, certificate), _earlier(subject))
         horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
         share = Share(floor.value, None, horizon, risk, floor.assumptions, floor.reason)
         if floor.value == 1:
@@ -132,6 +130,17 @@ class Shares:
     @cached_property
     def _traffic(self) -> NormalTraffic:
         return NormalTraffic(linear(self.first.sphere, "a share").mapping.apply(self.first.normal))
+
+
+def _earlier(subject: Subject) -> Matrix | None:
+    return None if subject.windows is None else subject.windows.centres
+
+
+def _weakest(finding: Finding, last: Certificate) -> Certificate:
+    """With times, a share holds from the weakest window, as it does in the gate."""
+    if (history := finding.history) is None:
+        return last
+    return replace(last, floor=history.weakest, unreachable=history.unreachable)
 
 
 def _weakest_average_out(findings: list[Finding]) -> list[Finding]:

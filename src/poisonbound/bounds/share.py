@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from poisonbound.bounds.barrier import Barriers, Walk, barriers
-from poisonbound.bounds.ordering import visible_autocorrelation
+from poisonbound.bounds.ordering import visible_autocorrelation, visible_wander
 from poisonbound.bounds.pull import Pull, least_pull
-from poisonbound.bounds.shells import summarise
+from poisonbound.bounds.shells import Shells, summarise
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
@@ -24,6 +24,8 @@ ASSUMPTIONS = (
     "the other arrivals are independent draws from the normal rows, unseen by the attacker",
     "the detector retrains after each record",
 )
+MOST_WANDER = 0.2
+"""Rows whose order moves the centroid farther than this, in radii, get no share at all."""
 _UPDATE_ERROR = 16 * float(np.finfo(float).eps)
 """At least the rounding error of one update, relative to the vectors that it handles."""
 
@@ -33,18 +35,24 @@ class NormalTraffic:
     """The normal rows in order, in the geometry's space. Detectors share what it works out."""
 
     rows: Matrix
-    _pulls: dict[tuple[float, bool], tuple[Vector, Pull]] = field(default_factory=dict)
+    _shells: dict[float, Shells] = field(default_factory=dict)
+    _pulls: dict[tuple[float, bool], Pull] = field(default_factory=dict)
 
     @cached_property
     def autocorrelation(self) -> float | None:
         """See `visible_autocorrelation`."""
         return visible_autocorrelation(self.rows)
 
-    def pull(self, radius: float, *, clipped: bool) -> tuple[Vector, Pull]:
-        """A point, and how hard the rows pull the centroid of such a detector back to it."""
+    def shells(self, radius: float) -> Shells:
+        """The rows' summary, for a detector of this radius."""
+        if radius not in self._shells:
+            self._shells[radius] = summarise(self.rows, radius)
+        return self._shells[radius]
+
+    def pull(self, radius: float, *, clipped: bool) -> Pull:
+        """How hard the rows pull the centroid of such a detector back to the shells' origin."""
         if (radius, clipped) not in self._pulls:
-            shells = summarise(self.rows, radius)
-            self._pulls[radius, clipped] = shells.origin, least_pull(shells, clipped=clipped)
+            self._pulls[radius, clipped] = least_pull(self.shells(radius), clipped=clipped)
         return self._pulls[radius, clipped]
 
 
@@ -78,7 +86,7 @@ class ShareFloors:
         reach = float(np.linalg.norm(targets - origin, axis=1).min()) / radius - 1
         if budget is not None:  # Short of the budget's edge, that guard does nothing.
             reach = min(reach, budget - anchor)
-        share = proved.share_within(reach)
+        share = proved.share_within(reach - self._wander)
         if share is None:
             return no_share("normal traffic is not proved to hold the centroid short of the target")
         return Claim(share, Side.AT_LEAST, Basis.PROVED, "barrier", ASSUMPTIONS)
@@ -86,20 +94,27 @@ class ShareFloors:
     def _unfit_traffic(self) -> str | None:
         if not self.snapshot.radius > 0:
             return "the radius is 0"
-        if (correlation := self.traffic.autocorrelation) is None:
+        if (correlation := self.traffic.autocorrelation) is not None:
+            sign = f"{correlation:.2f}"
+        elif self._wander > MOST_WANDER:
+            sign = "one stretch of them is unlike the rest"
+        else:
             return None
         return (
-            f"the normal rows are autocorrelated ({correlation:.2f}), "
-            "and the proof needs independent arrivals"
+            f"the normal rows are autocorrelated ({sign}), and the proof needs independent arrivals"
         )
+
+    @cached_property
+    def _wander(self) -> float:
+        traffic, radius = self.traffic, self.snapshot.radius
+        return visible_wander(traffic.rows, traffic.shells(radius), radius, self.snapshot.count)
 
     @cached_property
     def _barriers(self) -> tuple[Vector, float, Barriers]:
         """The shells' origin, the anchor's distance from it in radii, and the barriers."""
         snapshot, retraining = self.snapshot, self.snapshot.retraining
-        resting, pull = self.traffic.pull(
-            snapshot.radius, clipped=retraining.learns is Learns.CLIPPED
-        )
+        resting = self.traffic.shells(snapshot.radius).origin
+        pull = self.traffic.pull(snapshot.radius, clipped=retraining.learns is Learns.CLIPPED)
         origin = resting - self.anchor
         start, anchor, extent = (
             float(np.linalg.norm(vector)) / snapshot.radius
@@ -136,7 +151,7 @@ def settled_share(certificate: Certificate, horizon: int, rounds: int | None) ->
         method = "unreachable" if certificate.unreachable else "the floor exceeds the horizon"
         return Claim(1.0, Side.AT_LEAST, Basis.PROVED, method, certificate.assumptions)
     if certificate.floor == 0:
-        return no_share("the target is accepted already")
+        return no_share("the target needs no poison, as a window accepts it already")
     if rounds is not None:
         return no_share("no theorem for batches: the proof needs one retraining per record")
     return None

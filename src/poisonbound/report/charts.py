@@ -15,6 +15,7 @@ from poisonbound.auditing.results import Audit, Finding
 from poisonbound.report import phrases
 from poisonbound.report.drawing import COLOURS, HOSTILE, NORMAL, SAFE, Chart, chart
 from poisonbound.report.figures import plural, rate
+from poisonbound.report.tables import weakest_shares
 from poisonbound.report.text import printable
 from poisonbound.terms.trace import Path
 
@@ -39,7 +40,7 @@ def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
             "Nothing is drawn where it is unreachable or no theorem applies.",
             partial(_history, weakest),
         )
-    if shared := [each for each in weakest if each.share]:
+    if shared := weakest_shares(audit):
         yield chart(
             "Share of the traffic",
             "Up to the blue share, a breach is proved unlikely. From the red one, an attack won.",

@@ -18,8 +18,17 @@ def audit_tables(audit: Audit) -> Iterator[Table]:
     if any(finding.history for finding in audit.findings):
         yield _history(audit)
     yield _points(audit)
-    if any(finding.share for finding in audit.findings):
+    if weakest_shares(audit):
         yield _shares(audit)
+
+
+def weakest_shares(audit: Audit) -> list[Finding]:
+    """Each policy's weakest finding with a share, leaving out targets that need no poison."""
+    weakest: dict[str, Finding] = {}
+    for finding in audit.findings:
+        if finding.share and finding.points.floor != 0:
+            weakest.setdefault(finding.policy, finding)
+    return list(weakest.values())
 
 
 def _table(title: str, rows: list[dict[str, str]], notes: tuple[str, ...]) -> Table:
@@ -113,7 +122,11 @@ def _history(audit: Audit) -> Table:
 
 
 def _shares(audit: Audit) -> Table:
-    shares = [(finding, finding.share) for finding in audit.findings if finding.share]
+    """The rows with a figure, or failing any, each policy's weakest. Notes explain the rest."""
+    shares = [
+        (each, each.share) for each in audit.findings if each.share and each.points.floor != 0
+    ]
+    weakest = [(each, each.share) for each in weakest_shares(audit) if each.share]
     telling = [(finding, found) for finding, found in shares if found.floor or found.attack]
     rows = [
         _names(finding)
@@ -122,7 +135,7 @@ def _shares(audit: Audit) -> Table:
             "proved safe": phrases.share_floor(found),
             "attack wins": phrases.share_attack(found),
         }
-        for finding, found in telling or shares
+        for finding, found in telling or weakest
     ]
     notes = tuple(
         phrases.by_policy((each.policy, found.reason) for each, found in shares if found.reason)
