@@ -36,6 +36,8 @@ def _step_rows() -> Iterator[Row]:
     attack = Mixed(normal, SHARE, seed=(0,))
     assert not attack.wins(sphere, goal, Schedule(ARRIVALS), 1e-9), "a win would cut the run short"
     ours = best_seconds(lambda: attack.wins(sphere, goal, Schedule(ARRIVALS), 1e-9), 15) / ARRIVALS
+    # The audit makes 10 runs at a share. numpy is at its best on far more, and there the gain is
+    # well under 5, so that row is shown too.
     for runs, target in ((10, 5), (100, 5), (1000, None)):
         theirs = _numpy_step(normal, goal.target, sphere.radius, runs)
         work = f"A Monte Carlo step beside numpy, vectorised over {runs:,} runs, d = 10"

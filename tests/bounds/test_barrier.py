@@ -46,6 +46,11 @@ def test_the_worst_walk_crosses_less_often_than_the_risk(pull, walk, top):
     assert worst_breach(pull, walk, share + 0.3, top) > walk.risk
 
 
+def test_no_barrier_ends_where_nothing_pulls():
+    found = barriers(pull_from(0.3, -0.5, 0.5, hole=(0.59, 4)), Walk(60, 0, 2000, 0.05))
+    assert 0.58 < found.tops.max() <= EDGES[EDGES >= 0.59][0]
+
+
 @pytest.mark.parametrize("leak", [0, 0.5])
 @pytest.mark.parametrize(("start", "horizon"), [(0, 10**6), (0.6, 100)])
 def test_the_share_is_the_best_that_the_theorem_allows(start, horizon, leak):

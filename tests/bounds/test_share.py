@@ -69,6 +69,12 @@ def test_no_direction_or_shift_is_pulled_less_than_the_bound(law, shape, clipped
             assert (steps**2).mean(axis=0).max() <= pull.square[interval] + 1e-12
 
 
+def test_a_shell_along_a_minor_axis_of_wide_rows_keeps_its_moment():
+    axes = np.diag([0.9] * 139 + [0.5])
+    shells = summarise(np.vstack([axes, -axes]), radius=1)
+    assert shells.largest_second_moment(np.array([[1.0, 0]]))[0] >= 0.5**2 / 140
+
+
 def breach_rate(rows, share, target, window, horizon, start, retraining):
     """Push straight away from the rows' mean, and count any centroid far enough out as a breach."""
     random, runs = np.random.default_rng(1), 300
