@@ -8,7 +8,7 @@ from poisonbound.engine.compiling import kernel, spliced, step
 from poisonbound.engine.guards import hold_within_budget, keep_or_undo
 from poisonbound.engine.policies import learn, move_centre
 from poisonbound.engine.radii import estimate_radius
-from poisonbound.engine.state import ACCEPTED, CLIPPED, Memory, State
+from poisonbound.engine.state import ACCEPTED, AVERAGE_OUT, CLIPPED, FIXED, Rules, State
 from poisonbound.engine.vectors import embed, squared_distance
 from poisonbound.geometry.linear import LinearMap
 from poisonbound.terms.arrays import Matrix, Vector
@@ -21,7 +21,8 @@ FARTHEST_LEARNED = 1e280
 def distance_of(state: State, mapping: LinearMap, record: Vector) -> float:
     """A record's distance from the centre, in radii. It is accepted when that is at most 1."""
     embed(mapping, record, state.point)
-    return _in_radii(state.memory, squared_distance(state.point, state.memory.centre))
+    squared = squared_distance(state.point, state.memory.centre)
+    return _in_radii(squared, state.memory.tally[0]["radius"])
 
 
 @step
@@ -32,34 +33,36 @@ def send(state: State, mapping: LinearMap, record: Vector, closes: bool) -> floa
     """
     rules, memory, point = state.rules, state.memory, state.point
     embed(mapping, record, point)
-    squared = squared_distance(point, memory.centre)
-    distance = _in_radii(memory, squared)
-    learnable = (distance <= 1 or rules.learns != ACCEPTED) and squared < FARTHEST_LEARNED
+    squared, radius = squared_distance(point, memory.centre), memory.tally[0]["radius"]
+    # The root of radius² is exactly the radius, so this accepts no more than `_in_radii` does,
+    # and most records need not wait for a square root.
+    learnable, learned_squared = squared <= min(radius * radius, FARTHEST_LEARNED), squared
+    if not learnable and squared < FARTHEST_LEARNED:
+        distance = _in_radii(squared, radius)
+        learnable = distance <= 1 or rules.learns != ACCEPTED
+        if distance > 1 and rules.learns == CLIPPED:
+            _clip(memory.centre, point, distance)
+            learned_squared = radius * radius
     alone = closes and memory.tally[0]["pending"] == 0
     if learnable and memory.tally[0]["pending"] < rules.rate_limit:
-        if distance > 1 and rules.learns == CLIPPED:
-            squared = _clip(memory, point, distance)
-        learn(rules, memory, point, squared, alone)
+        learn(rules, memory, point, learned_squared, alone)
     if closes and memory.tally[0]["pending"]:
         move_centre(rules, memory, point, alone)
         _deploy(state)
-    return distance
+    return _in_radii(squared, radius)
 
 
 @step
-def _in_radii(memory: Memory, squared: float) -> float:
-    radius: float = memory.tally[0]["radius"]
+def _in_radii(squared: float, radius: float) -> float:
     if not squared < np.inf:  # Mixing coordinates that overflowed gives NaN.
         return np.inf
     return 0.0 if squared == 0 else math.sqrt(squared) / radius
 
 
 @spliced
-def _clip(memory: Memory, point: Vector, distance: float) -> float:
+def _clip(centre: Vector, point: Vector, distance: float) -> None:
     for i in range(len(point)):
-        point[i] = memory.centre[i] + (point[i] - memory.centre[i]) / distance
-    radius: float = memory.tally[0]["radius"]
-    return radius * radius
+        point[i] = centre[i] + (point[i] - centre[i]) / distance
 
 
 @spliced
@@ -99,8 +102,41 @@ def stream(
 
     Stops at the first record that is not finite and returns its index, or else returns -1.
     """
+    rules = state.rules
+    is_plain = rules.policy == AVERAGE_OUT and rules.radius_rule == FIXED and not rules.leak
+    if is_plain and not (batch or len(state.trusted)):
+        return _send_all(_plain_average(state), mapping, records, False, distances)
+    return _send_all(state, mapping, records, batch, distances)
+
+
+@step
+def _send_all(
+    state: State, mapping: LinearMap, records: Matrix, batch: bool, distances: Vector
+) -> int:
     for row in range(len(records)):
+        if not batch:
+            state.memory.tally[0]["pending"] = 0  # It is already, but the compiler cannot tell.
         distances[row] = send(state, mapping, records[row], not batch or row == len(records) - 1)
         if not distances[row] < np.inf and not _is_finite(records[row]):
             return row
     return -1
+
+
+@spliced
+def _plain_average(state: State) -> State:
+    """The default detector's state with its choices as constants, so other branches compile out."""
+    given = state.rules
+    rules = Rules(
+        policy=AVERAGE_OUT,
+        radius_rule=FIXED,
+        learns=given.learns,
+        sigmas=given.sigmas,
+        false_alarms=given.false_alarms,
+        first_radius=given.first_radius,
+        drift_budget=given.drift_budget,
+        leak=0.0,
+        rate_limit=given.rate_limit,
+        tolerated=given.tolerated,
+        seed=given.seed,
+    )
+    return State(rules, state.memory, state.fallback, state.trusted[:0], state.point, state.ranked)
