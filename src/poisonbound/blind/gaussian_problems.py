@@ -38,7 +38,8 @@ class _GaussianNoise(Problem):
 
     @property
     def _anything(self) -> bool:
-        return self.kind is Attacker.ARBITRARY or (self.decoys is None and self.genuine <= 0.5)
+        outnumbered = bool(self.genuine <= 0.5)
+        return self.kind is Attacker.ARBITRARY or (self.decoys is None and outnumbered)
 
     def _information(self, decoys: Law, low: float, high: float) -> tuple[Vector, Vector]:
         """Means from low to high, and at each the largest information among its neighbours."""

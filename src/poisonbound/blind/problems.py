@@ -147,8 +147,9 @@ def records_needed(problem: Problem, error: float, *, seed: int = 0) -> Need:
 
 
 def _floors(problem: Problem, records: int) -> tuple[Claim, ...]:
-    lasting = problem.asymptotic_floor()
-    found = [*problem.floors(records), *[floor(lasting, "exact confusion")] * (lasting > 0)]
+    found = list(problem.floors(records))
+    if (lasting := problem.asymptotic_floor()) > 0:
+        found.append(floor(lasting, "exact confusion"))
     return tuple(sorted(found, key=_size, reverse=True))
 
 
