@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint docs bench wheel
+.PHONY: demo test lint docs bench figures wheel
 
 demo: $(INSTALLED)
 	$(BIN)/poisonbound audit --demo
@@ -30,6 +30,9 @@ wheel: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks
+
+figures: $(INSTALLED)
+	$(BIN)/python -m figures
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

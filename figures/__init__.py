@@ -1,0 +1,1 @@
+"""The figures of docs/sources.md, drawn from the public API. Each module has a seeded `draw`."""
