@@ -9,10 +9,10 @@ from scipy.special import chdtrc, chdtri, ndtr, ndtri, stdtrit
 from poisonbound.blind.answers import slope
 from poisonbound.blind.laws import Categorical, Law
 from poisonbound.blind.likelihood import Fits, Line, Model, climb, curvature_extent, extent, peaks
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.arrays import Flags, Matrix, Vector
 
 _MOST_SEARCHED_ROWS = 20_000
-_SCANT = 10
+SCANT = 10
 """With fewer surely genuine records than this for each parameter, the likelihood may mislead."""
 _PLENTY = 2000
 _TAIL_EDGES = np.array([2.0, 2.5, 3.0, 4.0])
@@ -22,12 +22,16 @@ RESIDUAL_EDGES = np.sort([*-_TAIL_EDGES, *ndtri(np.arange(1, 10) / 10), *_TAIL_E
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """The best fit; and for each direction its value, its limits (2 rows) and its sensitivity."""
+    """The best fit; and for each direction its value, its limits (2 rows) and its sensitivity.
+
+    `sure` counts the surely genuine records: it sums the square of each one's chance of being so.
+    """
 
     best: Fits
     values: Vector
     limits: Matrix
     sensitivities: Vector
+    sure: float
     scant: bool
 
 
@@ -60,7 +64,8 @@ def fit(model: Model, starts: Fits, directions: Matrix, level: float) -> Fitted:
         directions @ best.clean.coefficients[0],
         (curvature_extent if parabola else extent)(model, tops, directions, drop),
         slope(values_at, model.genuine),
-        scant=sure < _SCANT * (columns + 1 + free),
+        sure,
+        scant=sure < SCANT * (columns + 1 + free),
     )
 
 
@@ -90,6 +95,28 @@ def mimic_starts(model: Model) -> Fits:
     sigmas[0, -1], sigmas[1, -2] = 0.2 * spread, 0.2 * spread
     clean, mimic = np.clip(sigmas, *model.sigmas)
     return Fits(Line(centre + (1 - genuine) * gaps, clean), Line(centre - genuine * gaps, mimic))
+
+
+def with_swaps(model: Model, starts: Fits, categories: Flags) -> Fits:
+    """Add starts at which the two lines change places within one category, or outside them all.
+
+    A category has its own coefficient in each line, so each such swap is a peak that EM never
+    leaves.
+    """
+    if not len(categories):
+        return starts
+    groups = np.vstack([categories, ~categories.any(axis=0), np.ones_like(categories[0])])
+    best = peaks(model, search(model, starts), drop=0).only([0])
+    for _ in groups:
+        height, belief = model.expect(best)
+        swapped = np.where(groups, 1 - belief, belief)
+        rivals = climb(model, model.maximise(best.only([0] * len(groups)), swapped)[0], steps=25)
+        heights = model.expect(rivals)[0]
+        if heights.max() < height[0] + 0.5:
+            break
+        best = rivals.only([int(np.argmax(heights))])
+    lines = zip(starts, best, rivals, strict=True)
+    return Fits(*(Line(*map(np.vstack, zip(*each, strict=True))) for each in lines))
 
 
 def sigma_limits(ordered: Vector, sigma: float | None) -> tuple[float, float]:

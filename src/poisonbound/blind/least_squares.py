@@ -2,25 +2,31 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from poisonbound.blind.laws import Law
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_COEFFICIENTS, MAX_EXPONENT
+
+_BAND_STEPS = 4097
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Responses, orthogonal columns, and the map from their coefficients back to the user's."""
+    """Responses, orthogonal columns, and the map from their coefficients back to the user's.
+
+    Each row of `categories` marks the records with one value of a two-valued column.
+    """
 
     design: Matrix
     responses: Vector
     directions: Matrix
+    categories: Flags
 
     @classmethod
     def of(
@@ -45,8 +51,9 @@ class Table:
             raise InputError(
                 f"column {name!r} is constant or follows from the others; leave it out"
             )
-        size = math.sqrt(len(rows))
-        return cls(basis * size, responses, np.linalg.inv(triangle) * size)
+        size, highest = math.sqrt(len(rows)), rows == rows.max(axis=0)
+        two_valued = np.all(highest ^ (rows == rows.min(axis=0)), axis=0)
+        return cls(basis * size, responses, np.linalg.inv(triangle) * size, highest.T[two_valued])
 
     def least_squares(self, responses: Vector) -> Vector:
         """The coefficients of the orthogonal columns."""
@@ -56,6 +63,11 @@ class Table:
         """The weight of each response in each of the user's least-squares coefficients."""
         return np.asarray(self.directions @ self.design.T / len(self.responses))
 
+    def supports(self) -> Vector:
+        """How many equally weighted rows each coefficient's variance is as good as."""
+        squares = self.influences() ** 2
+        return np.asarray(1 / np.sum((squares / squares.sum(axis=1, keepdims=True)) ** 2, axis=1))
+
 
 def debias(responses: Vector, decoys: Law, genuine: float) -> Vector:
     """Values with the same expectation as the genuine responses."""
@@ -63,23 +75,50 @@ def debias(responses: Vector, decoys: Law, genuine: float) -> Vector:
 
 
 def debiased_limits(table: Table, genuine: float, decoys: Law, level: float) -> Matrix:
+    """Asymptotic limits on the clean least-squares fit, whatever the noise."""
+    if not math.isfinite(variance := decoys.moments()[1]):
+        return np.outer([-np.inf, np.inf], np.ones(len(table.directions)))
+    debiased = replace(table, responses=debias(table.responses, decoys, genuine))
+    return _student_limits(debiased, genuine, (1 - genuine) * variance / genuine**2, level)
+
+
+def band_limits(
+    table: Table, genuine: float, decoys: Law, line: Vector, reach: float, level: float
+) -> Matrix:
+    """The same limits for noise of any law that stays within `reach` of a first fit, `line`.
+
+    Only the decoys inside that band add to the variance.
+    """
+    centres = table.design @ line
+    residuals = table.responses - centres
+    inside = np.where(abs(residuals) <= reach, residuals, 0)
+    debiased = centres + (inside - (1 - genuine) * _band_pull(decoys, centres, reach)) / genuine
+    return _student_limits(replace(table, responses=debiased), genuine, 0.0, level)
+
+
+def _band_pull(decoys: Law, centres: Vector, reach: float) -> Vector:
+    """A decoy's expected distance above each centre, counting 0 for those beyond `reach`."""
+    origin, atoms = centres.mean(), decoys.atoms()
+    grid = np.linspace(centres.min() - reach, centres.max() + reach, _BAND_STEPS)
+    edges = np.unique(np.concatenate([grid, decoys.cuts(), atoms, np.nextafter(atoms, -np.inf)]))
+    below, ends = decoys.cdf(edges), centres + np.array([[-reach], [reach]])
+    moments = np.append(0, np.cumsum(np.diff(below) * (edges[:-1] + np.diff(edges) / 2 - origin)))
+    chance, moment = (np.diff(np.interp(ends, edges, each), axis=0)[0] for each in (below, moments))
+    return np.asarray(moment - (centres - origin) * chance)
+
+
+def _student_limits(table: Table, genuine: float, least_variance: float, level: float) -> Matrix:
     """Student's intervals with the leave-one-out (HC3) variance, which needs no law of noise."""
-    rows, columns = table.design.shape
-    if not math.isfinite(decoys.moments()[1]):
-        return np.outer([-np.inf, np.inf], np.ones(columns))
-    debiased = debias(table.responses, decoys, genuine)
-    centre = table.least_squares(debiased)
+    (rows, columns), centre = table.design.shape, table.least_squares(table.responses)
     leverage = np.sum(table.design**2, axis=1) / rows
     alone = leverage > 1 - 1e-9
-    residuals = (debiased - table.design @ centre) / np.where(alone, 1, 1 - leverage)
-    influences = table.influences()
+    residuals = (table.responses - table.design @ centre) / np.where(alone, 1, 1 - leverage)
+    squares = table.influences() ** 2
     # Rows that the decoys happened to spare would otherwise make the variance look too small.
-    least = (1 - genuine) * decoys.moments()[1] / genuine**2 * np.sum(influences**2, axis=1)
-    errors = np.sqrt(np.maximum(influences**2 @ residuals**2, least))
-    errors[np.sum(influences[:, alone] ** 2, axis=1) > 1e-9 * np.sum(influences**2, axis=1)] = (
-        np.inf
-    )
-    quantile = stdtrit(max(genuine * rows - columns, 1), (1 + level) / 2)
+    errors = np.sqrt(np.maximum(squares @ residuals**2, least_variance * squares.sum(axis=1)))
+    errors[squares[:, alone].sum(axis=1) > 1e-9 * squares.sum(axis=1)] = np.inf
+    freedom = np.minimum(genuine * table.supports() - 1, genuine * rows - columns)
+    quantile = stdtrit(np.maximum(freedom, 1), (1 + level) / 2)
     return np.asarray(table.directions @ centre + np.outer([-1, 1], quantile * errors))
 
 

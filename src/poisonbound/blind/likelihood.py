@@ -139,15 +139,19 @@ def peaks(model: Model, starts: Fits, drop: float) -> Fits:
         broad = belief @ model.weights >= model.genuine * model.weights.sum() / 3
         heights = np.where(broad | ~broad.any(), heights, -np.inf)
         kept: list[int] = []
-        for at in np.argsort(-heights):
-            gaps = np.sum(
-                (fits.clean.coefficients[kept] - fits.clean.coefficients[at]) ** 2, axis=1
-            )
-            width = fits.clean.sigma[at, 0] ** 2 / model.weights.sum()
-            if heights[at] >= heights.max() - margin and np.all(gaps > width):
-                kept.append(int(at))
+        for at in np.argsort(-heights).tolist():
+            repeated = _alike(fits.clean.only(kept), fits.clean.only([at]), model.weights.sum())
+            if heights[at] >= heights.max() - margin and not repeated.any():
+                kept.append(at)
         fits = fits.only(kept) if margin == drop else climb(model, fits.only(kept))
     return fits
+
+
+def _alike(lines: Line, other: Line, records: float) -> Flags:
+    """A narrow and a wide fit differ even on one line, since their intervals do."""
+    gaps = np.sum((lines.coefficients - other.coefficients) ** 2, axis=1, keepdims=True)
+    close = gaps <= np.minimum(lines.sigma, other.sigma) ** 2 / records
+    return np.ravel(close & (abs(np.log(lines.sigma / other.sigma)) < 0.25))
 
 
 def extent(model: Model, tops: Fits, directions: Matrix, drop: float) -> Matrix:

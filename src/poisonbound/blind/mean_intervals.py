@@ -73,6 +73,8 @@ def open_limits(values: Vector, decoys: Law, genuine: float, level: float) -> Ve
     squares = offsets * offsets
     variance = max(squares.sum() / max(count - 1, 1), (1 - genuine) * decoy_variance)
     quantile = float(stdtrit(max(genuine * count - 1, 1), (1 + level) / 2))
+    # What skew leaves of the error falls as 1/n. The 4 comes from simulated lognormal values.
+    quantile *= 1 + 4 / (genuine * count)
     luck = quantile**2 * (1 - genuine) / (genuine * count)
     if count < 3 or variance == 0 or luck >= 1:
         return np.array([-np.inf, np.inf])

@@ -205,13 +205,14 @@ def _by_likelihood(question: _Question, sigma: float | None, within: tuple[float
     if found.scant and decoys is not None:
         low, high = min(low, plain.value.low), max(high, plain.value.high)
     kind = Attacker.MIMIC if decoys is None else Attacker.KNOWN
+    whose = "the genuine records" + (" and the mimic's" if decoys is None else "")
     spread = "" if sigma is None else f", with standard deviation {sigma:g}"
     return Answer(
         (Estimate(found.estimate, low, high, plain.value.naive, found.sensitivity),),
         question.level,
         Basis.OBSERVED if decoys is None else Basis.ASYMPTOTIC,
         f"{'maximum likelihood' if sigma is None else 'posterior mean'}, likelihood-ratio interval",
-        (kind.assumption(question.injected), f"the genuine records are Gaussian{spread}"),
+        (kind.assumption(question.injected), f"{whose} are Gaussian{spread}"),
         plain.contradictions,
     )
 

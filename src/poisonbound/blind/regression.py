@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,7 @@ from poisonbound.blind.answers import (
 )
 from poisonbound.blind.fitting import (
     RESIDUAL_EDGES,
+    SCANT,
     Fitted,
     expected_below,
     fit,
@@ -26,12 +28,19 @@ from poisonbound.blind.fitting import (
     mimic_starts,
     misfit_chance,
     sigma_limits,
+    with_swaps,
 )
 from poisonbound.blind.laws import Law
-from poisonbound.blind.least_squares import Table, debias, debiased_limits, proved_limits
+from poisonbound.blind.least_squares import (
+    Table,
+    band_limits,
+    debias,
+    debiased_limits,
+    proved_limits,
+)
 from poisonbound.blind.likelihood import Fits, Line, Model, blended_line
 from poisonbound.blind.mixture import genuine_share
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.claim import Basis
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import proportion
@@ -49,13 +58,15 @@ def estimate_regression(
     decoys: Law | None = None,
     attacker: str | None = None,
     value_range: tuple[float, float] | None = None,
+    family: str | None = None,
     level: float = 0.95,
     names: Sequence[str] | None = None,
 ) -> Answer:
     """Estimate one coefficient for each column of `design`. Add a column of ones for an intercept.
 
     A mimic draws its responses from a linear model of its own. An arbitrary attacker needs
-    `value_range`, the limits on every response.
+    `value_range`, the limits on every response. With known decoys, ``family="gaussian"`` vouches
+    for Gaussian noise of one size, which narrows the intervals.
 
     >>> from poisonbound.blind import Uniform, inject
     >>> random = np.random.default_rng(0)
@@ -69,8 +80,11 @@ def estimate_regression(
     genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
     level = proportion(level, "--level")
     table = Table.of(design, checked(responses, value_range), names)
+    if family not in (None, "gaussian") or (family and kind is Attacker.ARBITRARY):
+        raise InputError("a regression's --family is gaussian, and goes with --decoys or a mimic")
     if decoys is not None:
-        return _among_known(table, genuine, as_recorded(decoys, table.responses), level)
+        law = as_recorded(decoys, table.responses)
+        return _among_known(table, genuine, law, level, gaussian=family is not None)
     if kind is Attacker.MIMIC and genuine > 0.5:
         return _among_mimics(table, genuine, value_range, level)
     if value_range is None:
@@ -100,46 +114,58 @@ def known_starts(table: Table, model: Model, decoys: Law) -> Fits:
     return Fits(line, line)
 
 
-def _among_known(table: Table, genuine: float, decoys: Law, level: float) -> Answer:
+def _among_known(table: Table, genuine: float, decoys: Law, level: float, gaussian: bool) -> Answer:
     model = gaussian_model(table, genuine, decoys)
     found = fit(model, known_starts(table, model, decoys), table.directions, level)
-    method = "EM, likelihood-ratio intervals"
-    noise = "the genuine responses are linear in the features, with Gaussian noise of one size"
+    wider, target = debiased_limits(table, genuine, decoys, level), "the clean least-squares fit"
     if found.scant or _misfit_chance(model, found, decoys) < _DOUBT:
         if not found.scant and math.isfinite(decoys.moments()[1]):
             found = _without_gaussian_noise(table, model, found, decoys)
-        ends = np.vstack(
-            [found.limits, found.values, debiased_limits(table, genuine, decoys, level)]
-        )
-        found = replace(found, limits=np.array([ends.min(axis=0), ends.max(axis=0)]))
-        method = "EM, with intervals widened to those of debiased least squares"
-        doubt = "too few records are surely genuine" if found.scant else "the noise looks otherwise"
-        noise = (
-            f"the target is the clean least-squares fit; Gaussian noise is not assumed, as {doubt}"
-        )
+        method, noise = " widened to debiased least squares", "has any law with a finite variance"
+    elif gaussian:
+        wider = np.where(_thin(table, found), wider, found.limits)
+        method, noise, target = "", "is Gaussian, of one size", "a linear model"
+    else:
+        # Mild skew or uneven noise passes the check, and yet moves the fit out of its interval.
+        line, sigma = (part[0] for part in found.best.clean)
+        reach = float(sigma[0]) * (4 + 40 / math.sqrt(genuine * len(table.design)))
+        near = band_limits(table, genuine, decoys, line, reach, level)
+        wider = np.where(_thin(table, found), wider, near)
+        method = " widened to least squares debiased near the fit"
+        noise = f"has any law whose tails beyond ±{reach:.3g} do not move its mean"
+    ends = np.vstack([found.limits, found.values, wider])
     return Answer(
-        _estimates(table, found.values, found.limits, found.sensitivities),
+        _estimates(table, found.values, np.array([ends.min(0), ends.max(0)]), found.sensitivities),
         level,
         Basis.ASYMPTOTIC,
-        method,
-        (Attacker.KNOWN.assumption(1 - genuine), noise, _EACH),
+        f"EM, likelihood-ratio intervals{method}",
+        (Attacker.KNOWN.assumption(1 - genuine), f"the noise around {target} {noise}", _EACH),
         missing_decoys(np.sort(table.responses), decoys, genuine),
     )
 
 
+def _thin(table: Table, found: Fitted, least: int = 3 * SCANT) -> Flags:
+    """The coefficients that rest on few surely genuine rows, as a rare category's does."""
+    sizes = abs(table.influences())
+    # Both counts give a category's size. The second is not misled by one far-off feature.
+    rows = np.maximum(table.supports(), sizes.sum(axis=1) ** 2 / np.sum(4 * sizes**2, axis=1))
+    return np.asarray(rows * found.sure / len(table.design) < least)
+
+
 def _without_gaussian_noise(table: Table, model: Model, found: Fitted, decoys: Law) -> Fitted:
-    """Fit a flexible noise, and move towards the debiased fit as far as its own noise allows.
+    """Fit a flexible noise, and move towards the debiased fit as far as the decoys' noise allows.
 
     The flexible fit varies little but may be biased; the debiased one is the reverse. The weight is
     James and Stein's, so with many records the result is the clean least-squares fit.
     """
-    density = log_decoy_density(decoys, table.responses)
+    density, (mean, variance) = log_decoy_density(decoys, table.responses), decoys.moments()
 
+    @cache
     def values_at(genuine: float) -> Vector:
         flexible = blended_line(replace(model, genuine=genuine), found.best.clean, density)
-        debiased = debias(table.responses, decoys, genuine)
-        unbiased = table.least_squares(debiased)
-        noise = np.var(debiased - table.design @ unbiased) * len(unbiased) / len(debiased)
+        unbiased = table.least_squares(debias(table.responses, decoys, genuine))
+        scatter = variance + genuine * np.mean((table.design @ flexible - mean) ** 2)
+        noise = (1 - genuine) * scatter / genuine**2 * len(unbiased) / len(table.design)
         weight = 1 - noise / max(np.sum((unbiased - flexible) ** 2), noise, 1e-300)
         return np.asarray(table.directions @ (flexible + weight * (unbiased - flexible)))
 
@@ -164,14 +190,18 @@ def _among_mimics(
     table: Table, genuine: float, ends: tuple[float, float] | None, level: float
 ) -> Answer:
     model = gaussian_model(table, genuine, None)
-    found = fit(model, mimic_starts(model), table.directions, level)
+    starts = with_swaps(model, mimic_starts(model), table.categories)
+    found = fit(model, starts, table.directions, level)
+    plain = _against_anyone(table, genuine, ends, level)
     if _misfit_chance(model, found, None) < SURPRISE:
-        plain = _against_anyone(table, genuine, ends, level)
         note = "the data do not fit two Gaussian lines at the stated share, so that was not assumed"
-        return Answer(plain.estimates, level, plain.basis, plain.method, plain.assumptions, (note,))
+        return replace(plain, contradictions=(note,))
     noise = "genuine and injected responses are each linear in the features, with Gaussian noise"
+    proved = np.array([(each.low, each.high) for each in plain.estimates]).T
+    spanned = np.vstack([found.limits, np.where(_thin(table, found, SCANT), proved, found.limits)])
+    limits = np.array([spanned.min(axis=0), spanned.max(axis=0)])
     return Answer(
-        _estimates(table, found.values, found.limits, found.sensitivities),
+        _estimates(table, found.values, limits, found.sensitivities),
         level,
         Basis.OBSERVED,
         "EM on two lines, likelihood-ratio intervals",
@@ -182,31 +212,22 @@ def _among_mimics(
 def _against_anyone(
     table: Table, genuine: float, ends: tuple[float, float] | None, level: float
 ) -> Answer:
-    influences, assumptions = (
-        table.influences(),
-        [Attacker.ARBITRARY.assumption(1 - genuine), _EACH],
-    )
-    naive = influences @ table.responses
-    if ends is None:
-        unknown = _estimates(
-            table, naive, np.outer([-np.inf, np.inf], np.ones_like(naive)), np.zeros_like(naive)
-        )
-        return Answer(
-            unknown,
-            level,
-            Basis.PROVED,
-            "none; --range LOW HIGH would give proved intervals",
-            tuple(assumptions),
-        )
+    naive = table.influences() @ table.responses
+    assumptions = [Attacker.ARBITRARY.assumption(1 - genuine), _EACH]
 
     def limits_at(share: float) -> Matrix:
+        if ends is None:
+            return np.outer([-np.inf, np.inf], np.ones_like(naive))
         return proved_limits(table, share, ends, level)
 
-    assumptions.append(
-        f"the responses are independent, and lie between {ends[0]:g} and {ends[1]:g}"
-    )
+    method = "none; --range LOW HIGH would give proved intervals"
+    if ends is not None:
+        method = "every least-squares fit that some injection could explain"
+        assumptions += [
+            f"the responses are independent, and lie between {ends[0]:g} and {ends[1]:g}",
+            "the target is the least-squares fit of these rows' expected genuine responses",
+        ]
     found = _estimates(table, naive, limits_at(genuine), abs(slope(limits_at, genuine)).max(axis=0))
-    method = "every least-squares fit that some injection could explain"
     return Answer(found, level, Basis.PROVED, method, tuple(assumptions))
 
 

@@ -213,6 +213,7 @@ def regression(
     response: str,
     value_range: Range = None,
     level: str = "0.95",
+    family: str | None = None,
     ignore: _Names = (),
     categorical: _Names = (),
     number: _Names = (),
@@ -232,6 +233,8 @@ def regression(
         LOW HIGH: limits on every response, known beforehand. An arbitrary attacker needs them.
     level
         How often each interval must hold.
+    family
+        gaussian, if the noise is known to be Gaussian and of one size. It narrows the intervals.
     ignore
         A column to leave out. Repeatable.
     categorical
@@ -252,6 +255,7 @@ def regression(
         decoys=decoys,
         attacker=injection.attacker,
         value_range=ends,
+        family=family,
         level=chance,
         names=data.names,
     )
