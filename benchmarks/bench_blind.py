@@ -1,4 +1,7 @@
-"""Blind injection: errors against their floors, coverage, and speed on a million rows."""
+"""Blind injection: errors against their floors, coverage, and speed on a million rows.
+
+The likelihood intervals' coverage takes longer: ``python -m benchmarks.injections`` measures it.
+"""
 
 import contextlib
 import io
@@ -11,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.injections import TRIALS, coverage
+from benchmarks.injections import QUICK_TRIALS, RUNS, coverage
 from benchmarks.measuring import Row, best_seconds
 from poisonbound import blind
 from poisonbound.blind.divergences import location_information
@@ -48,11 +51,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"Achieved ÷ floor, {name}", ours / floor, detail, at_most=most)
     yield _regression_run()
     yield from _speeds()
-    for name, trial in TRIALS.items():
-        slow = any(word in name for word in ("Gaussian", "same", "regression"))
-        runs = 200 if slow else 2000
-        held = coverage(trial, runs)
-        yield Row(f"Coverage, {name}", held, f"{runs:,} runs", at_least=None if slow else 0.94)
+    for name, trial in QUICK_TRIALS.items():
+        yield Row(f"Coverage: {name}", coverage(trial, RUNS), f"{RUNS:,} runs", at_least=0.94)
 
 
 def _regression_run() -> Row:

@@ -170,6 +170,11 @@ def test_awkward_categories_stay_text_and_read_back(run):
     assert "\x1b" not in run(line).out
 
 
+def test_the_printed_privacy_is_never_rounded_down(run):
+    found = run("decoys plan --cells 2 --epsilon 1.0986124 --mode add --delta 1.0000004e-6")
+    assert all(level in found.out for level in ("1.0986124", "1.0000004e-06"))
+
+
 def test_plans(run):
     assert (
         run("decoys plan --cells 10 --epsilon 1 --mode add --delta 1e-6 --json").json["decoys"]

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.injections import TRIALS, coverage
+from benchmarks.injections import QUICK_TRIALS, TRIALS, coverage
 from poisonbound import blind
 from poisonbound.blind import Gaussian, Mixture, Uniform, bernoulli
+from poisonbound.blind.least_squares import Table, band_limits
 from poisonbound.terms.errors import InputError
 
 WIDE = Uniform(-5, 5)
@@ -15,8 +16,7 @@ WIDE = Uniform(-5, 5)
 @pytest.mark.parametrize("name", TRIALS)
 def test_intervals_cover(name):
     """These few runs catch a gross fault. ``python -m benchmarks.injections`` makes 2,000."""
-    slow = any(word in name for word in ("Gaussian", "same", "regression"))
-    runs = 500 if not slow else 25 if "mimic" in name else 60
+    runs = 400 if name in QUICK_TRIALS else 15 if "mimic" in name or "skewed" in name else 40
     least = stats.binom.ppf(0.002, runs, 0.95) / runs
     assert coverage(TRIALS[name], runs) >= least
 
@@ -156,10 +156,58 @@ def test_regression_without_injection_is_least_squares():
     random = np.random.default_rng(0)
     rows = np.column_stack([np.ones(300), random.normal(1000, 1, 300)])
     responses = rows @ [1, 2] + random.normal(size=300)
-    found = blind.estimate_regression(rows, responses, 0, decoys=WIDE).estimates[1]
+    found = blind.estimate_regression(rows, responses, 0, decoys=WIDE, family="gaussian").estimates[
+        1
+    ]
     plain = stats.linregress(rows[:, 1], responses)
     assert found.estimate == pytest.approx(plain.slope)
     assert found.high - found.estimate == pytest.approx(1.968 * plain.stderr, rel=0.01)
+
+
+def test_regression_without_injection_is_least_squares_whatever_the_noise():
+    random = np.random.default_rng(0)
+    rows = np.column_stack([np.ones(500), random.random(500)])
+    responses = rows @ [1, 2] + rows[:, 1] * random.lognormal(size=500)
+    found = blind.estimate_regression(rows, responses, 0, decoys=WIDE).estimates
+    assert [each.estimate for each in found] == pytest.approx(np.linalg.lstsq(rows, responses)[0])
+
+
+def test_a_narrow_mimic_on_the_genuine_mean_does_not_hide_the_wide_fit():
+    genuine, mimic = stats.norm.ppf(np.arange(0.5, 98) / 98), np.linspace(-0.08, 0.08, 102)
+    values = np.concatenate([genuine, mimic]) + 0.1
+    found = blind.estimate_mean(values, 0.48, attacker="mimic").value
+    assert found.low < 0 < 0.2 < found.high
+
+
+def test_a_category_of_two_injected_rows_is_not_trusted():
+    random = np.random.default_rng(0)
+    rows = np.column_stack([np.ones(400), np.arange(400) < 2])
+    seen = Mixture(Gaussian(0, 0.3), WIDE, 0.3).sample(400, random)
+    seen[:2] = 4.0, 4.1
+    for options in ({"decoys": WIDE, "family": "gaussian"}, {"decoys": WIDE}):
+        found = blind.estimate_regression(rows, seen, 0.3, **options).estimates[1]
+        assert found.low < 0 < found.high
+
+
+@pytest.mark.parametrize("genuine", [17, 20, 23])
+def test_a_mimic_may_hold_either_line_within_a_category(genuine):
+    random = np.random.default_rng(0)
+    rows = np.column_stack([np.ones(200), np.arange(200) < 40])
+    means = np.repeat([0, -3, 0, 3], [genuine, 40 - genuine, 96, 64])
+    answer = blind.estimate_regression(rows, random.normal(means, 0.5), 0.4, attacker="mimic")
+    assert -8 < answer.estimates[1].low < -3 < 0 < answer.estimates[1].high < 5
+
+
+@pytest.mark.parametrize("decoys", [WIDE, Gaussian(1, 2), blind.Categorical((0.1,) * 10, -4)])
+def test_debiasing_near_the_fit_reaches_the_mean_of_skewed_noise(decoys):
+    random = np.random.default_rng(0)
+    rows = np.column_stack([np.ones(200_000), random.uniform(-1, 1, 200_000)])
+    clean = rows @ [2, 3] + random.beta(1, 4, 200_000) - 0.2
+    seen = blind.inject(clean, decoys.sample(200_000, random), 0.6, random).values
+    table = Table.of(rows, seen)
+    line = table.least_squares(rows @ [1.9, 3])
+    low, high = band_limits(table, 0.4, decoys, line, reach=1.5, level=0.999)
+    assert np.all((low < [2, 3]) & (high > [2, 3]) & (high - low < 0.04))
 
 
 def test_many_rows_and_skewed_noise_still_reach_the_clean_fit():

@@ -110,6 +110,24 @@ def test_an_oracle_does_not_beat_the_regression_floor_without_injection():
     assert 0.97 * least_squares < floor(problem, 500) <= least_squares
 
 
+@pytest.mark.parametrize(("injected", "facing"), [(0.1, [1, 0, 0]), (0.3, [1, 1, 1])])
+def test_the_shipped_robust_regression_has_the_stated_risk(injected, facing):
+    found = blind.limits(blind.LinearRegression(injected=injected, sigma=0.5), 3000)
+    random, errors = np.random.default_rng(0), []
+    for _ in range(40):
+        rows = random.uniform(-1, 1, (3000, 3))
+        far = 1e9 * np.sign(rows @ facing)
+        seen = blind.inject(random.normal(0, 0.5, 3000), far, injected, random).values
+        answer = blind.estimate_regression(rows, seen, injected, minimax=True)
+        errors.append(sum(each.estimate**2 for each in answer.estimates))
+    assert found.floor.value < np.mean(errors) == pytest.approx(found.achieved.value, rel=0.12)
+
+
+def test_half_injected_hides_every_coefficient():
+    found = blind.limits(blind.LinearRegression(injected=0.5, features=4), 10**6)
+    assert found.floor.value == found.achieved.value == 4
+
+
 def test_confused_laws_give_one_mixture():
     laws = np.random.default_rng(0).dirichlet(np.ones(6), 3)
     needed = blind.confusing_share(laws)

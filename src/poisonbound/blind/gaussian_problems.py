@@ -213,11 +213,14 @@ class LinearRegression(_GaussianNoise):
             yield numerical_floor(self.sigma**2 * found, "Le Cam, reflected pair")
 
     def risks(self, records: int, seed: int) -> Iterable[Claim]:
-        if self.decoys is None and self.injected > 0:
-            name = "always answering 0, since our regression's error is known only with --decoys"
-            yield ceiling(self.features * self.radius**2, name)
-            return
         yield ceiling(self.features * self.radius**2, "always answering 0")
+        if self.decoys is not None or self.injected == 0:
+            yield from self._known_risks(records, seed)
+        elif records * (self.genuine - self.injected) ** 2 >= 30 * self.features:
+            risk = self.sigma**2 * risks.least_deviations_risk(self.features, self.genuine, records)
+            yield Claim(risk, Side.ABOUT, Basis.ASYMPTOTIC, "estimate regression --minimax")
+
+    def _known_risks(self, records: int, seed: int) -> Iterable[Claim]:
         least, name = self._table[1].min(), "estimate regression"
         if records * least * self.sigma**2 / self.features > 300:
             yield Claim(
@@ -241,12 +244,15 @@ class LinearRegression(_GaussianNoise):
             yield Claim(risk, Side.ABOUT, Basis.OBSERVED, name)
 
     def asymptotic_floor(self) -> float:
-        return min(self.radius, self.sigma * hidden_radius(self.injected)) ** 2 * self._anything
+        # Coefficients whose sizes add up to the hidden radius move no response's mean farther.
+        left = self.sigma * hidden_radius(self.injected) - self.radius * np.arange(self.features)
+        return float(np.sum(np.clip(left, 0, self.radius) ** 2)) * self._anything
 
     def setting(self) -> tuple[str, ...]:
         return (
             f"{self.features} independent features uniform in ±1, with coefficients in "
             f"±{self.radius:g} whose squared errors are summed",
             f"only responses are injected; the noise is Gaussian, with deviation {self.sigma:g}",
+            *["an injected response may depend on its own row's features"] * (self.decoys is None),
             *[_SPLIT] * (self._anything and self.kind is Attacker.MIMIC),
         )

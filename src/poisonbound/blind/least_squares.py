@@ -14,6 +14,7 @@ from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_COEFFICIENTS, MAX_EXPONENT
 
 _BAND_STEPS = 4097
+_MOST_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,20 @@ class Table:
     def least_squares(self, responses: Vector) -> Vector:
         """The coefficients of the orthogonal columns."""
         return np.asarray(responses @ self.design / len(responses))
+
+    def least_deviations(self) -> Vector:
+        """The same coefficients with the least absolute error, by reweighted least squares."""
+        line = self.least_squares(np.full_like(self.responses, np.median(self.responses)))
+        for _ in range(_MOST_STEPS):
+            residuals = self.responses - self.design @ line
+            if not (typical := np.median(abs(residuals))):
+                break
+            weighted = self.design.T * (typical / np.maximum(abs(residuals), 1e-3 * typical))
+            step = np.linalg.lstsq(weighted @ self.design, weighted @ residuals)[0]
+            line = line + step
+            if np.linalg.norm(step) < 1e-5 * typical:
+                break
+        return line
 
     def influences(self) -> Matrix:
         """The weight of each response in each of the user's least-squares coefficients."""

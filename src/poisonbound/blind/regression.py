@@ -60,13 +60,15 @@ def estimate_regression(
     value_range: tuple[float, float] | None = None,
     family: str | None = None,
     level: float = 0.95,
+    minimax: bool = False,
     names: Sequence[str] | None = None,
 ) -> Answer:
     """Estimate one coefficient for each column of `design`. Add a column of ones for an intercept.
 
     A mimic draws its responses from a linear model of its own. An arbitrary attacker needs
     `value_range`, the limits on every response. With known decoys, ``family="gaussian"`` vouches
-    for Gaussian noise of one size, which narrows the intervals.
+    for Gaussian noise of one size, which narrows the intervals. Against an arbitrary attacker,
+    `minimax` gives the fit of least absolute error in place of the naive one.
 
     >>> from poisonbound.blind import Uniform, inject
     >>> random = np.random.default_rng(0)
@@ -82,6 +84,10 @@ def estimate_regression(
     table = Table.of(design, checked(responses, value_range), names)
     if family not in (None, "gaussian") or (family and kind is Attacker.ARBITRARY):
         raise InputError("a regression's --family is gaussian, and goes with --decoys or a mimic")
+    if minimax and kind is not Attacker.ARBITRARY:
+        raise InputError("a regression's --minimax goes with neither --decoys nor --attacker")
+    if minimax:
+        return _by_least_deviations(table, genuine, value_range, level)
     if decoys is not None:
         law = as_recorded(decoys, table.responses)
         return _among_known(table, genuine, law, level, gaussian=family is not None)
@@ -229,6 +235,20 @@ def _against_anyone(
         ]
     found = _estimates(table, naive, limits_at(genuine), abs(slope(limits_at, genuine)).max(axis=0))
     return Answer(found, level, Basis.PROVED, method, tuple(assumptions))
+
+
+def _by_least_deviations(
+    table: Table, genuine: float, ends: tuple[float, float] | None, level: float
+) -> Answer:
+    """A response moves this fit only by its side of it, however far away it lies."""
+    plain = _against_anyone(table, genuine, ends, level)
+    values = (table.directions @ table.least_deviations()).tolist()
+    estimates = tuple(
+        replace(each, estimate=min(max(value, each.low), each.high))
+        for each, value in zip(plain.estimates, values, strict=True)
+    )
+    method = f"least absolute error, with the intervals of: {plain.method}"
+    return replace(plain, estimates=estimates, method=method)
 
 
 def _estimates(table: Table, values: Vector, limits: Matrix, moves: Vector) -> tuple[Estimate, ...]:

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import brentq
 from scipy.special import betaincinv, ndtr, ndtri
 
 from poisonbound.blind.divergences import panels
-from poisonbound.blind.laws import TAILS, Law
+from poisonbound.blind.laws import TAILS, Law, log_normal
 from poisonbound.blind.least_squares import Table
 from poisonbound.blind.likelihood import peaks
 from poisonbound.blind.posterior import mimic_grid, posterior_means
@@ -16,6 +17,7 @@ from poisonbound.terms.arrays import Matrix, Vector
 
 RUNS = 2000
 _BIN = 0.2
+_FARTHEST = 1000
 
 
 def _edges(low: float, high: float) -> Vector:
@@ -81,6 +83,30 @@ def median_risk(radius: float, genuine: float, records: int) -> float:
     errors = ndtri(np.minimum(ranks / genuine, 1))
     means = np.linspace(-radius, radius, 41)[:, None]
     return float(np.max((np.clip(means + errors, -radius, radius) - means) ** 2 @ weights))
+
+
+def least_deviations_risk(features: int, genuine: float, records: int) -> float:
+    """The asymptotic worst error of that fit, on features uniform in ±1.
+
+    The worst responses lie far above on one side of a plane through 0, and far below on the other.
+    A row's distance from the plane is uniform if it faces an axis, and nearly Gaussian if slanted.
+    """
+    chances, weights = panels(np.array([0, *np.geomspace(1e-4, 1, 9)]))
+
+    def risk(distances: Vector) -> float:
+        def excess(bias: float) -> float:
+            pulls = genuine * (2 * ndtr(bias * distances) - 1) - (1 - genuine)
+            return float(weights * distances @ pulls)
+
+        if excess(_FARTHEST) <= 0:
+            return math.inf
+        bias = brentq(excess, 0, _FARTHEST)
+        densities = np.exp(log_normal(bias * distances, 1.0))
+        curvature = 2 * genuine * weights * distances**2 @ densities
+        return float(bias**2 + features / (3 * records * curvature**2))
+
+    slanted = ndtri((1 + chances) / 2) / math.sqrt(3)
+    return max(risk(chances), risk(slanted) if features > 1 else 0)
 
 
 def regression_risk(

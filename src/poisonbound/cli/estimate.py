@@ -214,6 +214,7 @@ def regression(
     value_range: Range = None,
     level: str = "0.95",
     family: str | None = None,
+    minimax: bool = False,
     ignore: _Names = (),
     categorical: _Names = (),
     number: _Names = (),
@@ -235,6 +236,8 @@ def regression(
         How often each interval must hold.
     family
         gaussian, if the noise is known to be Gaussian and of one size. It narrows the intervals.
+    minimax
+        Against an arbitrary attacker, give the fit of least absolute error, not the naive one.
     ignore
         A column to leave out. Repeatable.
     categorical
@@ -257,6 +260,7 @@ def regression(
         value_range=ends,
         family=family,
         level=chance,
+        minimax=minimax,
         names=data.names,
     )
     _report(

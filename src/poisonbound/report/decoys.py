@@ -17,7 +17,7 @@ from poisonbound.terms.release import Mode, Plan
 _CONDITIONS = (
     "decoys are uniform, independent and secret, and nothing tells them from genuine records",
     "the categories were chosen without looking at the data, and nothing else is released",
-    "each person has one record, and the number of records is public",
+    "each person has one record, and their number is public; a blank line is no record",
     "there is one release: over several, ε and δ add up",
 )
 _MOST_ROWS = 20
@@ -63,12 +63,12 @@ def _promise(plan: Plan) -> str:
     if plan.mode is Mode.ADD:
         return (
             f"{plan.decoys:,} decoys over {plan.cells:,} categories, added and shuffled in, give "
-            f"central privacy with ε = {plan.epsilon:g} and δ = {plan.delta:g}, however many "
+            f"central privacy with ε = {plan.epsilon:.15g} and δ = {plan.delta:.15g}, however many "
             "records there are."
         )
     return (
         f"Keeping each value with chance {figure(plan.keep, ROUND_FLOOR, 6)}, and else drawing "
-        f"it from all {plan.cells:,} categories, gives local privacy with ε = {plan.epsilon:g}."
+        f"it from all {plan.cells:,} categories, gives local privacy with ε = {plan.epsilon:.15g}."
     )
 
 
@@ -98,7 +98,8 @@ def designed(
         f"Blind: the KL divergence summed over pairs of hypotheses is {figure(blind.objective)}, "
         f"against {figure(blind.uniform)} under uniform decoys. No law does better by more than "
         f"{figure(blind.gap, ROUND_CEILING, 2)}. The sum is no floor on the error.",
-        f"Replacing by this law gives local privacy with ε = {figure(epsilon, ROUND_CEILING)}."
+        f"Replacing by this law gives local privacy with ε = {figure(epsilon, ROUND_CEILING)}, if "
+        "the genuine values too are released only as these cells."
         if private
         else "This law leaves cells empty, so it gives no privacy; --epsilon fills them.",
     ]
