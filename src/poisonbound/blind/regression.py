@@ -247,8 +247,9 @@ def _by_least_deviations(
         replace(each, estimate=min(max(value, each.low), each.high))
         for each, value in zip(plain.estimates, values, strict=True)
     )
-    method = f"least absolute error, with the intervals of: {plain.method}"
-    return replace(plain, estimates=estimates, method=method)
+    return replace(
+        plain, estimates=estimates, method=f"least absolute error. Intervals: {plain.method}"
+    )
 
 
 def _estimates(table: Table, values: Vector, limits: Matrix, moves: Vector) -> tuple[Estimate, ...]:
