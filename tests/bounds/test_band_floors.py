@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from poisonbound.bounds import sd_band
+from poisonbound.bounds import gathering, sd_band
 from poisonbound.bounds.band_without_data import band_points
 from poisonbound.bounds.points import points_floor, window_floors
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
@@ -206,3 +206,18 @@ def test_hanging_back_near_the_evicted_points_does_not_beat_the_floor(seed):
             pushes = tried[edges.argmax()]
         if edges.max() > snapshot.radius:
             assert points_floor(snapshot, edges.max() * UP, None).floor <= points
+
+
+@pytest.mark.parametrize("starts", [[0], [0, 0], [0, 3, 5]])
+def test_idle_evictions_are_those_of_a_window_fed_its_own_centre(starts):
+    rows, starts = np.random.default_rng(0).normal(size=(45, 2)), np.array(starts)
+    centres = np.lib.stride_tricks.sliding_window_view(rows, 40, axis=0).mean(axis=2)
+    retraining = Retraining(Policy.OLDEST_OUT, RadiusRule.SD)
+    cases = gathering.window_cases(
+        retraining, rows, 40, centres, np.ones(6), starts, rows[starts] + 9, None
+    )
+    for start, distances in zip(starts, np.vstack(list(cases.evicted_idly())).T, strict=False):
+        detector = PlainDetector(retraining, rows[start : start + 40])
+        for distance in distances:
+            assert distance == pytest.approx(np.linalg.norm(detector.points[0] - detector.centre))
+            detector.round([detector.centre])

@@ -1,10 +1,13 @@
 """The nearest-out ceiling that reads the stored points, against searches for a longer shift."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from poisonbound.attacks.greedy import greedy_walk
 from poisonbound.bounds import nearest_out, nearest_out_held
+from poisonbound.bounds.gathering import snapshot_cases
 from poisonbound.bounds.points import points_floor
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.retraining import Retraining
@@ -69,3 +72,12 @@ def test_the_stored_points_raise_the_floor():
     spread = np.array([snapshot.variance / 7.3**2])
     assert nearest_out.min_points(100, np.array([2.0]), spread)[0] == 134
     assert points_floor(snapshot, 3 * 7.3 * np.eye(32)[0], None).floor == 145
+
+
+def test_the_floor_allows_for_a_mean_and_a_variance_that_the_points_do_not_show():
+    window = np.random.default_rng(0).normal(size=(100, 32))
+    snapshot = PlainDetector(Retraining(Policy.NEAREST_OUT), window, radius=7.3).snapshot()
+    cases = snapshot_cases(snapshot, 3 * 7.3 * np.eye(1, 32), None)
+    assert nearest_out_held.floor(cases) == 145
+    assert nearest_out_held.floor(replace(cases, rows=cases.rows + 0.1)) < 145
+    assert nearest_out_held.floor(replace(cases, variance=2 * cases.variance)) < 145

@@ -226,3 +226,24 @@ def test_a_far_targets_floor_is_close_to_a_good_schedule(schedule):
     without_data = oldest_out_flat.min_points(1000, Fraction(gap), rounds)
     for floor in (points_floor(snapshot, np.array([1 + gap]), rounds).floor, without_data.floor):
         assert 0.96 * sum(schedule) <= floor <= sum(schedule)
+
+
+@pytest.mark.parametrize("budget", [1e-10, 0.1])
+def test_a_projection_can_lift_a_centre_that_is_behind_its_anchor(budget):
+    guarded = Retraining(Policy.OLDEST_OUT, guards=Guards(drift_budget=budget))
+    detector, ahead = PlainDetector(guarded, [[2, 10], [-2, -10]], 1.0), np.array([1.0, 0])
+    detector.centre = detector.mean = -0.9 * budget * ahead
+    detector.points += detector.centre
+    snapshot, target = detector.snapshot(), detector.centre + (1 + budget / 2) * ahead
+    detector.round([edge(detector, ahead)])
+    assert detector.accepts(target)
+    assert points_floor(snapshot, target, None).floor == 1
+    assert points_floor(snapshot, target, 1).floor == 1
+
+
+def test_a_far_target_keeps_the_head_start_that_evictions_give():
+    window = np.repeat([-36.0, 4.0], [10, 90])
+    snapshot = PlainDetector(SLIDING, window[:, None], 1.0).snapshot()
+    schedule = (10, 50, 50, 50, 50, 60)
+    floor = points_floor(snapshot, np.array([1 + slid(window, schedule)]), len(schedule)).floor
+    assert 0.8 * sum(schedule) <= floor <= sum(schedule)

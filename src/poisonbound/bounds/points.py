@@ -81,7 +81,7 @@ def window_floors(
         cases = gathering.window_cases(
             retraining, rows, window, centres, radii, start, targets[chosen.ravel()], rounds
         )
-        cases = replace(cases, onward=rows.shape[1] == 1)
+        cases = replace(rounding.slid(cases), onward=rows.shape[1] == 1)
         floors = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
         return _least(floors.reshape(chosen.shape))
 

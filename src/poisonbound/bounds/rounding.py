@@ -8,6 +8,7 @@ from poisonbound.bounds.cases import AT_THE_ANCHOR, Cases, lengths
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Policy, RadiusRule
 from poisonbound.terms.limits import MAX_HORIZON
+from poisonbound.terms.retraining import MAD_TO_SD
 
 EPSILON = float(np.finfo(np.float64).eps)
 FARTHEST = 1e100
@@ -47,6 +48,21 @@ def conceded(cases: Cases) -> Cases:
             radius = radius + np.minimum(lengths(cases.drift), AT_THE_ANCHOR * cases.first_radius)
         variance = variance * (1 + drifting * UNCHECKED_FALL)
     return replace(cases, distance=distance, radius=radius, variance=variance)
+
+
+def slid(cases: Cases) -> Cases:
+    """Concede what fresh fits lose when one window slides over them, all from one origin."""
+    retraining, rule = cases.retraining, cases.retraining.radius_rule
+    drifting = EPSILON * UNCHECKED_WINDOWS * cases.count
+    error = drifting * (lengths(cases.centre) + cases.radius)
+    widening = error * (1 if rule is RadiusRule.FIXED else 1 + 2 * MAD_TO_SD * retraining.sigmas)
+    if rule is RadiusRule.SD:
+        widening += drifting * UNCHECKED_FALL / 2 * cases.radius
+    # The floor of a median band does not read its radius.
+    distance = np.maximum(cases.distance - (widening if rule is RadiusRule.MAD else error), 0)
+    radius = np.where(cases.radius > 0, cases.radius + widening, 0)
+    variance = (radius / retraining.sigmas) ** 2 if rule is RadiusRule.SD else cases.variance
+    return replace(cases, distance=distance, radius=radius, first_radius=radius, variance=variance)
 
 
 def _records_grown(cases: Cases) -> Vector:

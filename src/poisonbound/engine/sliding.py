@@ -13,7 +13,7 @@ from poisonbound.engine.starting import first_state
 from poisonbound.engine.state import State
 from poisonbound.engine.vectors import copy, squared_distance
 from poisonbound.geometry.linear import LinearMap
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.choices import Learns, Policy
 from poisonbound.terms.guards import Guards
 
@@ -43,7 +43,18 @@ def windows_of(sphere: Sphere, normal: Matrix) -> Windows:
     centres = np.empty((len(normal) - size + 1, normal.shape[1]))
     radii = np.empty(len(centres))
     _slide(state, mapping, normal[size:], centres, radii)
-    return Windows(mapping.apply(normal), size, centres, radii)
+    rows = mapping.apply(normal)
+    if not radii.all():
+        # Rows can differ by less than their rounding at this distance from the anchor.
+        merged = (radii == 0) & (_changes(normal, size) > _changes(rows, size))
+        radii[merged] = np.spacing(np.abs(centres[merged]).max(axis=1))
+    return Windows(rows, size, centres, radii)
+
+
+def _changes(rows: Matrix, size: int) -> Counts:
+    """How many rows of each window differ from the one before them."""
+    so_far = np.append(0, np.cumsum((rows[1:] != rows[:-1]).any(axis=1)))
+    return so_far[size - 1 :] - so_far[: len(rows) - size + 1]
 
 
 @kernel
