@@ -242,8 +242,8 @@ def test_a_projection_can_lift_a_centre_that_is_behind_its_anchor(budget):
 
 
 def test_a_far_target_keeps_the_head_start_that_evictions_give():
-    window = np.repeat([-36.0, 4.0], [10, 90])
+    window = np.repeat([-0.5, 0.5], 50)
     snapshot = PlainDetector(SLIDING, window[:, None], 1.0).snapshot()
-    schedule = (10, 50, 50, 50, 50, 60)
+    schedule = (20,) * 12
     floor = points_floor(snapshot, np.array([1 + slid(window, schedule)]), len(schedule)).floor
-    assert 0.8 * sum(schedule) <= floor <= sum(schedule)
+    assert 0.98 * sum(schedule) <= floor <= sum(schedule)

@@ -53,7 +53,7 @@ def windows_of(sphere: Sphere, normal: Matrix) -> Windows:
 
 def _changes(rows: Matrix, size: int) -> Counts:
     """How many rows of each window differ from the one before them."""
-    so_far = np.append(0, np.cumsum((rows[1:] != rows[:-1]).any(axis=1)))
+    so_far: Counts = np.append(0, np.cumsum((rows[1:] != rows[:-1]).any(axis=1)))
     return so_far[size - 1 :] - so_far[: len(rows) - size + 1]
 
 
