@@ -149,7 +149,8 @@ class _Run:
             chosen = ranked[np.sort(np.unique(slots[ranked], return_index=True)[1])][:size]
             self.freed += slots[chosen].tolist()
         else:
-            radii = max((self._shares(distances) * distances)[ranked[0]], 1)
+            best = np.minimum(distances[ranked[:1]], 1e100)  # With no radius it is infinite.
+            radii = max((self._shares(best) * best)[0], 1)
             chosen = ranked[:1].repeat(max(int(size / radii), 1))
         self.breeder.note(distinct := self.population.among(np.unique(chosen)))
         if self.nearest_out:  # Its best records lie beside those that the window holds.

@@ -109,8 +109,8 @@ def swap(first: Law, second: Law, injected: float) -> Swap:
 def reflected_pair(separation: float, injected: float) -> tuple[Mixture, Mixture]:
     """Two Gaussian mimic attacks whose mixtures share their mean and their variance.
 
-    >>> [mixture.clean.mean for mixture in reflected_pair(2, injected=0.25)]
-    [0.5, -0.5]
+    >>> tuple(mixture.clean.mean for mixture in reflected_pair(2, injected=0.25))
+    (0.5, -0.5)
     """
     clean, decoys = injected * separation, -genuine_share(injected) * separation
     return (

@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from types import FrameType
 from typing import Self
 
+from poisonbound.cli.output import abandon_output
+
 SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -45,8 +47,7 @@ class Stopping:
                 self._writing = False
         except OSError as error:
             self.asked = True
-            # Python flushes again at exit, and would fail or wait again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            abandon_output()
             if not isinstance(error, BrokenPipeError):
                 raise
 

@@ -11,8 +11,8 @@ from poisonbound.auditing.results import Audit
 from poisonbound.report import phrases
 from poisonbound.report.document import audit_document
 from poisonbound.report.figures import plural, rate
-from poisonbound.report.tables import Table
-from poisonbound.report.terminal import audit_lines, paragraph, table_lines
+from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.report.terminal import audit_lines
 from poisonbound.report.verdict import Verdict, verdict_of
 
 if TYPE_CHECKING:
