@@ -133,3 +133,14 @@ def test_a_model_with_text_is_watched_and_certified(command, tmp_path):
     (finding,) = command("certify", model, "--target", "DROP TABLE", "--json").json["findings"]
     assert finding["points"]["floor"] > 0
     assert finding["points"]["attack"] is None or finding["points"]["replayed"]
+
+
+@pytest.mark.parametrize("target", ["1\n2", "1" * 200_000], ids=["two lines", "too long"])
+def test_a_target_that_cannot_be_split_is_refused(command, cpu, tmp_path, target):
+    command("fit", *cpu, "--out", model := tmp_path / "model.npz")
+    for outcome in (
+        command("certify", model, "--target", target),
+        command("audit", *cpu, "--target", target),
+    ):
+        assert outcome.status == 2
+        assert "--target cannot be split" in outcome.err

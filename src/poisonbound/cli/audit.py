@@ -1,27 +1,27 @@
 """``poisonbound audit``."""
 
-import csv
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.brief import Brief
 from poisonbound.auditing.probe_brief import with_probe
 from poisonbound.auditing.workers import Workers
+from poisonbound.cli.arguments import POLICIES, given_target
 from poisonbound.cli.audit_options import FleetOptions, GateOptions, OutputOptions, ThreatOptions
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.probe_options import ProbeOptions
 from poisonbound.cli.progress import showing_progress
-from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input, read_targets
+from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, read_targets
 from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.threat import Threat
 
 if TYPE_CHECKING:
     from poisonbound.auditing.pictures import Pictures
@@ -30,13 +30,19 @@ if TYPE_CHECKING:
 DEMO_FILE = "river/datasets/shuttle.csv.gz"
 DEMO_LABEL = "anomaly"
 
+_POLICY = Parameter(
+    help=f"{POLICIES}. Repeatable. Default: all that the other options allow.",
+    consume_multiple=False,
+    group=DETECTOR,
+)
+
 
 def audit(
     file: Path | None = None,
     /,
     *,
     demo: bool = False,
-    policy: Annotated[tuple[str, ...], Parameter(consume_multiple=False, group=DETECTOR)] = (),
+    policy: Annotated[tuple[str, ...], _POLICY] = (),
     learns: Annotated[str, Parameter(group=DETECTOR)] = "accepted",
     detector_options: DetectorOptions = DetectorOptions(),
     guard_options: GuardOptions = GuardOptions(),
@@ -56,23 +62,19 @@ def audit(
         A table of traffic.
     demo
         Audit the Shuttle sensor data that ships with River.
-    policy
-        grow, average-out, random-out, oldest-out or nearest-out. Repeatable. Default: all that the
-        other options allow.
     learns
         What becomes of an alarming record: accepted drops it, clipped learns it as if on the
         edge, and all learns it as it is.
     """
-    path = _source(file, demo)
+    path = _path(file, demo)
     if demo and columns.label is None:
         columns = replace(columns, label=DEMO_LABEL)
-    guards = guard_options.guards()
     brief = Brief.checked(
-        lambda name, window: detector_options.design(name, window, learns, guards),
+        partial(detector_options.design, learns=learns, guards=guard_options.guards()),
         policy,
         detector_options.window,
-        Threat(None, rounds=threat.rounds, horizon=threat.horizon, risk=threat.risk),  # type: ignore[arg-type]
-        Thresholds.checked(gate.min_points, gate.min_share, gate.max_false_alarms),
+        threat.threat(),
+        gate.thresholds(),
         output.quick,
     )
     with redirect_stdout(sys.stderr):  # A probed detector may print, here and as it runs.
@@ -96,7 +98,7 @@ def audit(
     return audit_fleet(path, source, targets, brief, workers, output)
 
 
-def _audit(path: Path, source: Input, targets: Any, brief: Brief, output: OutputOptions) -> int:
+def _audit(path: Path, source: Source, targets: Any, brief: Brief, output: OutputOptions) -> int:
     from poisonbound.auditing.exporting import attack_frames
     from poisonbound.auditing.pictures import pictures_of
     from poisonbound.auditing.running import run_audit
@@ -127,15 +129,12 @@ def _write_report(path: Path, found: "Audit", pictures: "Pictures | None", sourc
         file.write(audit_page(found, pictures, source).encode())
 
 
-def _source(file: Path | None, demo: bool) -> Path:
+def _path(file: Path | None, demo: bool) -> Path:
     if demo == (file is not None):
         raise InputError("give a FILE of traffic or --demo" + (", not both" if demo else ""))
     return file or Path(str(distribution("river").locate_file(DEMO_FILE)))
 
 
-def _targets(threat: ThreatOptions, reading: ReadingOptions, source: Input) -> Any:
-    if threat.target is not None and threat.targets is not None:
-        raise InputError("give --target or --targets, not both")
-    if threat.target is not None:
-        return list(csv.reader([threat.target], skipinitialspace=True))
-    return None if threat.targets is None else read_targets(threat.targets, reading, source)
+def _targets(threat: ThreatOptions, reading: ReadingOptions, source: Source) -> Any:
+    given = given_target(threat.target, threat.targets)
+    return given if threat.targets is None else read_targets(threat.targets, reading, source)

@@ -12,7 +12,7 @@ from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.cli.audit_options import OutputOptions
 from poisonbound.cli.output import SCHEMA, show, show_json, warn
 from poisonbound.cli.progress import showing_progress
-from poisonbound.cli.reading import Input
+from poisonbound.cli.reading import Source
 from poisonbound.features.groups import Part, split_groups
 from poisonbound.files.writing import replacing, write_csv
 from poisonbound.report.figures import plural
@@ -20,7 +20,7 @@ from poisonbound.report.fleet import fleet_document, fleet_lines, fleet_page
 
 
 def audit_fleet(
-    path: Path, source: Input, targets: Any, brief: Brief, workers: Workers, output: OutputOptions
+    path: Path, source: Source, targets: Any, brief: Brief, workers: Workers, output: OutputOptions
 ) -> int:
     """Audit each group of the file, and return the exit status."""
     parts = split_groups(source.table, source.roles, targets)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from poisonbound.cli.detector_options import Numeral
+from poisonbound.auditing.brief import Thresholds
+from poisonbound.cli.arguments import Signed
+from poisonbound.terms.threat import Threat
 
 
 @Parameter(name="*", group=Group("The threat"))
@@ -29,10 +31,15 @@ class ThreatOptions:
     """
 
     targets: Path | None = None
-    target: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    rounds: Numeral = None
-    horizon: Numeral = None
+    target: Signed = None
+    rounds: Signed = None
+    horizon: Signed = None
     risk: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0.01"
+
+    def threat(self) -> Threat:
+        """The limits that hold for every target, checked."""
+        limits: dict[str, Any] = {"rounds": self.rounds, "horizon": self.horizon, "risk": self.risk}
+        return Threat(None, **limits)
 
 
 @Parameter(name="*", group=Group("The gate (exit status 1 if it fails)"))
@@ -50,9 +57,13 @@ class GateOptions:
         The highest share of normal rows that may raise an alarm.
     """
 
-    min_points: Numeral = None
-    min_share: Numeral = None
-    max_false_alarms: Numeral = None
+    min_points: Signed = None
+    min_share: Signed = None
+    max_false_alarms: Signed = None
+
+    def thresholds(self) -> Thresholds:
+        """These options, checked."""
+        return Thresholds.checked(self.min_points, self.min_share, self.max_false_alarms)
 
 
 @Parameter(name="*", group=Group("Fleets"))
@@ -71,7 +82,7 @@ class FleetOptions:
     """
 
     by: str | None = None
-    jobs: Numeral = None
+    jobs: Signed = None
     scheduler: str | None = None
 
 

@@ -1,6 +1,5 @@
 """The options that ``estimate``, ``limits`` and ``decoys`` share."""
 
-import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from cyclopts import Group, Parameter
 
 from poisonbound.blind.answers import Attacker, ordered_pair
 from poisonbound.blind.laws import Categorical, Gaussian, Law, Uniform, bernoulli
+from poisonbound.cli.arguments import split_values
 from poisonbound.features.feature import category_key
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import exact, proportion, whole
@@ -106,11 +106,8 @@ def count(text: str | None, option: str, most: int, *, least: int = 1) -> int:
 
 
 def category_names(text: str) -> tuple[str, ...]:
-    """The categories in ``A,B,…``. One that holds a comma is quoted, as in a CSV file."""
-    try:
-        names = [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])]
-    except csv.Error as error:
-        raise InputError(f"--categories cannot be split: {error}") from None
+    """The categories in ``A,B,…``."""
+    names = [name.strip() for name in split_values(text, "--categories")]
     if len(names) < 2 or "" in names:
         raise InputError("--categories needs two or more names, none empty, parted by commas")
     name, times = Counter(map(category_key, names)).most_common(1)[0]

@@ -4,9 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from poisonbound.bounds.band_without_data import band_points
 from poisonbound.bounds.without_data import Learner
+from poisonbound.cli.arguments import POLICIES
 from poisonbound.cli.output import show, show_json
 from poisonbound.report.bound import Answer, document, lines
 from poisonbound.terms.choices import Policy
@@ -20,7 +24,7 @@ LEAST_SIGMAS, MOST_SIGMAS = Fraction(1, 1000), 1000
 
 def bound(
     *,
-    policy: str,
+    policy: Annotated[str, Parameter(help=f"How it retrains: {POLICIES}.")],
     window: str,
     gap: str | None = None,
     points: str | None = None,
@@ -36,8 +40,6 @@ def bound(
 
     Parameters
     ----------
-    policy
-        How it retrains: grow, average-out, random-out, oldest-out or nearest-out.
     window
         The number of records it starts from.
     gap

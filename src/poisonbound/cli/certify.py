@@ -1,16 +1,12 @@
 """``poisonbound certify``."""
 
-import csv
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
-from poisonbound.cli.detector_options import Numeral
+from poisonbound.cli.arguments import Signed, given_target
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ReadingOptions
-from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_ROUNDS
 from poisonbound.terms.numbers import whole
 
@@ -25,8 +21,8 @@ def certify(
     /,
     *,
     targets: Path | None = None,
-    target: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    rounds: Numeral = None,
+    target: Signed = None,
+    rounds: Signed = None,
     json: bool = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -72,10 +68,8 @@ def _targets(
     from poisonbound.files.streams import Wanted
     from poisonbound.files.tables import naming, read_table
 
-    if target is not None and path is not None:
-        raise InputError("give --target or --targets, not both")
-    if target is not None:
-        return encoding.records(list(csv.reader([target], skipinitialspace=True)))
+    if given := given_target(target, path):
+        return encoding.records(given)
     if path is None:
         return pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))
     roles = encoding.roles

@@ -1,16 +1,16 @@
-"""The options that describe a detector. Numbers arrive as text, so that they are read exactly."""
+"""The options that describe a detector."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from poisonbound.cli.arguments import Signed
 from poisonbound.terms.design import Design
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.numbers import Number
 
 DETECTOR = Group("The detector")
-Numeral = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group=Group("Guards"))
@@ -30,10 +30,10 @@ class GuardOptions:
         Undo a retraining that rejects more than this share of the first window's rows.
     """
 
-    drift_budget: Numeral = None
-    leak: Numeral = None
-    rate_limit: Numeral = None
-    reset_above: Numeral = None
+    drift_budget: Signed = None
+    leak: Signed = None
+    rate_limit: Signed = None
+    reset_above: Signed = None
 
     def guards(self) -> Guards:
         """These options, checked."""
@@ -67,13 +67,13 @@ class DetectorOptions:
         Fixes every random choice.
     """
 
-    window: Numeral = None
+    window: Signed = None
     geometry: str = "scaled"
-    bandwidth: Numeral = None
-    radius: Numeral = None
-    false_alarms: Numeral = None
+    bandwidth: Signed = None
+    radius: Signed = None
+    false_alarms: Signed = None
     radius_rule: str | None = None
-    sigmas: Numeral = None
+    sigmas: Signed = None
     seed: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0"
 
     def design(self, policy: str, window: Number | None, learns: str, guards: Guards) -> Design:

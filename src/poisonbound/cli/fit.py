@@ -1,16 +1,18 @@
 """``poisonbound fit`` and ``poisonbound reanchor``."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from poisonbound.auditing.brief import Brief, Thresholds
-from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions, Numeral
+from poisonbound.cli.arguments import POLICIES, Signed
+from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
-from poisonbound.cli.reading import ColumnOptions, Input, ReadingOptions, read_input
+from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input
 from poisonbound.features.roles import Roles
 from poisonbound.files.writing import refuse_overwrite
 from poisonbound.terms.limits import MAX_WINDOW
@@ -27,7 +29,7 @@ def fit(
     *,
     out: Path,
     json: bool = False,
-    policy: Annotated[str, Parameter(group=DETECTOR)] = "average-out",
+    policy: Annotated[str, Parameter(help=f"{POLICIES}.", group=DETECTOR)] = "average-out",
     learns: Annotated[str, Parameter(group=DETECTOR)] = "clipped",
     detector_options: DetectorOptions = DetectorOptions(),
     guard_options: GuardOptions = GuardOptions(),
@@ -46,17 +48,14 @@ def fit(
         The model file to write.
     json
         Print one JSON document.
-    policy
-        grow, average-out, random-out, oldest-out or nearest-out.
     learns
         What becomes of an alarming record: accepted drops it, clipped learns it as if on the
         edge, and all learns it as it is.
     """
     from poisonbound.files.model import holding
 
-    guards = guard_options.guards()
     brief = Brief.checked(
-        lambda name, window: detector_options.design(name, window, learns, guards),
+        partial(detector_options.design, learns=learns, guards=guard_options.guards()),
         [policy],
         detector_options.window,
         Threat(None),
@@ -75,9 +74,9 @@ def reanchor(
     /,
     *,
     label: str | None = None,
-    normal: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    window: Numeral = None,
-    drift_budget: Numeral = None,
+    normal: Signed = None,
+    window: Signed = None,
+    drift_budget: Signed = None,
     json: bool = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -114,7 +113,7 @@ def reanchor(
         _fit(_read_vetted(file, reading, old, Roles(label, normal)), Brief((design,)), model, json)
 
 
-def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Input:
+def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Source:
     """Take the model's features as it took them, and leave every other column out."""
     from poisonbound.files.streams import Wanted
     from poisonbound.files.tables import naming, read_cells, type_cells
@@ -138,10 +137,10 @@ def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given:
         Wanted(old.fitted.encoding, roles.options()).places(names)
         roles.check(names)
         table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
-    return Input(table, roles)
+    return Source(table, roles)
 
 
-def _fit(source: Input, brief: Brief, out: Path, json: bool) -> None:
+def _fit(source: Source, brief: Brief, out: Path, json: bool) -> None:
     from poisonbound.auditing.standing import fit_on
     from poisonbound.features.traffic import split_traffic
     from poisonbound.files.model import write_model

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from poisonbound.attacks.probing.loading import load_detector
-from poisonbound.cli.detector_options import Numeral
+from poisonbound.cli.arguments import Signed
 from poisonbound.terms.errors import InputError
 
 
@@ -34,8 +34,8 @@ class ProbeOptions:
 
     detector: str | None = None
     detector_arg: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ()
-    retrain_every: Numeral = None
-    probe_arrivals: Numeral = None
+    retrain_every: Signed = None
+    probe_arrivals: Signed = None
 
     def loaded(self) -> Any:
         """The detector, if one is named."""

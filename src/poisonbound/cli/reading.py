@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cyclopts import Group, Parameter
 
+from poisonbound.cli.arguments import Names, Signed
 from poisonbound.cli.output import warn
 from poisonbound.features.roles import Roles
 from poisonbound.files.reading import Reading
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
 
 _READING = Group("Reading the file (needed only if it has two readings)")
 _COLUMNS = Group("Columns")
-_Names = Annotated[
-    tuple[str, ...], Parameter(consume_multiple=False, show_default=False, metavar="COL")
-]
 
 
 @Parameter(name="*", group=_READING)
@@ -83,22 +81,22 @@ class ColumnOptions:
     """
 
     label: str | None = None
-    normal: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    normal: Signed = None
     time: str | None = None
     time_format: str | None = None
-    ignore: _Names = ()
-    text: _Names = ()
-    categorical: _Names = ()
-    number: _Names = ()
-    integer: _Names = ()
-    valid: _Names = ()
+    ignore: Names = ()
+    text: Names = ()
+    categorical: Names = ()
+    number: Names = ()
+    integer: Names = ()
+    valid: Names = ()
 
     def roles(self, by: str | None = None) -> Roles:
         """These options, checked. `by` is the column of groups, if the command has one."""
         return Roles(**vars(self), by=by)
 
 
-class Input(NamedTuple):
+class Source(NamedTuple):
     """A file's table, and its columns' roles with those that its format implies."""
 
     table: "pl.DataFrame"
@@ -107,7 +105,7 @@ class Input(NamedTuple):
 
 def read_input(
     path: Path, reading: ReadingOptions, columns: ColumnOptions, by: str | None = None
-) -> Input:
+) -> Source:
     """Read a file of traffic. A Prometheus reply implies ``--by series --time timestamp``."""
     from poisonbound.files.tables import naming, read_cells, type_cells
 
@@ -122,10 +120,10 @@ def read_input(
         table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
     for note in cells.notes:
         warn(note)
-    return Input(table, roles)
+    return Source(table, roles)
 
 
-def read_targets(path: Path, reading: ReadingOptions, traffic: Input) -> "pl.DataFrame":
+def read_targets(path: Path, reading: ReadingOptions, traffic: Source) -> "pl.DataFrame":
     """Read a file of targets, taking each column as the traffic's column of that name was taken."""
     from poisonbound.files.tables import read_table
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from poisonbound.cli.arguments import Names
 from poisonbound.cli.output import warn
 from poisonbound.cli.reading import ReadingOptions
 from poisonbound.cli.stopping import Stopping
@@ -29,7 +30,7 @@ def watch(
     file: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
     /,
     *,
-    ignore: Annotated[tuple[str, ...], Parameter(consume_multiple=False, metavar="COL")] = (),
+    ignore: Names = (),
     save_every: str = "1",
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:

@@ -1,0 +1,38 @@
+"""The kinds of argument that several commands take."""
+
+import csv
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from poisonbound.terms.choices import Policy
+from poisonbound.terms.errors import InputError
+
+Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+"""Text that may begin with a minus. Numbers arrive as text, so that they are read exactly."""
+
+Names = Annotated[
+    tuple[str, ...], Parameter(consume_multiple=False, show_default=False, metavar="COL")
+]
+
+POLICIES = " or ".join(", ".join(Policy).rsplit(", ", 1))
+"""The policies as help lists them."""
+
+
+def split_values(text: str, option: str) -> list[str]:
+    """The values in ``A,B,…``. One that holds a comma is quoted, as in a CSV file.
+
+    >>> split_values('-1, "a,b"', "--target")
+    ['-1', 'a,b']
+    """
+    try:
+        return next(csv.reader([text], skipinitialspace=True), [])
+    except csv.Error as error:
+        raise InputError(f"{option} cannot be split: {error}") from None
+
+
+def given_target(target: str | None, targets: object) -> list[list[str]] | None:
+    """The record of ``--target``, as a table of one row."""
+    if target is not None and targets is not None:
+        raise InputError("give --target or --targets, not both")
+    return None if target is None else [split_values(target, "--target")]
