@@ -1,7 +1,7 @@
 """The gate for a user's CI. It covers every target record, and lack of evidence fails it."""
 
 from collections.abc import Iterator
-from decimal import ROUND_FLOOR, Context
+from decimal import ROUND_FLOOR
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.results import FalseAlarms, Gate
 from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
+from poisonbound.terms.numbers import significant
 
 
 def judge(
@@ -80,7 +81,7 @@ def _too_open(subject: Subject, min_share: float, shares: Shares) -> Iterator[st
     if least.value is None:
         yield f"no share is proved ({least.reason})"
     elif least.value < min_share:
-        shown = Context(prec=3, rounding=ROUND_FLOOR).create_decimal(least.value)
+        shown = significant(least.value, 3, ROUND_FLOOR)
         yield f"the least proved share is {shown}, below --min-share {min_share:g}"
 
 

@@ -1,5 +1,6 @@
 """What an audit found. Renderers read these values, and nothing else."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -314,3 +315,20 @@ class Audit:
     advice: tuple[Advice, ...]
     gate: Gate | None
     probed: ProbedDetector | None = None
+
+    @property
+    def weakest(self) -> list[Finding]:
+        """Each policy's weakest finding."""
+        return _first_by_policy(self.findings)
+
+    @property
+    def weakest_shares(self) -> list[Finding]:
+        """Each policy's weakest finding with a share, leaving out targets that need no poison."""
+        return _first_by_policy(x for x in self.findings if x.share and x.points.floor != 0)
+
+
+def _first_by_policy(findings: Iterable[Finding]) -> list[Finding]:
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.policy, finding)
+    return list(first.values())

@@ -104,14 +104,14 @@ def _answer_and_save(batches: Iterable["Batch"], saver: _Saver, stopping: Stoppi
 
 def _answer(batches: Iterable["Batch"], saver: _Saver, stopping: Stopping) -> None:
     from poisonbound.auditing.watching import Watcher
-    from poisonbound.report.answers import answer_lines
+    from poisonbound.report.watching import record_lines
 
     watcher, row = Watcher(saver.detector), 1
     for batch in batches:
         if len(batch.readable):
             distances, notices = watcher.offer(batch.vectors)
             saver.unsaved |= bool(len(distances))
-            stopping.write(answer_lines(row, batch.readable, distances, batch.errors))
+            stopping.write(record_lines(row, batch.readable, distances, batch.errors))
             for place, notice in notices:
                 warn(f"row {row + batch.readable.nonzero()[0][place]}: {notice}")
             row += len(batch.readable)

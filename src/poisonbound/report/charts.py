@@ -15,7 +15,6 @@ from poisonbound.auditing.results import Audit, Finding
 from poisonbound.report import phrases
 from poisonbound.report.drawing import COLOURS, HOSTILE, NORMAL, SAFE, Chart, chart
 from poisonbound.report.figures import plural, rate
-from poisonbound.report.tables import weakest_shares
 from poisonbound.report.text import printable
 from poisonbound.terms.trace import Path
 
@@ -25,7 +24,6 @@ def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
     if audit.probed:
         yield from _probed_charts(audit)
         return
-    weakest = list({each.policy: each for each in reversed(audit.findings)}.values())[::-1]
     if pictures:
         yield chart("The attack", _walk_caption(pictures.walked), partial(_walk, pictures))
         yield chart(
@@ -33,14 +31,14 @@ def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
             "Lines are proved floors and dots are attacks, for targets towards the one above.",
             partial(_curves, pictures.curves),
         )
-    if any(each.history for each in weakest):
+    if any(each.history for each in audit.weakest):
         yield chart(
             "Cost over time",
             "The floor, had the attack begun then, for each policy's weakest target. "
             "Nothing is drawn where it is unreachable or no theorem applies.",
-            partial(_history, weakest),
+            partial(_history, audit.weakest),
         )
-    if shared := weakest_shares(audit):
+    if shared := audit.weakest_shares:
         yield chart(
             "Share of the traffic",
             "Up to the blue share, a breach is proved unlikely. From the red one, an attack won.",
@@ -74,10 +72,8 @@ def _course(finding: Finding, axes: Axes) -> None:
 
 
 def _walk_caption(finding: Finding) -> str:
-    what, trace = (
-        f"{finding.policy}, target {phrases.target_name(finding.target)}",
-        finding.points.trace,
-    )
+    what = f"{finding.policy}, target {phrases.target_name(finding.target)}"
+    trace = finding.points.trace
     if trace is None:
         return f"{what}: no attack was run, so this is the detector as it stands."
     what += ", from the last window" if finding.history else ""

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from poisonbound.blind.design import Design, Disguise
-from poisonbound.report.estimates import assumed, figure
-from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.report.figures import figure
+from poisonbound.report.layout import Table, assumed, paragraph, table_lines
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.release import Mode, Plan
 

@@ -3,8 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from poisonbound.auditing.results import Assumed, Audit, Cost, Finding, History, Probed
-from poisonbound.terms.choices import RadiusRule
+from poisonbound.auditing.results import Assumed, Audit, Cost, Finding, Gate, History, Probed
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:
@@ -25,13 +24,17 @@ def audit_document(audit: Audit) -> dict[str, Any]:
     if audit.probed is not None:
         document["probed"] = asdict(audit.probed)
     if audit.gate is not None:
-        document["gate"] = {"passed": audit.gate.passed, "failures": audit.gate.failures}
+        document["gate"] = gate_document(audit.gate)
     return document
+
+
+def gate_document(gate: Gate) -> dict[str, Any]:
+    """The entry ``gate``, of one audit or of a fleet."""
+    return {"passed": gate.passed, "failures": gate.failures}
 
 
 def _detector(detector: Assumed) -> dict[str, Any]:
     retraining = detector.retraining
-    is_band = retraining.radius_rule in (RadiusRule.SD, RadiusRule.MAD)
     return {
         "window": detector.window,
         "windows": detector.windows,
@@ -39,7 +42,7 @@ def _detector(detector: Assumed) -> dict[str, Any]:
         "bandwidth": detector.bandwidth,
         "radius": detector.radius,
         "radius_rule": retraining.radius_rule,
-        "sigmas": retraining.sigmas if is_band else None,
+        "sigmas": retraining.sigmas if retraining.radius_rule.is_band else None,
         "learns": retraining.learns,
         "rounds": detector.rounds,
         "guards": asdict(retraining.guards),

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from poisonbound.blind.problems import Limits, Need
-from poisonbound.report.estimates import assumed, figure
-from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.report.figures import figure
+from poisonbound.report.layout import Table, assumed, paragraph, table_lines
 from poisonbound.terms.claim import Basis
 
 _STANDING = {Basis.OBSERVED: "simulated", Basis.APPROXIMATE: "computed on a grid"}

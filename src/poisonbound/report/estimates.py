@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from poisonbound.blind.answers import Answer, Estimate
-from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.report.figures import figure
+from poisonbound.report.layout import Table, assumed, paragraph, table_lines
 from poisonbound.terms.claim import Basis
 
 _STANDING = {
@@ -13,16 +14,6 @@ _STANDING = {
     Basis.ASYMPTOTIC: "asymptotic, not proved for this many records",
     Basis.OBSERVED: "measured in simulations, not proved",
 }
-
-
-def figure(value: float, rounding: str = ROUND_HALF_EVEN, digits: int = 4) -> str:
-    """A number to a few digits, rounded in the given direction.
-
-    >>> figure(0.123456, ROUND_FLOOR), figure(0.123411, ROUND_CEILING), figure(-math.inf)
-    ('0.1234', '0.1235', '-inf')
-    """
-    rounded = Context(prec=digits, rounding=rounding).plus(Decimal(f"{value:.15g}"))
-    return f"{float(rounded) + 0:.{max(digits, 7)}g}"
 
 
 def estimate_document(value: Estimate) -> dict[str, float | None]:
@@ -57,9 +48,7 @@ def answer_lines(
         {what: name} | _cells(value, level, interval_first)
         for name, value in zip(names, answer.estimates, strict=True)
     ]
-    header = tuple(dict.fromkeys(key for row in cells for key in row))
-    table = tuple(tuple(row.get(key, "") for key in header) for row in cells)
-    yield from table_lines(Table(f"From {rows:,} records", header, table, tuple(notes), names=1))
+    yield from table_lines(Table.of(f"From {rows:,} records", cells, notes, names=1))
     yield ""
     for contradiction in answer.contradictions:
         yield from paragraph(f"Warning: {contradiction}.")
@@ -87,10 +76,3 @@ def _cells(value: Estimate, level: str, interval_first: bool) -> dict[str, str]:
     if value.raw is not None and figure(value.raw, digits=digits) != cells["estimate"]:
         cells["raw"] = figure(value.raw, digits=digits)
     return cells
-
-
-def assumed(assumptions: Sequence[str]) -> Iterator[str]:
-    """What an answer rests on."""
-    yield "Assumed:"
-    for assumption in assumptions:
-        yield from paragraph(f"- {assumption}", "  ")

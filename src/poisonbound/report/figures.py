@@ -1,7 +1,9 @@
 """Numbers as people read them. A floor is rounded down, and an attack up."""
 
 from datetime import UTC, datetime
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+
+from poisonbound.terms.numbers import significant
 
 LONGEST_EXACT = 10**12
 
@@ -24,6 +26,16 @@ def share(value: float, *, up: bool = False) -> str:
     return f"{_three_digits(Decimal(str(value)) * 100, up).normalize():f}%"
 
 
+def figure(value: float, rounding: str = ROUND_HALF_EVEN, digits: int = 4) -> str:
+    """A number to a few digits, rounded in the given direction.
+
+    >>> figure(0.123456, ROUND_FLOOR), figure(0.123411, ROUND_CEILING), figure(-1e999)
+    ('0.1234', '0.1235', '-inf')
+    """
+    rounded = significant(f"{value:.15g}", digits, rounding)
+    return f"{float(rounded) + 0:.{max(digits, 7)}g}"
+
+
 def rate(value: float | None) -> str:
     """A measured rate as a percentage."""
     return "not measured" if value is None else f"{value:.1%}"
@@ -44,4 +56,4 @@ def plural(number: int, noun: str) -> str:
 
 
 def _three_digits(value: Decimal, up: bool) -> Decimal:
-    return Context(prec=3, rounding=ROUND_CEILING if up else ROUND_FLOOR).plus(value)
+    return significant(value, 3, ROUND_CEILING if up else ROUND_FLOOR)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from poisonbound.auditing.fleet import Fleet
 from poisonbound.auditing.results import Audit
 from poisonbound.report import phrases
-from poisonbound.report.document import audit_document
+from poisonbound.report.document import audit_document, gate_document
 from poisonbound.report.figures import plural, rate
 from poisonbound.report.layout import Table, paragraph, table_lines
 from poisonbound.report.terminal import audit_lines
@@ -29,7 +29,7 @@ def fleet_document(fleet: Fleet, schema: int) -> dict[str, Any]:
     errors = {name: {"error": cause} for name, cause in fleet.errors.items()}
     document: dict[str, Any] = {"groups": audits | errors}
     if fleet.gate is not None:
-        document["gate"] = {"passed": fleet.gate.passed, "failures": fleet.gate.failures}
+        document["gate"] = gate_document(fleet.gate)
     return document
 
 
@@ -76,10 +76,8 @@ def _groups(fleet: Fleet) -> str:
 
 def _verdict(fleet: Fleet) -> Verdict:
     headline = verdict_of(replace(fleet.groups[fleet.weakest], gate=None)).headline
-    gate = "" if fleet.gate is None else f"Gate {'passed' if fleet.gate.passed else 'failed'}. "
     details = (f"{_groups(fleet)}.", *(f"{title}." for title in _faults(fleet, 0, 0)))
-    passed = bool(fleet.gate and fleet.gate.passed)
-    return Verdict(f"{gate}The weakest group is {fleet.weakest}. {headline}", details, passed)
+    return Verdict.under(fleet.gate, f"The weakest group is {fleet.weakest}. {headline}", details)
 
 
 def _ranking(fleet: Fleet, start: int, stop: int) -> Table:

@@ -1,7 +1,7 @@
 """Paragraphs and tables for a terminal. Importing this loads nothing of the audit."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -20,6 +20,19 @@ class Table:
     rows: tuple[tuple[str, ...], ...]
     notes: tuple[str, ...] = ()
     names: int = 2
+
+    @staticmethod
+    def of(
+        title: str, rows: Sequence[Mapping[str, str]], notes: Iterable[str], names: int = 2
+    ) -> "Table":
+        """A table with a column for each heading that some row has.
+
+        >>> Table.of("Costs", [{"floor": "3"}, {"floor": "4", "attack": "5"}], ()).rows
+        (('3', ''), ('4', '5'))
+        """
+        header = tuple(dict.fromkeys(heading for row in rows for heading in row))
+        cells = tuple(tuple(row.get(heading, "") for heading in header) for row in rows)
+        return Table(title, header, cells, tuple(notes), names)
 
 
 def paragraph(text: str, indent: str = "") -> list[str]:
@@ -47,3 +60,10 @@ def table_lines(table: Table) -> Iterator[str]:
         yield ("  " + "  ".join(cells)).rstrip()
     for note in table.notes:
         yield from paragraph(note, "  ")
+
+
+def assumed(assumptions: Sequence[str]) -> Iterator[str]:
+    """What an answer rests on."""
+    yield "Assumed:"
+    for assumption in assumptions:
+        yield from paragraph(f"- {assumption}", "  ")

@@ -10,6 +10,7 @@ from poisonbound.report import phrases
 from poisonbound.report.document import finding_document
 from poisonbound.report.figures import plural, rate
 from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.report.terminal import data_lines
 from poisonbound.terms.choices import RadiusRule
 
 COLUMNS_SHOWN = 12
@@ -18,10 +19,7 @@ COLUMNS_SHOWN = 12
 def fit_lines(fit: Fit, model: str) -> Iterator[str]:
     """What was read and saved, the guarantee, and the false alarms to expect."""
     yield from paragraph(f"Saved {model}. {_detector(fit.standing)}")
-    yield from paragraph(f"Data. {phrases.data_read(fit.input)}")
-    for note in fit.input.notes:
-        yield from paragraph(note, "  ")
-    yield ""
+    yield from data_lines(fit.input)
     yield from _guarantee(
         fit.standing, ", sized from the drift in this file" * fit.budget_was_sized
     )
@@ -120,22 +118,20 @@ def _false_alarms(fit: Fit) -> str:
     return (
         f"Expect about {rate(alarms.rate)} on traffic like this file's: the rate when it starts on "
         f"the earliest normal rows and runs over the other {alarms.tested:,} in order."
-        + lost
-        * alarms.locked_out
+        + (lost if alarms.locked_out else "")
     )
 
 
 def _costs(findings: tuple[Finding, ...], reach: Reach) -> Table:
-    rows = tuple(
-        (
-            phrases.target_name(each.target),
-            f"{each.gap:.3g}",
-            phrases.floor(each.points),
-            phrases.attack(each.points),
-        )
+    rows = [
+        {
+            "target": phrases.target_name(each.target),
+            "gap": f"{each.gap:.3g}",
+            "floor": phrases.floor(each.points),
+            "attack": phrases.attack(each.points),
+        }
         for each in findings
-    )
+    ]
     which = "the target" if len(rows) == reach.of else f"each of the {len(rows)} nearest targets"
     title = f"Records needed from now to get {which} accepted"
-    header = ("target", "gap", "floor", "attack")
-    return Table(title, header, rows, tuple(phrases.caveats(findings)), names=1)
+    return Table.of(title, rows, phrases.caveats(findings), names=1)

@@ -18,29 +18,14 @@ def audit_tables(audit: Audit) -> Iterator[Table]:
     if any(finding.history for finding in audit.findings):
         yield _history(audit)
     yield _points(audit)
-    if weakest_shares(audit):
+    if audit.weakest_shares:
         yield _shares(audit)
-
-
-def weakest_shares(audit: Audit) -> list[Finding]:
-    """Each policy's weakest finding with a share, leaving out targets that need no poison."""
-    weakest: dict[str, Finding] = {}
-    for finding in audit.findings:
-        if finding.share and finding.points.floor != 0:
-            weakest.setdefault(finding.policy, finding)
-    return list(weakest.values())
-
-
-def _table(title: str, rows: list[dict[str, str]], notes: tuple[str, ...]) -> Table:
-    header = tuple(dict.fromkeys(name for row in rows for name in row))
-    cells = tuple(tuple(row.get(name, "") for name in header) for row in rows)
-    return Table(title, header, cells, notes)
 
 
 def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[Table]:
     rows = [probed_row(finding, finding.probed) for finding in audit.findings if finding.probed]
     title = f"Records that got the target past {detector.name}, weakest first"
-    yield _table(title, rows, tuple(probed_notes(audit, detector)))
+    yield Table.of(title, rows, probed_notes(audit, detector))
     hardened = replace(audit, findings=audit.findings[len(rows) :], probed=None)
     title = "The hardened detector of poisonbound fit, on the same targets and window"
     yield replace(_points(hardened), title=title)
@@ -76,11 +61,8 @@ def _points(audit: Audit) -> Table:
         if timed
         else "Records needed to get the target accepted, weakest first"
     )
-    notes = (
-        *_legend(shown, free),
-        *phrases.caveats(audit.findings),
-    )
-    return _table(title, rows, notes)
+    notes = (*_legend(shown, free), *phrases.caveats(audit.findings))
+    return Table.of(title, rows, notes)
 
 
 def _costs(finding: Finding) -> dict[str, str]:
@@ -118,7 +100,7 @@ def _history(audit: Audit) -> Table:
         if (history := finding.history)
     ]
     note = "Durations suppose that records keep arriving at the usual pace, all of them hostile."
-    return _table("Records needed from the weakest window, weakest first", rows, (note,))
+    return Table.of("Records needed from the weakest window, weakest first", rows, (note,))
 
 
 def _shares(audit: Audit) -> Table:
@@ -126,7 +108,7 @@ def _shares(audit: Audit) -> Table:
     shares = [
         (each, each.share) for each in audit.findings if each.share and each.points.floor != 0
     ]
-    weakest = [(each, each.share) for each in weakest_shares(audit) if each.share]
+    weakest = [(each, each.share) for each in audit.weakest_shares if each.share]
     telling = [(finding, found) for finding, found in shares if found.floor or found.attack]
     rows = [
         _names(finding)
@@ -137,10 +119,8 @@ def _shares(audit: Audit) -> Table:
         }
         for finding, found in telling or weakest
     ]
-    notes = tuple(
-        phrases.by_policy((each.policy, found.reason) for each, found in shares if found.reason)
-    )
+    notes = phrases.by_policy((each.policy, found.reason) for each, found in shares if found.reason)
     title = (
         f"Share of the traffic that the attacker must own, at a risk of {share(shares[0][1].risk)}"
     )
-    return _table(title, rows, notes)
+    return Table.of(title, rows, notes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from poisonbound.auditing.results import Audit
+from poisonbound.auditing.results import Audit, Input
 from poisonbound.report import phrases
 from poisonbound.report.figures import rate
 from poisonbound.report.layout import paragraph, table_lines
@@ -14,10 +14,7 @@ def audit_lines(audit: Audit) -> Iterator[str]:
     """The assumed detector, what needs no poison, the costs, the advice and the gate."""
     for heading, words in detectors(audit).items():
         yield from paragraph(f"{heading}. {words}")
-    yield from paragraph(f"Data. {phrases.data_read(audit.input)}")
-    for note in audit.input.notes:
-        yield from paragraph(note, "  ")
-    yield ""
+    yield from data_lines(audit.input)
     yield from paragraph(f"Already accepted with no poison: {phrases.already_accepted(audit)}")
     for table in audit_tables(audit):
         yield from ("", *table_lines(table))
@@ -34,6 +31,14 @@ def audit_lines(audit: Audit) -> Iterator[str]:
         yield from ("", "Gate passed.")
     elif audit.gate:
         yield from _section("Gate failed", [f"{failure}." for failure in audit.gate.failures])
+
+
+def data_lines(read: Input) -> Iterator[str]:
+    """What was read, a note on each thing left out, and an empty line."""
+    yield from paragraph(f"Data. {phrases.data_read(read)}")
+    for note in read.notes:
+        yield from paragraph(note, "  ")
+    yield ""
 
 
 def _section(title: str, items: list[str]) -> Iterator[str]:

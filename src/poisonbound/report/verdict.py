@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from poisonbound.auditing.results import Audit, Finding
+from poisonbound.auditing.results import Audit, Finding, Gate
 from poisonbound.report import phrases
 from poisonbound.report.figures import plural
 from poisonbound.report.probing import unaided_breaches
@@ -15,6 +15,14 @@ class Verdict:
     headline: str
     details: tuple[str, ...]
     is_good: bool
+
+    @staticmethod
+    def under(gate: Gate | None, headline: str, details: tuple[str, ...]) -> "Verdict":
+        """The verdict that leads with the gate, if there is one."""
+        if gate is None:
+            return Verdict(headline, details, is_good=False)
+        outcome = "passed" if gate.passed else "failed"
+        return Verdict(f"Gate {outcome}. {headline}", details, gate.passed)
 
 
 def verdict_of(audit: Audit) -> Verdict:
@@ -31,11 +39,10 @@ def verdict_of(audit: Audit) -> Verdict:
     )
     details += [f"Lock-out of {story}" for story in phrases.lock_outs(audit)]
     details += unaided_breaches(detected)
-    gate = "" if audit.gate is None else f"Gate {'passed' if audit.gate.passed else 'failed'}. "
     if audit.gate:
         details += [f"{failure}." for failure in audit.gate.failures]
     headline, proved = _headline(detected)
-    return Verdict(gate + headline, (*proved, *details), bool(audit.gate and audit.gate.passed))
+    return Verdict.under(audit.gate, headline, (*proved, *details))
 
 
 def _headline(detected: list[Finding]) -> tuple[str, list[str]]:

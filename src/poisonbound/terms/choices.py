@@ -53,6 +53,11 @@ class RadiusRule(Choice):
     MAD = "mad"
 
     @property
+    def is_band(self) -> bool:
+        """Whether its width is given by ``--sigmas``."""
+        return self in (RadiusRule.SD, RadiusRule.MAD)
+
+    @property
     def needs_points(self) -> bool:
         """Whether it is computed from the stored points themselves."""
         return self in (RadiusRule.QUANTILE, RadiusRule.MAD)

@@ -132,14 +132,13 @@ def read_radius_rule(name: str | None, sigmas: Number | None) -> RadiusRule:
 def _refuse_unused(
     rule: RadiusRule, radius: Number | None, false_alarms: Number | None, sigmas: Number | None
 ) -> None:
-    is_band = rule in (RadiusRule.SD, RadiusRule.MAD)
     if radius is not None and rule is not RadiusRule.FIXED:
         raise InputError(f"--radius contradicts the {rule} rule, which re-estimates the radius")
     if radius is not None and false_alarms is not None:
         raise InputError("--radius and --false-alarms both set the radius; give one of them")
-    if sigmas is not None and not is_band:
+    if sigmas is not None and not rule.is_band:
         raise InputError(f"--sigmas contradicts --radius-rule {rule}; it goes with sd or mad")
-    if false_alarms is not None and is_band:
+    if false_alarms is not None and rule.is_band:
         raise InputError(f"--false-alarms contradicts the {rule} rule, whose width is --sigmas")
 
 

@@ -1,4 +1,4 @@
-"""Numbers that users give as options, read exactly."""
+"""Numbers as text: read exactly from options, and rounded in a stated direction."""
 
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -73,11 +73,16 @@ def proportion(value: Number, option: str, *, or_zero: bool = False, or_one: boo
     return number
 
 
+def significant(value: float | str | Decimal, digits: int, direction: str) -> Decimal:
+    """A number as it is spelled, cut to so many digits in one of `decimal`'s directions."""
+    return Context(prec=digits, rounding=direction).plus(Decimal(str(value)))
+
+
 def rounded(value: float, digits: int, direction: str) -> str:
-    """A number to so many significant digits, rounded in one of `decimal`'s directions.
+    """The same, as text that an option reads back.
 
     >>> rounded(0.1, 2, "ROUND_CEILING"), rounded(45.01, 2, "ROUND_CEILING")
     ('0.1', '46')
     """
-    number = Context(prec=digits, rounding=direction).plus(Decimal(str(value))).normalize()
+    number = significant(value, digits, direction).normalize()
     return f"{number:f}" if abs(number.adjusted()) < 16 else f"{number:e}"

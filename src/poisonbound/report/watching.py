@@ -20,12 +20,12 @@ _LINE = pl.concat_str(
 )
 
 
-def answer_lines(
+def record_lines(
     first_row: int, readable: Flags, distances: Vector, errors: Mapping[int, str]
 ) -> bytes:
     """JSON Lines for a batch. A distance too large for a float is null, as is an unread one.
 
-    >>> print(answer_lines(7, np.array([True, False]), np.array([0.42]), {1: "bad"}).decode())
+    >>> print(record_lines(7, np.array([True, False]), np.array([0.42]), {1: "bad"}).decode())
     {"row": 7, "distance": 0.42, "accepted": true}
     {"row": 8, "distance": null, "accepted": false, "error": "bad"}
     <BLANKLINE>
