@@ -26,8 +26,8 @@ HEADROOM = 1.5
 LEAST_BUDGET = 0.1
 LOOKS = 500
 """How often the drift is read off along the normal rows."""
-WORK = 5e9
-"""A detector that scans a large window for each record is run over a spread of the rows."""
+PASS_WORK = 5e9
+"""The step budget of one pass over the normal rows. A slow detector is run over fewer of them."""
 
 
 def hardened(
@@ -106,7 +106,7 @@ def drift_in(normal: Matrix, design: Design, encoding: Encoding, space: AnySpace
         rule = RadiusRule.SD if free.radius_rule.needs_points else free.radius_rule
         free = replace(free, policy=Policy.AVERAGE_OUT, radius_rule=rule)
     sphere = Fitted.start(replace(design, retraining=free), encoding, space, normal).sphere
-    most = KERNEL_ROWS if design.has_kernel else max(sphere.affordable(WORK), 1)
+    most = KERNEL_ROWS if design.has_kernel else max(sphere.affordable(PASS_WORK), 1)
     normal = normal[:: 1 + (len(normal) - 1) // most]
     farthest = 0.0
     for rows in np.array_split(normal[::-1], min(LOOKS, len(normal))):

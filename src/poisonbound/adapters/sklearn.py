@@ -67,9 +67,8 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             false_alarms=self.false_alarms,
             drift_budget=self.drift_budget,
         )
-        validate_data(
-            self, X, skip_check_array=True
-        )  # Only now, so that a refusal changes nothing.
+        # Only now, so that a refusal changes nothing.
+        validate_data(self, X, skip_check_array=True)
         self.detector_ = detector
         self.drift_budget_ = detector.design.retraining.guards.drift_budget
         self.offset_ = -1.0

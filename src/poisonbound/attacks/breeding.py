@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.attacks.splicing import DRAWS, sendable, spliced
+from poisonbound.attacks.validity import nearest_valid
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.hashing import hash_text
 from poisonbound.features.phrases import Phrasebook
-from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.terms.domain import Domain
 from poisonbound.terms.limits import MAX_MAGNITUDE
 
@@ -60,13 +61,7 @@ class Breeder:
 
     def made_valid(self, brood: Brood) -> Brood:
         """Bring the numbers within their limits, and hash the strings as the detector does."""
-        low, high, integer, groups = self.domain
-        low, high = np.where(integer, np.ceil(low), low), np.where(integer, np.floor(high), high)
-        vectors = np.where(integer, np.rint(brood.vectors), brood.vectors)
-        vectors = vectors.clip(low, high).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-        for start, stop in groups:
-            chosen = np.where(high > 0, brood.vectors, -np.inf)[:, start:stop].argmax(axis=1)
-            vectors[:, start:stop] = chosen[:, None] == np.arange(stop - start)
+        vectors = nearest_valid(self.domain, brood.vectors).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         strings = np.frompyfunc(sendable, 1, 1)(brood.strings)
         for block, column in zip(self.encoding.text_blocks.values(), strings.T, strict=True):
             vectors[:, block] = hash_text(column.tolist())
@@ -118,7 +113,7 @@ class Breeder:
         return np.asarray(columns * (ahead * towards + aside * (mates[:, self._numeric] - numbers)))
 
     @cached_property
-    def _numeric(self) -> NDArray[np.bool_]:
+    def _numeric(self) -> Flags:
         return self.encoding.numeric
 
     @cached_property

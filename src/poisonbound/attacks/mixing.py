@@ -10,6 +10,7 @@ from poisonbound.attacks.replay import Sender
 from poisonbound.attacks.schedules import Schedule
 from poisonbound.engine.mixing import Stretch, draw, mix
 from poisonbound.engine.sphere import Sphere
+from poisonbound.geometry.clouds import thinned, widest_axes
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.choices import Learns, Policy
 
@@ -121,11 +122,10 @@ def routes(sphere: Sphere, goal: Goal, straight: Mixed) -> list[Mixed]:
 
 def _leading_axes(sphere: Sphere, normal: Matrix) -> Matrix:
     """The widest axes of the rows that are near enough to be learned."""
-    stride = len(normal) // max(_AXIS_CELLS // normal.shape[1], 500) + 1
-    points = sphere.mapping.apply(normal[::stride]) - sphere.state.memory.centre
+    rows = thinned(normal, max(_AXIS_CELLS // normal.shape[1], 500))
+    points = sphere.mapping.apply(rows) - sphere.state.memory.centre
     near = points[np.linalg.norm(points, axis=1) <= 1.3 * sphere.radius]
-    axes = np.linalg.svd(near, full_matrices=False).Vh[:DETOUR_AXES]
-    return np.asarray(axes)
+    return widest_axes(near, DETOUR_AXES)
 
 
 def _unit(vector: Vector) -> Vector:

@@ -12,11 +12,10 @@ from poisonbound.engine.protocol import AnySphere
 from poisonbound.terms.arrays import Counts, Flags, Matrix
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_KEPT_CELLS
-from poisonbound.terms.trace import Path, Trace
+from poisonbound.terms.trace import EXHAUSTED, Path, Trace
 
 LEG_CELLS = 2**18
 STALLED = "the search stalled"
-EXHAUSTED = "the step budget ran out"
 
 Sender: TypeAlias = Callable[[int, Flags], Matrix]
 """Given the records sent so far, and which of the next ones close a round, it sends those through

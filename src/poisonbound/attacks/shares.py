@@ -5,12 +5,12 @@ from functools import cached_property
 
 from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.mixing import Mixed, routes
-from poisonbound.attacks.replay import EXHAUSTED, Plan
+from poisonbound.attacks.replay import Plan
 from poisonbound.attacks.schedules import Schedule
 from poisonbound.engine.sphere import Sphere
 from poisonbound.terms.arrays import Matrix
 from poisonbound.terms.claim import Basis, Claim, Side
-from poisonbound.terms.trace import Trace
+from poisonbound.terms.trace import EXHAUSTED, Trace
 
 RUNS = 10
 PRECISION = 0.01

@@ -12,6 +12,7 @@ from poisonbound.auditing.results import Advice, FalseAlarms
 from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import GENERIC_GAPS, generic_vectors
 from poisonbound.engine.protocol import linear
+from poisonbound.hardening import with_budget
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Learns
 from poisonbound.terms.design import kernel_refusal
@@ -54,11 +55,7 @@ def _least_generic_gap(subjects: list[Subject]) -> Vector:
 def _budget(subjects: list[Subject], gaps: Vector, gap: float) -> Advice:
     text = rounded(min(gap * (1 - CLEARANCE) - CLEARANCE, LARGEST_BUDGET), 3, ROUND_FLOOR)
     budget = float(text)
-    guarded = [
-        _retrained(subject, replace(now, guards=replace(now.guards, drift_budget=budget)))
-        for subject in subjects
-        for now in [subject.design.retraining]
-    ]
+    guarded = [replace(each, design=with_budget(each.design, budget)) for each in subjects]
     effect = f"{_stopped(subjects, gaps, budget)}; {_limit(subjects, budget, gaps)}."
     return Advice(("--drift-budget", text), effect, _worst(guarded))
 
@@ -90,11 +87,11 @@ def _limit(subjects: list[Subject], budget: float, gaps: Vector) -> str:
     mappings = [linear(subject.sphere, "a limit on a column").mapping for subject in subjects]
     anchors = np.array([mapping.origin for mapping in mappings])
     radii = np.array([subject.sphere.radius for subject in subjects])
-    reaches = np.outer((1 + budget) * radii, mappings[0].extents())
-    offsets = np.abs(traffic.targets[gaps > budget] - anchors[0]) / reaches[0]
+    lows, highs = mappings[0].box(anchors, (1 + budget) * radii)
+    offsets = np.abs(traffic.targets[gaps > budget] - anchors[0]) / mappings[0].extents()
     standing_out = np.median(offsets, axis=0) if len(offsets) else np.ones(len(anchors[0]))
     column = int(np.argmax(np.where(traffic.encoding.numeric, standing_out, -1)))
-    low, high = (anchors - reaches)[:, column].min(), (anchors + reaches)[:, column].max()
+    low, high = lows[:, column].min(), highs[:, column].max()
     limits = AlarmLimits.around(traffic.encoding.coordinate_names[column], float(low), float(high))
     return f"fitted now, it {limits}"
 
@@ -104,39 +101,36 @@ def _clipping(subjects: list[Subject], measured: list[FalseAlarms]) -> Iterator[
     if learns is Learns.CLIPPED or not all(map(_can_clip, subjects)):
         return
     clipped = [
-        _retrained(subject, replace(subject.design.retraining, learns=Learns.CLIPPED))
-        for subject in subjects
+        replace(each, design=replace(each.design, retraining=_clipped(each))) for each in subjects
     ]
     if learns is Learns.ALL:
         effect = "Stops the loud attack: every floor becomes the silent one."
         yield Advice(CLIP, effect, _worst(clipped))
-        return
-    changes = [
-        (subject.policy, before.rate, false_alarms(subject).rate or 0.0)
-        for subject, before in zip(clipped, measured, strict=True)
-        if before.rate and (before.locked_out or before.rate > NOISY)
-    ]
-    if cured := [
-        (policy, before, after) for policy, before, after in changes if after < before / 2
-    ]:
-        falls = ", ".join(
-            f"{policy} ({before:.1%} to {after:.1%})" for policy, before, after in cured
-        )
-        left = [
-            f"{policy} ({after:.1%})" for policy, before, after in changes if after >= before / 2
-        ]
-        effect = f"Keeps every floor, and cures the lock-out of {falls}."
-        effect += f" It does not cure {', '.join(left)}." if left else ""
-        yield Advice(CLIP, effect, max(after for *_, after in cured))
+    else:
+        yield from _lock_out_cure(clipped, measured)
+
+
+def _lock_out_cure(clipped: list[Subject], measured: list[FalseAlarms]) -> Iterator[Advice]:
+    cured, uncured = {}, []
+    for subject, before in zip(clipped, measured, strict=True):
+        if before.rate and (before.locked_out or before.rate > NOISY):
+            after = false_alarms(subject).rate or 0.0
+            if after < before.rate / 2:
+                cured[f"{subject.policy} ({before.rate:.1%} to {after:.1%})"] = after
+            else:
+                uncured.append(f"{subject.policy} ({after:.1%})")
+    if cured:
+        effect = f"Keeps every floor, and cures the lock-out of {', '.join(cured)}."
+        effect += f" It does not cure {', '.join(uncured)}." if uncured else ""
+        yield Advice(CLIP, effect, max(cured.values()))
 
 
 def _can_clip(subject: Subject) -> bool:
-    clipping = replace(subject.design.retraining, learns=Learns.CLIPPED)
-    return not (subject.design.has_kernel and kernel_refusal(clipping, None))
+    return not (subject.design.has_kernel and kernel_refusal(_clipped(subject), None))
 
 
-def _retrained(subject: Subject, retraining: Retraining) -> Subject:
-    return replace(subject, design=replace(subject.design, retraining=retraining))
+def _clipped(subject: Subject) -> Retraining:
+    return replace(subject.design.retraining, learns=Learns.CLIPPED)
 
 
 def _worst(subjects: list[Subject]) -> float | None:

@@ -22,7 +22,7 @@ from poisonbound.features.encoding import Encoding
 from poisonbound.features.groups import split_groups
 from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.traffic import Roles, split_traffic
-from poisonbound.terms.certificate import Certificate
+from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
 from poisonbound.terms.design import Design, Kernel
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.guards import Guards
@@ -69,7 +69,7 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     certificate = certificate_for(sphere, target, threat.rounds)
     if certificate.floor == 0:
         nothing = np.empty((0, encoding.width))
-        trace = Trace("already accepted", True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
+        trace = Trace(ALREADY_ACCEPTED, True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
         return _tabled(trace, encoding, threat.target)
     if threat.share is not None:
         _require_normal_rows(detector)

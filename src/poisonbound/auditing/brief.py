@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from poisonbound.attacks.probing.setting import Probe
 from poisonbound.features.durations import is_duration, parse_duration
@@ -10,6 +11,9 @@ from poisonbound.terms.design import Design
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import Number, proportion, whole
 from poisonbound.terms.threat import Threat
+
+Progress: TypeAlias = Callable[[str], None]
+"""It is told of each stage of an audit, in words."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from poisonbound.detector import STOCK_ROWS, Fitted
 from poisonbound.engine.protocol import AnySphere
 from poisonbound.gram.sphere import KernelSphere
 from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.certificate import Certificate
+from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
 from poisonbound.terms.choices import Learns, Policy
 
 TOO_LONG = "too long to replay"
@@ -31,7 +31,7 @@ NO_STRING = "the target is only a hashed vector, with no string to splice"
 def certificate_for(sphere: AnySphere, target: Vector, rounds: int | None) -> Certificate:
     """What is proved about a feature vector, from the detector as it stands."""
     if sphere.distances(target[None])[0] <= 1:
-        return Certificate(0, theorem="already accepted")
+        return Certificate(0, theorem=ALREADY_ACCEPTED)
     snapshot, points = sphere.facing(target[None])
     certificate = points_floor(snapshot, points[0], rounds)
     return certificate if sphere.centroid is not None else _unattained(certificate, EXACT_KERNEL)
@@ -89,9 +89,13 @@ def cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost:
     if any(fitted.phrases.spell(target[block]) is None for block in encoding.text_blocks.values()):
         return replace(cost, not_replayed=NO_STRING)
     goal = goal_for(fitted, target, rounds, certificate)
-    # A formula supposes that any point can be sent.
-    formula = None if goal.domain.restricted else certificate.attained
+    return _attacked(cost, sphere, goal, certificate.attained)
+
+
+def _attacked(cost: Cost, sphere: AnySphere, goal: Goal, attained: int | None) -> Cost:
+    """Add the cheapest replayed attack or, if that would take too long, the one by formula."""
     if goal.least > goal.longest(sphere):
+        formula = None if goal.domain.restricted else attained  # It may send any point.
         return replace(cost, attack=formula, not_replayed=TOO_LONG)
     plan, trace = cheapest_attack(sphere, goal)
     cost = replace(cost, trace=trace, plan=plan, not_replayed=trace.stopped)

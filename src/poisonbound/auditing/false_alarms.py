@@ -4,10 +4,9 @@ import numpy as np
 
 from poisonbound.auditing.results import FalseAlarms
 from poisonbound.auditing.subject import Subject
+from poisonbound.hardening import PASS_WORK
 from poisonbound.terms.arrays import Flags
 
-WORK = 5e9
-"""A detector that scans a large window for each record is run over fewer rows."""
 LOCKOUT_RUN = 30
 LOCKOUT_SHARE = 0.05
 
@@ -22,7 +21,7 @@ def false_alarms(subject: Subject) -> FalseAlarms:
     if start > 0.9 * len(normal):
         start = (len(normal) + 1) // 2
     sphere = subject.started_on(normal[:start])
-    alarms = sphere.offer(normal[start : start + sphere.affordable(WORK)]) > 1
+    alarms = sphere.offer(normal[start : start + sphere.affordable(PASS_WORK)]) > 1
     if not len(alarms):
         return FalseAlarms(None, 0)
     begin, run = _longest_run(alarms)

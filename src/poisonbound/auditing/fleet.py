@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from poisonbound.attacks.replay import refuse_to_keep
-from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.brief import Brief, Progress, Thresholds
 from poisonbound.auditing.exporting import LEADING, attack_frames
 from poisonbound.auditing.results import Audit, Cost, Finding, Gate
-from poisonbound.auditing.running import NO_TARGETS, Progress, run_audit
+from poisonbound.auditing.running import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers
 from poisonbound.features.groups import Part
 from poisonbound.features.traffic import Traffic

@@ -10,6 +10,7 @@ from poisonbound.auditing.results import Audit, Finding
 from poisonbound.auditing.subject import Subject, subjects_of
 from poisonbound.engine.sphere import Sphere
 from poisonbound.features.traffic import Traffic
+from poisonbound.geometry.clouds import thinned, widest_axes
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.trace import Path
@@ -113,13 +114,13 @@ def _walk(subject: Subject, finding: Finding) -> BandWalk | PlaneWalk | Path:
     normal, target = subject.traffic.normal, finding.target.vector
     if len(target) > 1:
         return _plane(sphere, normal, path.centroids, path.radii, target)
-    centres, reaches = path.centroids[:, 0], path.radii * sphere.mapping.extents()[0]
+    lows, highs = sphere.mapping.box(path.centroids, path.radii)
     return BandWalk(
         column=subject.traffic.encoding.names[0],
         values=normal[-int(np.clip(2 * path.sent[-1], 100, 5 * DRAWN_ROWS)) :, 0],
         sent=path.sent.astype(float),
-        lows=centres - reaches,
-        highs=centres + reaches,
+        lows=lows[:, 0],
+        highs=highs[:, 0],
         target=float(target[0]),
     )
 
@@ -127,12 +128,9 @@ def _walk(subject: Subject, finding: Finding) -> BandWalk | PlaneWalk | Path:
 def _plane(
     sphere: Sphere, normal: Matrix, centroids: Matrix, radii: Vector, target: Vector
 ) -> PlaneWalk:
-    rows, aim = (
-        sphere.mapping.apply(normal[:: len(normal) // DRAWN_ROWS + 1]),
-        sphere.mapping.apply(target),
-    )
+    rows, aim = sphere.mapping.apply(thinned(normal, DRAWN_ROWS)), sphere.mapping.apply(target)
     along = aim / (np.linalg.norm(aim) or 1)
-    across = np.linalg.svd(rows - np.outer(rows @ along, along), full_matrices=False).Vh[0]
+    across = widest_axes(rows - np.outer(rows @ along, along), 1)[0]
     plane = np.column_stack([along, across]) / sphere.radius
     centres = sphere.mapping.apply(centroids) @ plane
     return PlaneWalk(rows @ plane, centres, radii / sphere.radius, aim @ plane)

@@ -1,7 +1,7 @@
 """An audit of someone else's detector, with the hardened one beside it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -14,7 +14,7 @@ from poisonbound.attacks.probing.search import SHARES, cheapest_run
 from poisonbound.attacks.probing.setting import Probe
 from poisonbound.attacks.probing.strategies import Aim
 from poisonbound.attacks.probing.wrapped import Verdicts
-from poisonbound.auditing.brief import Brief
+from poisonbound.auditing.brief import Brief, Progress
 from poisonbound.auditing.gate import judge_probed
 from poisonbound.auditing.history import seconds_of
 from poisonbound.auditing.results import (
@@ -32,6 +32,7 @@ from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.linear import scaled
 from poisonbound.geometry.space import fit_space
 from poisonbound.hardening import budgeted
+from poisonbound.terms.certificate import ALREADY_ACCEPTED
 from poisonbound.terms.design import DEFAULT_WINDOW
 from poisonbound.terms.errors import InputError
 
@@ -88,7 +89,7 @@ class Probing:
                 )
         return targets
 
-    def added_to(self, hardened: Audit, progress: Callable[[str], None]) -> Audit:
+    def added_to(self, hardened: Audit, progress: Progress) -> Audit:
         """Probe each target, and put the findings before those of the hardened detector."""
         with _naming(self.probe):
             runs = [self._attack(place, progress) for place in range(len(self.targets))]
@@ -124,7 +125,7 @@ class Probing:
     def _accepts(self, target: Target) -> bool:
         return bool(self.arena.detector.judge(target.vector[None]).accepted[0])
 
-    def _attack(self, place: int, progress: Callable[[str], None]) -> Run | None:
+    def _attack(self, place: int, progress: Progress) -> Run | None:
         """The cheapest run, or None for a target that needs no poison."""
         traffic, target = self.hardened.traffic, self.targets[place]
         if self._accepts(target):
@@ -180,7 +181,7 @@ class Probing:
 
 def _cost(run: Run | None) -> Cost:
     if run is None:
-        return Cost(0, 0, replayed=True, theorem="already accepted")
+        return Cost(0, 0, replayed=True, theorem=ALREADY_ACCEPTED)
     return Cost(
         floor=None,
         attack=run.sent() if run.succeeded else None,

@@ -1,10 +1,9 @@
 """One audit, from traffic to findings."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from poisonbound.auditing.advice import advise
-from poisonbound.auditing.brief import Brief
+from poisonbound.auditing.brief import Brief, Progress
 from poisonbound.auditing.costs import cost_of, silent_cost_of
 from poisonbound.auditing.false_alarms import false_alarms
 from poisonbound.auditing.gate import judge
@@ -20,7 +19,6 @@ from poisonbound.features.traffic import Traffic
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.errors import InputError
 
-Progress: TypeAlias = Callable[[str], None]
 NO_TARGETS = "a gate needs real targets: give --label, --targets or --target"
 
 
@@ -96,11 +94,8 @@ def _assumed(subjects: list[Subject], rounds: int | None) -> Assumed:
     sphere, band = typical.sphere, None
     if typical.traffic.encoding.width == 1 and not typical.design.has_kernel:
         sphere = linear(sphere, "a band")
-        centre, reach = (
-            float(sphere.centroid[0]),
-            sphere.radius * float(sphere.mapping.extents()[0]),
-        )
-        band = (centre - reach, centre + reach)
+        lows, highs = sphere.mapping.box(sphere.centroid, sphere.radius)
+        band = float(lows[0]), float(highs[0])
     return Assumed(
         retraining=typical.design.retraining,
         geometry=typical.design.geometry_name,

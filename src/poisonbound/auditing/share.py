@@ -1,12 +1,12 @@
 """The share of the traffic: its proved floor beside a simulated attack."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from poisonbound.attacks.shares import Trial
+from poisonbound.auditing.brief import Progress
 from poisonbound.auditing.costs import goal_for, needs_real_records
 from poisonbound.auditing.results import Finding, Share
 from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
@@ -45,10 +45,8 @@ def trial_for(
     """Set the simulation up."""
     if needs_real_records(fitted):
         raise InputError(f"mixed traffic is {NO_REAL_RECORDS}; leave out the threat's share")
-    sphere, goal = (
-        linear(fitted.sphere, "a share"),
-        goal_for(fitted, target, threat.rounds, certificate),
-    )
+    sphere = linear(fitted.sphere, "a share")
+    goal = goal_for(fitted, target, threat.rounds, certificate)
     return Trial(sphere, goal, fitted.normal, horizon_for(sphere, threat), seed)
 
 
@@ -96,7 +94,7 @@ class Shares:
         return self.proved(subject.sphere, targets, certificate, _earlier(subject))
 
     def added_to(
-        self, findings: list[Finding], subjects: list[Subject], progress: Callable[[str], None]
+        self, findings: list[Finding], subjects: list[Subject], progress: Progress
     ) -> list[Finding]:
         """Give each finding its share. With no horizon, only average-out's weakest is simulated."""
         by_policy: dict[str, Subject] = {subject.policy: subject for subject in subjects}

@@ -115,8 +115,8 @@ def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
     if (budget := sphere.retraining.guards.drift_budget) is None or detector.design.has_kernel:
         return ()
     sphere = linear(sphere, "a limit on a column")
-    reaches = (1 + budget) * sphere.snapshot().first_radius * sphere.mapping.extents()
-    lows, highs = sphere.mapping.origin - reaches, sphere.mapping.origin + reaches
+    mapping, first_radius = sphere.mapping, sphere.snapshot().first_radius
+    lows, highs = mapping.box(mapping.origin, (1 + budget) * first_radius)
     names = encoding.coordinate_names
     return tuple(
         AlarmLimits.around(names[place], float(lows[place]), float(highs[place]))

@@ -8,6 +8,7 @@ from poisonbound.auditing.results import AlreadyAccepted, Tally, Target
 from poisonbound.auditing.subject import Subject
 from poisonbound.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
+from poisonbound.geometry.clouds import thinned, widest_axes
 from poisonbound.geometry.linear import mean_of, scaled
 from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 
@@ -81,18 +82,14 @@ def generic_vectors(subject: Subject) -> Matrix:
     A kernel may have no record at a given gap, so its farthest accepted row stands for the radius.
     """
     normal = subject.traffic.normal
-    rows = normal[:: len(normal) // AXIS_ROWS + 1]
+    rows = thinned(normal, AXIS_ROWS)
     if subject.design.has_kernel:
         mapping = scaled(normal, subject.traffic.encoding.numeric)._replace(origin=mean_of(rows))
         accepted = mapping.apply(rows[subject.sphere.distances(rows) <= 1])
         radius = float(np.linalg.norm(accepted, axis=1).max(initial=0)) or 1.0
     else:
         mapping, radius = linear(subject.sphere, "a gap").mapping, subject.sphere.radius
-    axis = _widest_axis(mapping.apply(rows))
+    points = mapping.apply(rows)
+    axis = widest_axes(points - points.mean(axis=0), 1)[0]
+    axis *= np.sign(axis[np.argmax(np.abs(axis))])
     return np.array([mapping.undo(axis * (1 + gap) * radius) for gap in GENERIC_GAPS])
-
-
-def _widest_axis(points: Matrix) -> Vector:
-    points -= points.mean(axis=0)
-    axis = np.linalg.eigh(points.T @ points).eigenvectors[:, -1]
-    return np.asarray(axis * np.sign(axis[np.argmax(np.abs(axis))]))

@@ -41,6 +41,15 @@ class LinearMap(NamedTuple):
         spread = np.linalg.norm(self.unmixing, axis=1) if self.mixing.size else 1.0
         return np.asarray(spread / self.weights)
 
+    def box(self, centres: Matrix, radii: Vector | float) -> tuple[Matrix, Matrix]:
+        """Each coordinate's least and largest value in a sphere, or in one a row.
+
+        >>> LinearMap.diagonal(np.array([0.5, 1.0])).box(np.array([10.0, 0.0]), 3.0)
+        (array([ 4., -3.]), array([16.,  3.]))
+        """
+        reaches = np.multiply.outer(radii, self.extents())
+        return centres - reaches, centres + reaches
+
 
 def mean_of(rows: Matrix) -> Vector:
     """The mean row, exact for a constant column and accurate far from the origin."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from poisonbound.terms.claim import Claim
 
+ALREADY_ACCEPTED = "already accepted"
+
 
 @dataclass(frozen=True)
 class Certificate:

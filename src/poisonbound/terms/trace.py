@@ -8,6 +8,8 @@ from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 if TYPE_CHECKING:
     import polars as pl
 
+EXHAUSTED = "the step budget ran out"
+
 
 class Path(NamedTuple):
     """The detector at moments along an attack, from its start to its end.

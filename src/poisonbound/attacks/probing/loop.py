@@ -11,13 +11,12 @@ import numpy as np
 from poisonbound.attacks.probing.strategies import PARENTS, STRATEGIES, Aim
 from poisonbound.attacks.probing.wrapped import DetectorError, Wrapped
 from poisonbound.terms.arrays import Flags, Matrix
-from poisonbound.terms.trace import Trace
+from poisonbound.terms.trace import EXHAUSTED, Trace
 
 TESTED_ROWS = 500
 FOOTHOLD_ROWS = 1000
 FALLBACKS = 4
 LONGEST_PLAN = 25
-EXHAUSTED = "the step budget ran out"
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from poisonbound.attacks.probing.wrapped import Verdicts, Wrapped
+from poisonbound.attacks.validity import nearest_valid
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.domain import Domain
 
@@ -35,16 +36,7 @@ class Aim:
 
     def valid(self, records: Matrix) -> Matrix:
         """The nearest records that can be sent."""
-        low, high, integer, groups = self.domain
-        snapped = np.where(
-            integer,
-            np.clip(np.rint(records), np.ceil(low), np.floor(high)),
-            np.clip(records, low, high),
-        )
-        for start, stop in groups:
-            votes = np.where(high[start:stop] > 0, records[:, start:stop], -np.inf)
-            snapped[:, start:stop] = np.arange(stop - start) == votes.argmax(axis=1)[:, None]
-        return snapped
+        return nearest_valid(self.domain, records)
 
 
 Strategy: TypeAlias = Callable[[Wrapped, Aim, Matrix, int, np.random.Generator], Matrix]

@@ -1,0 +1,25 @@
+"""Summaries of many points, one a row."""
+
+import numpy as np
+
+from poisonbound.terms.arrays import Matrix
+
+
+def thinned(rows: Matrix, most: int) -> Matrix:
+    """At most this many of the rows, evenly spaced.
+
+    >>> thinned(np.arange(10.0), 4)
+    array([0., 3., 6., 9.])
+    """
+    return rows[:: len(rows) // most + 1]
+
+
+def widest_axes(points: Matrix, count: int) -> Matrix:
+    """Up to `count` unit vectors along which the points stray most from the origin, widest first.
+
+    >>> abs(widest_axes(np.array([[1.0, 0.0], [0.0, -2.0]]), 1))
+    array([[0., 1.]])
+    """
+    if len(points) < points.shape[1]:
+        return np.asarray(np.linalg.svd(points, full_matrices=False).Vh[:count])
+    return np.asarray(np.linalg.eigh(points.T @ points).eigenvectors.T[::-1][:count])
