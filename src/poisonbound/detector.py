@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -21,9 +21,6 @@ from poisonbound.terms.design import Design, Kernel
 from poisonbound.terms.errors import InputError, NotFittedError
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.numbers import Number
-
-if TYPE_CHECKING:
-    import polars as pl
 
 STOCK_ROWS = 2000
 """Attacks with real records start from this many of the last normal rows."""
@@ -87,9 +84,11 @@ class Fitted:
                 phrases.add(vectors[:, block], strings[name])
         return replace(self, phrases=phrases)
 
-    def with_stock(self, records: "pl.DataFrame") -> "Fitted":
-        """The same detector, told the strings of its last normal rows, which `records` holds."""
-        strings = records.tail(STOCK_ROWS).to_dict(as_series=False)
+    def with_stock(self, normal: Any) -> "Fitted":
+        """The same detector, told the strings of the last of the rows that it was fitted on."""
+        if not self.encoding.has_text:
+            return self
+        strings = self.encoding.records(normal).tail(STOCK_ROWS).to_dict(as_series=False)
         return self.knowing(self.normal[-STOCK_ROWS:], strings)
 
 
@@ -201,8 +200,7 @@ class Hypersphere:
         encoding = Encoding.fit(normal, self.roles)
         vectors = encoding.encode(normal).copy()
         space = fit_space(self.design, vectors, encoding.numeric)
-        fitted = Fitted.start(self.design, encoding, space, vectors)
-        self._fitted = fitted.with_stock(encoding.records(normal)) if encoding.has_text else fitted
+        self._fitted = Fitted.start(self.design, encoding, space, vectors).with_stock(normal)
         return self
 
     def distance(self, rows: Any) -> Vector:

@@ -53,7 +53,8 @@ def hardened(
     vectors = encoding.encode(normal).copy()
     space = fit_space(design, vectors, encoding.numeric)
     design = budgeted(design, encoding, space, vectors)
-    return Hypersphere.running(design, Fitted.start(design, encoding, space, vectors), roles)
+    fitted = Fitted.start(design, encoding, space, vectors).with_stock(normal)
+    return Hypersphere.running(design, fitted, roles)
 
 
 def hardened_design(

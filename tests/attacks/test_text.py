@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poisonbound import Hypersphere, Threat, audit, certify, load, save, simulate
+from poisonbound import Hypersphere, Threat, audit, certify, hardened, load, save, simulate
+from poisonbound.features.roles import Roles
 from poisonbound.terms.choices import Policy
 
 RANDOM = np.random.default_rng(0)
@@ -91,3 +92,11 @@ def test_the_public_log_messages_are_audited(command, public_data, tmp_path):
         assert not detector.offer(target).any()
         assert detector.offer(attacks.filter(finding=index)[["message"]]).all()
         assert detector.offer(target).all()
+
+
+def test_a_hardened_detector_is_attacked_as_hard_as_any_other():
+    normal = NORMAL[["message"]]
+    threat = Threat({"message": "user eve opened /etc/passwd"})
+    guarded = hardened(normal, window=40, drift_budget=5, roles=Roles(text=["message"]))
+    plain = Hypersphere(window=40, learns="clipped", drift_budget=5, text=["message"]).fit(normal)
+    assert simulate(guarded, threat).table.equals(simulate(plain, threat).table)
