@@ -78,3 +78,12 @@ def test_the_manual_states_every_limit():
     assert stated == {
         name: value for name, value in vars(limits).items() if name.startswith("MAX_")
     }
+
+
+def test_a_history_of_huge_ranked_windows_is_refused(command, tmp_path):
+    rows = pl.int_range(300_000, eager=True)
+    pl.DataFrame({"t": rows, "cpu": rows % 7}).write_parquet(tmp_path / "long.parquet")
+    options = ("--time", "t", "--radius-rule", "mad", "--window", 100_000)
+    refused = command("audit", tmp_path / "long.parquet", *options)
+    assert refused.status == 2
+    assert "200,001 windows of 100,000 rows is past the limit" in refused.err

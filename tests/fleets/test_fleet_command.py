@@ -217,3 +217,13 @@ def test_python_ranks_a_pandas_table_the_same_way():
     assert (list(fleet.groups), list(fleet.errors)) == (["wild", "fair", "calm"], ["dead"])
     assert list(fleet.failures) == ["dead"]
     assert not fleet.gate.passed
+
+
+def test_an_accent_is_the_same_however_it_is_stored(by_host):
+    spellings = pl.Series(["K\u00f6ln", "Ko\u0308ln"] * 50)
+    frame = hosts({"": 1.0}, 100).with_columns(host=spellings, site=spellings, y=spellings)
+    options = ("--label", "y", "--normal", spellings[0], "--json")
+    found = by_host(frame, *options).json["groups"]
+    same = frame.with_columns(pl.col(pl.String).str.normalize("NFC"))
+    assert found == by_host(same, *options).json["groups"]
+    assert found["K\u00f6ln"]["input"]["normal_rows"] == 100

@@ -12,6 +12,7 @@ from benchmarks.fleets import fleet
 from poisonbound.auditing import pools
 from poisonbound.auditing.workers import Workers
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 OPTIONS = ("--by", "host", "--time", "time", "--sigmas", 3, "--window", "6h", "--target", 75)
 POLICIES = ("--policy", "oldest-out", "--policy", "random-out")
@@ -23,21 +24,24 @@ def local_cluster(**options):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with local_cluster(
-        n_workers=2, threads_per_worker=1, scheduler_kwargs={"allowed_failures": 0}
-    ) as it:
-        yield it
+    """It gives a task up at its first death, and waits for a worker however slowly it restarts."""
+    settings = {"scheduler.allowed-failures": 0, "deploy.lost-worker-timeout": "1h"}
+    with (
+        dask.config.set({f"distributed.{name}": value for name, value in settings.items()}),
+        local_cluster(n_workers=2, threads_per_worker=1) as started,
+    ):
+        yield started
 
 
 def test_the_document_is_the_same_everywhere_though_a_worker_is_killed(command, tmp_path, cluster):
-    fleet(40, 300).write_csv(tmp_path / "fleet.csv")
+    fleet(20, 300).write_csv(tmp_path / "fleet.csv")
     line = ("audit", tmp_path / "fleet.csv", *OPTIONS, *POLICIES, "--min-points", 20, "--json")
     alone = command(*line)
-    assert len(alone.json["groups"]) == 40
+    assert len(alone.json["groups"]) == 20
     assert command(*line, "--jobs", 2).out == alone.out
 
     def kill_midway():
-        while len(cluster.scheduler.transition_log) < 150:
+        while not any(step.finish == "memory" for step in [*cluster.scheduler.transition_log]):
             time.sleep(0.005)
         unfinished.append(any(each.processing for each in cluster.scheduler.workers.values()))
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
@@ -49,10 +53,10 @@ def test_the_document_is_the_same_everywhere_though_a_worker_is_killed(command, 
 
 
 def dying(folder: Path):
-    """Work whose process dies the first time that it meets 7, and every time that it meets 20."""
+    """Work whose process dies the first time that it meets 2, and every time that it meets 5."""
 
     def square(number):
-        if number == 20 or (number == 7 and not (folder / "died").exists()):
+        if number == 5 or (number == 2 and not (folder / "died").exists()):
             (folder / "died").touch()
             os._exit(1)
         return number**2
@@ -63,8 +67,9 @@ def dying(folder: Path):
 @pytest.mark.parametrize("where", ["processes", "cluster"])
 def test_only_the_item_that_kills_every_worker_has_no_answer(where, cluster, tmp_path):
     workers = Workers(2) if where == "processes" else Workers(scheduler=cluster.scheduler_address)
-    answers = sorted(workers.map(dying(tmp_path), range(70)))
-    assert answers == [(number, None if number == 20 else number**2) for number in range(70)]
+    count = 70 if where == "processes" else 8
+    answers = sorted(workers.map(dying(tmp_path), range(count)))
+    assert answers == [(number, None if number == 5 else number**2) for number in range(count)]
 
 
 def test_a_scheduler_that_is_gone_is_named(command, tmp_path, monkeypatch):

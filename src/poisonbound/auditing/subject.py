@@ -15,6 +15,8 @@ from poisonbound.geometry.space import AnySpace, fit_space
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design
+from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_RANKED_HISTORY
 
 NO_KERNEL_HISTORY = "floors from earlier windows are not worked out for a kernel"
 
@@ -90,5 +92,21 @@ class Subject:
 def subjects_of(traffic: Traffic, brief: Brief) -> list[Subject]:
     """The brief's detectors, sharing one geometry."""
     designs = brief.designs_at(traffic.interval)
+    for design in designs:
+        _refuse_long_history(design, traffic)
     space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
     return [Subject(design, space, traffic) for design in designs]
+
+
+def _refuse_long_history(design: Design, traffic: Traffic) -> None:
+    """A quantile or a MAD is found afresh in each window."""
+    rule, rows = design.retraining.radius_rule, len(traffic.normal)
+    if traffic.times is None or design.has_kernel or not rule.needs_points:
+        return
+    size = design.window_for(rows)
+    if (rows - size + 1) * size > MAX_RANKED_HISTORY:
+        raise InputError(
+            f"the {rule} rule on {rows - size + 1:,} windows of {size:,} rows is past the limit of "
+            f"{MAX_RANKED_HISTORY:,} windows × rows; use fewer rows or a shorter --window, or "
+            "--ignore the --time column to audit the last window alone"
+        )

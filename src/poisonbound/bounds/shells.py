@@ -8,14 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.arrays import Matrix, Vector, blocks_of
 
 FAR = 16.0
 """Rows this many radii out, or more, belong to no shell."""
 _SHELLS_PER_RADIUS = 128
 _LEADING_AXES = 64
 _ORIGIN_SAMPLE = 10_000
-_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +60,7 @@ class Shells:
 def summarise(rows: Matrix, radius: float) -> Shells:
     """Group rows, shape (count, width), into shells about the point where a centroid settles."""
     origin = _resting_point(rows[:: len(rows) // _ORIGIN_SAMPLE + 1].copy(), radius)
-    blocks = np.array_split(rows, min(rows.size // _BLOCK_CELLS + 1, len(rows)))
-    lengths = [_lengths(block - origin) / radius for block in blocks]
+    lengths = [_lengths(block - origin) / radius for block in blocks_of(rows)]
     distances, labels = np.concatenate(lengths), np.concatenate([*map(_shell_of, lengths)])
     order = np.argsort(labels, kind="stable")[: np.count_nonzero(distances < FAR)]
     counts = np.bincount(labels[order])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal
+from unicodedata import normalize
 
 from poisonbound.features.hashing import TEXT_WIDTH
 
@@ -70,6 +71,6 @@ class Feature:
 
 
 def category_key(value: str) -> str:
-    """A category without its padding. Every program spells true and false its own way."""
-    value = value.strip()
+    """A category without its padding. Programs spell accents, true and false in their own ways."""
+    value = normalize("NFC", value.strip())
     return value.lower() if value.lower() in ("true", "false") else value

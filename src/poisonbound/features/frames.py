@@ -76,7 +76,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def group_names(column: pl.Series) -> pl.Series:
     """Each row's group, as text without padding; empty where it has none."""
-    return as_text(column).fill_null("").str.strip_chars()
+    return as_text(column).fill_null("").str.strip_chars().str.normalize("NFC")
 
 
 def require_distinct(names: Sequence[str]) -> None:

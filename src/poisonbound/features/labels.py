@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from poisonbound.features.feature import category_key
 from poisonbound.features.frames import as_text
 from poisonbound.features.roles import listed
 from poisonbound.terms.errors import InputError
@@ -17,7 +18,7 @@ def label_key(value: object) -> str:
     >>> label_key(" Normal"), label_key("1.0"), label_key(False)
     ('normal', '1', 'false')
     """
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(value).strip().lower())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", category_key(str(value)).lower())
 
 
 def read_labels(column: pl.Series) -> pl.Series:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.terms.arrays import Flags, Matrix, Vector
+from poisonbound.terms.arrays import Flags, Matrix, Vector, blocks_of
 from poisonbound.terms.errors import InputError
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -53,7 +53,8 @@ class LinearMap(NamedTuple):
 
 def mean_of(rows: Matrix) -> Vector:
     """The mean row, exact for a constant column and accurate far from the origin."""
-    return np.asarray(rows[0] + (rows - rows[0]).mean(axis=0))
+    sums = [(block - rows[0]).sum(axis=0) for block in blocks_of(rows)]
+    return np.asarray(rows[0] + np.sum(sums, axis=0) / len(rows))
 
 
 def scaled(rows: Matrix, numeric: Flags) -> LinearMap:

@@ -8,7 +8,7 @@ import numpy as np
 from poisonbound.geometry import linear
 from poisonbound.geometry.kernel_space import KernelSpace, fit_kernel, held_out_distances
 from poisonbound.geometry.linear import LinearMap, mean_of
-from poisonbound.terms.arrays import Flags, Matrix, Vector
+from poisonbound.terms.arrays import Flags, Matrix, Vector, blocks_of
 from poisonbound.terms.choices import Geometry, RadiusRule
 from poisonbound.terms.design import Design
 from poisonbound.terms.errors import InputError
@@ -82,8 +82,8 @@ def _fit_map(design: Design, normal: Matrix, numeric: Flags) -> LinearMap:
 
 
 def _distances(mapping: LinearMap, fitted: Matrix, rows: Matrix) -> Vector:
-    points = mapping._replace(origin=mean_of(fitted)).apply(rows)
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", points, points)))
+    blocks = map(mapping._replace(origin=mean_of(fitted)).apply, blocks_of(rows))
+    return np.sqrt(np.concatenate([np.einsum("ij,ij->i", points, points) for points in blocks]))
 
 
 def _cross_fitted_distances(normal: Matrix, numeric: Flags) -> Vector:

@@ -1,6 +1,8 @@
 """The stated limits. Input past one is refused before any work is spent on it."""
 
 MAX_WINDOW = 10**8
+MAX_RANKED_HISTORY = 10**10
+"""Windows times their rows, where each window of a history needs a quantile or a MAD."""
 MAX_ROUNDS = 10**9
 MAX_HORIZON = 10**12
 MAX_KEPT_CELLS = 10**8
