@@ -16,6 +16,9 @@ from poisonbound.terms.errors import InputError
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
 
+_RANKING_WORK = {RadiusRule.QUANTILE: 4, RadiusRule.MAD: 12}
+"""Ranking one stored point takes as long as touching this many coordinates."""
+
 
 @dataclass(eq=False)
 class Sphere:
@@ -95,9 +98,10 @@ class Sphere:
             self.retraining.policy is Policy.NEAREST_OUT or self.retraining.radius_rule.needs_points
         )
         per_point = (width + 4) / 8
+        per_held = scans * per_point + _RANKING_WORK.get(self.retraining.radius_rule, 0)
         first = 20 + width * passes + self.mapping.mixing.size / 4
-        first += (scanned + scans * self.count) * per_point
-        growth = per_point * (scans and self.retraining.policy is Policy.GROW)
+        first += scanned * per_point + self.count * per_held
+        growth = per_held * (self.retraining.policy is Policy.GROW)
         return int(2 * work / (first + math.sqrt(first**2 + 2 * growth * work)))
 
     def reserve(self, records: int) -> None:
