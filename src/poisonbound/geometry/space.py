@@ -83,7 +83,8 @@ def _fit_map(design: Design, normal: Matrix, numeric: Flags) -> LinearMap:
 
 def _distances(mapping: LinearMap, fitted: Matrix, rows: Matrix) -> Vector:
     blocks = map(mapping._replace(origin=mean_of(fitted)).apply, blocks_of(rows))
-    return np.sqrt(np.concatenate([np.einsum("ij,ij->i", points, points) for points in blocks]))
+    squares = np.concatenate([np.einsum("ij,ij->i", points, points) for points in blocks])
+    return np.asarray(np.sqrt(squares))
 
 
 def _cross_fitted_distances(normal: Matrix, numeric: Flags) -> Vector:
