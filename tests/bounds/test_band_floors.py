@@ -96,11 +96,26 @@ def test_no_values_at_all_beat_the_median_floor(policy, window):
                     assert points_floor(start.snapshot(), target, 1).floor <= count
 
 
+@pytest.mark.parametrize("sigmas", [0.3, 3.0])
+@pytest.mark.parametrize("digits", [0, 9], ids=["ties", "distinct"])
+def test_the_median_floor_is_that_of_a_fine_grid_of_medians(sigmas, digits):
+    points = np.random.default_rng(digits).standard_t(2, size=(41, 1)).round(digits)
+    detector = PlainDetector(Retraining(Policy.OLDEST_OUT, RadiusRule.MAD, sigmas), points)
+    for count in range(1, 21):
+        pool = np.sort(detector.points[count:, 0])
+        medians = np.linspace(pool[-21], pool[20], 2001)
+        deviations = np.sort(np.abs(pool - medians[:, None]), axis=1)[:, 20]
+        reach = (medians + 1.4826 * sigmas * deviations).max()
+        if reach > detector.radius + 1e-6:
+            assert points_floor(detector.snapshot(), (reach - 1e-9) * UP, None).floor <= count
+        assert points_floor(detector.snapshot(), (reach + 0.02) * UP, None).floor > count
+
+
 def test_the_median_floor_stops_at_a_majority():
     for policy, most in ((Policy.OLDEST_OUT, 250), (Policy.GROW, 500)):
         snapshot = band(policy, 500, rule=RadiusRule.MAD).snapshot()
         near, far = (points_floor(snapshot, away * UP, None).floor for away in (6, 100))
-        assert 0.25 * most < near < 0.5 * most
+        assert 0.35 * most < near < 0.6 * most
         assert far == most
 
 

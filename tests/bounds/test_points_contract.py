@@ -132,7 +132,7 @@ def test_every_window_gets_its_own_least_floor(cell, rounds):
         each = target_floors(snapshot, targets - centre, rounds)
         least = 0 if (each == 0).any() else each.min()
         searched = (retraining.policy, retraining.radius_rule) in SEARCHED
-        if retraining.policy is Policy.NEAREST_OUT and floor < least:
+        if retraining.policy.evicts and not searched and floor < least:
             assert floor >= 0.7 * least - 1  # A single window's floor also reads its points.
         elif searched and floor != least:
             assert floor < least

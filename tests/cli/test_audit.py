@@ -101,9 +101,7 @@ def test_the_default_policies_are_those_that_the_options_allow(command, traffic)
     assert list(command(*options, "--leak", 0.1).json["false_alarms"]) == ["average-out"]
     document = command(*options, "--radius-rule", "quantile").json
     assert "average-out" not in document["false_alarms"]
-    unproved = [each for each in document["findings"] if each["points"]["floor"] is None]
-    assert {each["policy"] for each in unproved} == {"random-out", "nearest-out"}
-    assert all(each["points"]["reason"] for each in unproved)
+    assert {each["points"]["theorem"] for each in document["findings"]} == {"path length"}
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,9 @@ def test_the_history_is_that_of_a_fresh_fit_on_every_window(command, metric, val
     assert finding["seconds"]["floor"] == 300 * floors[-1]
 
 
-def test_the_gate_judges_from_the_weakest_window(command, metric):
-    options = ["audit", metric, *TIMED, "--policy", "average-out", "--quick"]
+@pytest.mark.parametrize("policy", ["average-out", "oldest-out", "random-out"])
+def test_the_gate_judges_from_the_weakest_window(command, metric, policy):
+    options = ["audit", metric, *TIMED, "--policy", policy, "--quick"]
     weakest = command(*options, "--json").json["findings"][0]["history"]["weakest"]
     assert command(*options, "--min-points", weakest).status == 0
     assert command(*options, "--min-points", weakest + 1).status == 1
@@ -87,7 +88,7 @@ def test_the_gate_checks_targets_that_no_finding_shows(command, tmp_path):
     [
         (0.0, ["--drift-budget", 0], "No guard helps"),
         (None, ["--drift-budget", 0], "skipped"),
-        (9.0, ["--radius-rule", "quantile", "--policy", "random-out"], "no theorem"),
+        (9.0, ["--radius-rule", "mad", "--drift-budget", 50], "no theorem"),
     ],
 )
 def test_the_gate_never_passes_for_lack_of_evidence(command, tmp_path, target, options, cause):

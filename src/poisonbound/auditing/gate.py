@@ -67,7 +67,7 @@ def _too_cheap(subject: Subject, min_points: int, rounds: int | None) -> Iterato
         return
     least = float(subject.floors(detected, rounds).min())
     if np.isnan(least):
-        yield "no theorem gives a floor for this detector; a --drift-budget can give one"
+        yield "no theorem gives a floor for this detector; a tighter --drift-budget can give one"
     elif least < min_points:
         where = "" if subject.windows is None else " from the weakest window"
         yield f"the least floor{where} is {int(least):,}, below --min-points {min_points:,}"

@@ -19,6 +19,11 @@ from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_RANKED_HISTORY
 
 NO_KERNEL_HISTORY = "floors from earlier windows are not worked out for a kernel"
+# Sharpening a window reads each stored point, and takes a step for each record of each floor.
+SHARPENED_WINDOWS = 12
+SHARPENED_POINTS = 3000
+SHARPENED_TARGETS = 8
+SHARPENED_BELOW = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,21 @@ class Subject:
         (snapshot, points), windows = self.sphere.facing(targets), self.windows
         if windows is None:
             return target_floors(snapshot, points, rounds)
-        return window_floors(self.design.retraining, *windows, points, rounds)
+        floors = window_floors(self.design.retraining, *windows, points, rounds)
+        if rounds is None and len(targets) <= SHARPENED_TARGETS:
+            self._sharpen(floors, targets)
+        return floors
+
+    def _sharpen(self, floors: Vector, targets: Matrix) -> None:
+        """Give the lowest windows their slower floors in turn, until one of those is the least."""
+        size, least = self.sphere.count, SHARPENED_BELOW
+        affordable = min(SHARPENED_WINDOWS, SHARPENED_POINTS // size)
+        for start in np.argsort(floors, kind="stable")[:affordable]:
+            if not 0 < floors[start] < least:
+                return
+            sphere = self.started_on(self.traffic.normal[start : start + size])
+            floors[start] = max(floors[start], target_floors(*sphere.facing(targets), None).min())
+            least = min(least, floors[start])
 
 
 def subjects_of(traffic: Traffic, brief: Brief) -> list[Subject]:

@@ -48,8 +48,13 @@ def _edge(pool: Matrix, size: Counts, run: Counts, width: float) -> Vector:
     firsts = np.minimum(np.arange(spare.max() + 1), spare)
     lows = np.take_along_axis(pool, firsts, axis=1)
     highs = np.take_along_axis(pool, np.minimum(firsts + run[:, None], pool.shape[1]) - 1, axis=1)
+    # Each run answers for the medians to which its ends are nearer than any other run's.
+    cuts = (lows[:, :-1] + highs[:, 1:]) / 2
+    least, most = lows[:, -1:], highs[:, :1]
+    starts = np.maximum(np.hstack([least, cuts]), least)
+    stops = np.minimum(np.hstack([cuts, most]), most)
     edges = [
-        median + width * np.maximum(median - lows, highs - median)
-        for median in (lows[:, -1:], highs[:, :1])
+        median + width * np.maximum(median - lows, highs - median) for median in (starts, stops)
     ]
-    return np.where(run > size, np.inf, np.maximum(*edges).min(axis=1))
+    highest = np.where(starts > stops, -np.inf, np.maximum(*edges)).max(axis=1)
+    return np.where(run > size, np.inf, highest)

@@ -9,10 +9,12 @@ from poisonbound.bounds import (
     grow_deadline,
     grow_relaxed,
     guards,
+    lowest_out,
     nearest_out_held,
     oldest_out_deadline,
     oldest_out_exact,
     oldest_out_grid,
+    quantile,
     rounding,
     sd_band,
     sd_shortfall,
@@ -27,12 +29,15 @@ from poisonbound.terms.choices import Policy, RadiusRule
 LARGEST_GROWTH = 600
 """Past e to this power, a growing detector's floor is left as it is, and no attack is counted."""
 SOLVED_ROUNDS = 200
+ANY_RULE = (theorems.ANY_REMOVAL, theorems.WIDENING, theorems.PATH_LENGTH)
 
 
 def sharpened(certificate: Certificate, cases: Cases, theorem: Theorem) -> Certificate:
     """Raise a single case's floor where a slower method can, and add what attains it."""
     if not cases.radius[0] > 0:
         return certificate
+    if theorem in ANY_RULE and cases.retraining.policy in (Policy.RANDOM_OUT, Policy.NEAREST_OUT):
+        certificate = _lowest_out(certificate, cases)
     if theorem in (theorems.HARMONIC, theorems.WHOLE_RECORDS):
         certificate = _growing(certificate, cases)
     elif theorem is theorems.LARGEST_MEAN:
@@ -41,6 +46,8 @@ def sharpened(certificate: Certificate, cases: Cases, theorem: Theorem) -> Certi
         certificate = _nearest_out(certificate, cases)
     elif theorem is theorems.WIDENING and cases.retraining.policy is Policy.OLDEST_OUT:
         certificate = _sliding_band(certificate, cases)
+    elif theorem is theorems.PATH_LENGTH and cases.retraining.policy is Policy.OLDEST_OUT:
+        certificate = _sliding_quantile(certificate, cases)
     elif theorem is theorems.ANY_REMOVAL and cases.retraining.policy is Policy.RANDOM_OUT:
         in_time = cases.gap[0] <= (cases.rounds or math.inf)
         expected = _count(cases.count * cases.gap[0]) if in_time else None
@@ -86,6 +93,13 @@ def _sliding(certificate: Certificate, cases: Cases) -> Certificate:
     return replace(certificate, floor=floor)
 
 
+def _lowest_out(certificate: Certificate, cases: Cases) -> Certificate:
+    if certificate.floor is None or certificate.floor >= lowest_out.MOST_STEPS:
+        return certificate
+    floor = lowest_out.floor(rounding.conceded(cases))
+    return replace(certificate, floor=max(certificate.floor, floor))
+
+
 def _nearest_out(certificate: Certificate, cases: Cases) -> Certificate:
     if certificate.floor is None or certificate.floor >= nearest_out_held.MOST_STEPS:
         return certificate
@@ -98,6 +112,13 @@ def _sliding_band(certificate: Certificate, cases: Cases) -> Certificate:
         return certificate
     floor = sd_shortfall.min_points(rounding.conceded(cases), certificate.floor)
     return replace(certificate, floor=floor)
+
+
+def _sliding_quantile(certificate: Certificate, cases: Cases) -> Certificate:
+    if cases.budgeted or certificate.floor is None or certificate.floor >= lowest_out.MOST_STEPS:
+        return certificate
+    floor = quantile.sliding_floor(rounding.conceded(cases))
+    return replace(certificate, floor=max(certificate.floor, floor))
 
 
 def _gap(cases: Cases) -> Fraction:

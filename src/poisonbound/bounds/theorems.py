@@ -95,7 +95,9 @@ def _quantile(cases: Cases) -> Vector:
     cases = _widest(cases, quantile.refitted(cases) if cases.budgeted else cases.radius)
     if cases.retraining.policy is Policy.GROW:
         return quantile.growing(cases.count, cases.gap)
-    return quantile.sliding(cases)
+    if cases.retraining.policy is Policy.NEAREST_OUT and cases.rounds is None:
+        return np.maximum(quantile.evicting(cases), quantile.nearest_singly(cases))
+    return quantile.evicting(cases)
 
 
 ONE_RECORD = Theorem("one record", "learning", lambda cases: np.ones(len(cases.radius)))
@@ -132,9 +134,7 @@ def theorem_for(retraining: Retraining, batches: bool) -> Theorem | NoTheorem:
     if rule is RadiusRule.SD:
         return WIDENING if policy.evicts or batches or budgeted else EDGE
     if rule is RadiusRule.QUANTILE:
-        if policy in (Policy.GROW, Policy.OLDEST_OUT):
-            return PATH_LENGTH
-        return NoTheorem(f"no theorem covers a quantile radius under {policy}")
+        return PATH_LENGTH
     return {
         Policy.GROW: WHOLE_RECORDS if batches else HARMONIC,
         Policy.AVERAGE_OUT: AVERAGE_OUT if retraining.guards.leak is None else LEAK,
