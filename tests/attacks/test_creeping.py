@@ -88,7 +88,7 @@ def test_rounds_keep_the_deadline():
 def test_a_re_estimated_radius_is_followed(width):
     sphere = detector(window := rows(width), sigmas=3)
     trace = attack(sphere, target := ahead(sphere, 20))
-    assert trace.strategy == "greedy"
+    assert trace.strategy == ("ferrying" if width == 1 else "greedy")
     assert breaches(window, sphere, trace, target, sigmas=3)
 
 

@@ -77,6 +77,19 @@ def test_planting_far_points_makes_a_quantile_radius_cheap(policy, most):
     assert floor <= len(trace.records) <= most
 
 
+@pytest.mark.parametrize("rounds", [None, 60])
+@pytest.mark.parametrize("rule", ["fixed", "quantile", "sd", "mad"])
+def test_ferrying_walks_one_feature_under_nearest_out(rule, rounds):
+    rows = gaussian(100, 1).round(1)
+    detector = Hypersphere(policy="nearest-out", radius_rule=rule, geometry="euclidean").fit(rows)
+    target = detector.centroid + 3 * detector.radius
+    floor, trace = both_sides(detector, target, rounds)
+    assert floor <= len(trace.records) <= (2000 if rule == "fixed" else 1100)
+    oracle = Naive(rows, "nearest-out", radius=detector.radius, radius_rule=rule)
+    assert oracle.replay(trace.records, trace.rounds)
+    assert oracle.accepts(target)
+
+
 @pytest.mark.parametrize("policy", [*EXACT, "random-out", "nearest-out"])
 def test_learning_everything_falls_to_one_loud_record(policy):
     found = audit(gaussian(100, 2), [[6, 0]], policy=policy, learns="all", quick=True).findings[0]

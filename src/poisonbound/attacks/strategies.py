@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from poisonbound.attacks.creeping import creeping
+from poisonbound.attacks.ferrying import ferrying
 from poisonbound.attacks.goal import ANY_POINT, Goal
 from poisonbound.attacks.pushing import STRAIGHT, Aimed, Edge, Loud
 from poisonbound.attacks.real_inputs import RealGoal, real_strategies
@@ -27,6 +28,7 @@ def _pushing(sphere: Sphere, goal: Goal) -> Iterator[Strategy]:
     if retraining.policy is Policy.OLDEST_OUT and len(goal.target) > 1:
         yield Aimed(goal.least)
     if retraining.policy is Policy.NEAREST_OUT and (greedy := creeping(sphere, goal)):
+        yield from ferrying(sphere, goal)
         yield greedy
         if retraining.radius_rule is RadiusRule.FIXED:
             return
