@@ -37,6 +37,7 @@ nav:
       - python.md
   - Evidence:
       - proofs/index.md
+      - tightness.md
       - sources.md
       - benchmarks.md
   - architecture.md
