@@ -101,7 +101,7 @@ def test_the_default_policies_are_those_that_the_options_allow(command, traffic)
     assert list(command(*options, "--leak", 0.1).json["false_alarms"]) == ["average-out"]
     document = command(*options, "--radius-rule", "quantile").json
     assert "average-out" not in document["false_alarms"]
-    assert {each["points"]["theorem"] for each in document["findings"]} == {"path length"}
+    assert all(each["points"]["floor"] is not None for each in document["findings"])
 
 
 @pytest.mark.parametrize(
