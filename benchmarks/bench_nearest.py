@@ -11,7 +11,7 @@ from scipy.stats import chi2
 
 from benchmarks.cell_solvers import bisected_gain, cone_gain, in_radii
 from benchmarks.measuring import Row, best_seconds
-from poisonbound import Hypersphere, Threat, simulate
+from poisonbound import Hypersphere, Threat, certify, simulate
 from poisonbound.attacks.walker import Walker
 from poisonbound.cli.main import run
 from poisonbound.terms.arrays import Matrix
@@ -23,6 +23,7 @@ RADIUS = float(np.sqrt(chi2.ppf(0.999, WIDTH)))
 HEADING = np.eye(WIDTH)[0]
 TIMED_STEPS = 50
 SAMPLED_CELLS = 100
+SEEDS = range(8)
 
 
 def gaussian(count: int, width: int = WIDTH) -> Matrix:
@@ -71,6 +72,23 @@ def large_window() -> Iterator[Row]:
     yield speed_up(work, step, cone_step(points), 100_000, f", from {SAMPLED_CELLS} cells")
 
 
+def attack_and_floor(seed: int) -> tuple[int, int]:
+    """For a default detector on Gaussian rows, and a target two radii beyond its edge."""
+    window = np.random.default_rng(seed).normal(size=(100, WIDTH))
+    detector, centre = Hypersphere(policy="nearest-out").fit(window), window.mean(axis=0)
+    threat = Threat(target=centre + 3 * HEADING / detector.distance([centre + HEADING])[0])
+    trace, floor = simulate(detector, threat), certify(detector, threat).floor
+    assert trace.succeeded
+    assert floor
+    return trace.length, floor
+
+
+def tightness() -> Row:
+    attack, floor = max(map(attack_and_floor, SEEDS), key=lambda pair: pair[0] / pair[1])
+    work = f"Nearest-out attack over floor, N = 100, d = 32, gap 2: worst of {len(SEEDS)} seeds"
+    return Row(work, attack / floor, f"{attack} and {floor} records", at_most=1.3)
+
+
 def audit_seconds(policies: list[Policy]) -> float:
     arguments = ["audit", str(NSL_KDD), "--label", "label", *(f"--policy={x}" for x in policies)]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -86,6 +104,7 @@ def whole_audit() -> Row:
 
 
 def rows() -> Iterator[Row]:
+    yield tightness()
     yield from small_window()
     yield from large_window()
     if NSL_KDD.exists():

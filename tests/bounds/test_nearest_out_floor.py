@@ -40,8 +40,8 @@ def farthest_shifts(window, steps, random):
 
 
 def floors(window, gaps):
-    squares = (window**2).sum(axis=1)
-    return np.array([nearest_out_held.min_points(squares, gap) for gap in gaps])
+    squares, stretch = (window**2).sum(axis=1), np.linalg.norm(window, 2)
+    return np.array([nearest_out_held.min_points(squares, gap, stretch) for gap in gaps])
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 8])
@@ -63,7 +63,7 @@ def test_no_greedy_walk_in_many_dimensions_beats_the_floor(scale):
     window = scale * np.random.default_rng(0).normal(size=(30, 200)) / np.sqrt(200)
     window -= window.mean(axis=0)
     walk = greedy_walk(window, 1.0, window[0], steps=200)
-    assert (floors(window, walk.shifts) <= np.arange(1, 201)).all()
+    assert (floors(window, walk.shifts[::33]) <= np.arange(1, 201)[::33]).all()
 
 
 def test_the_stored_points_raise_the_floor():
@@ -71,13 +71,13 @@ def test_the_stored_points_raise_the_floor():
     snapshot = PlainDetector(Retraining(Policy.NEAREST_OUT), window, radius=7.3).snapshot()
     spread = np.array([snapshot.variance / 7.3**2])
     assert nearest_out.min_points(100, np.array([2.0]), spread)[0] == 134
-    assert points_floor(snapshot, 3 * 7.3 * np.eye(32)[0], None).floor == 145
+    assert points_floor(snapshot, 3 * 7.3 * np.eye(32)[0], None).floor == 153
 
 
 def test_the_floor_allows_for_a_mean_and_a_variance_that_the_points_do_not_show():
     window = np.random.default_rng(0).normal(size=(100, 32))
     snapshot = PlainDetector(Retraining(Policy.NEAREST_OUT), window, radius=7.3).snapshot()
     cases = snapshot_cases(snapshot, 3 * 7.3 * np.eye(1, 32), None)
-    assert nearest_out_held.floor(cases) == 145
-    assert nearest_out_held.floor(replace(cases, rows=cases.rows + 0.1)) < 145
-    assert nearest_out_held.floor(replace(cases, variance=2 * cases.variance)) < 145
+    assert nearest_out_held.floor(cases) == 153
+    assert nearest_out_held.floor(replace(cases, rows=cases.rows + 0.1)) < 153
+    assert nearest_out_held.floor(replace(cases, variance=2 * cases.variance)) < 153

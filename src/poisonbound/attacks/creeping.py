@@ -44,12 +44,14 @@ def creeping(sphere: Sphere, goal: Goal) -> Creeping | None:
     """The settings that suit this detector; None if no coordinate is free to search over.
 
     The more coordinates are free, the less it costs to rescue a lagging point, and the more often
-    the first cell opened is nearly the best.
+    the first cell opened is nearly the best. With few points a coordinate, cells are roomy and the
+    rescue is nearly free.
     """
     width = Flats.of(sphere, goal.domain, 0.0).width if sphere.radius else 0
     if not width:
         return None
-    return Creeping(foresight=min(0.15 * width, 1.0), patience=min(2 + 500 // width**2, 32))
+    foresight = min(0.15 * width, 3.0 if sphere.count <= 8 * width else 1.0)
+    return Creeping(foresight, patience=min(2 + 500 // width**2, 32))
 
 
 class _Run:

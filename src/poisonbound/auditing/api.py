@@ -23,6 +23,7 @@ from poisonbound.features.groups import split_groups
 from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.traffic import Roles, split_traffic
 from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
+from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design, Kernel
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.guards import Guards
@@ -66,7 +67,8 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     """
     encoding, sphere = detector.fitted.encoding, detector.fitted.sphere
     target = encoding.encode_record(threat.target)
-    certificate = certificate_for(sphere, target, threat.rounds)
+    sharpen = sphere.retraining.policy is not Policy.NEAREST_OUT  # Its attack gains nothing by it.
+    certificate = certificate_for(sphere, target, threat.rounds, sharpen=sharpen)
     if certificate.floor == 0:
         nothing = np.empty((0, encoding.width))
         trace = Trace(ALREADY_ACCEPTED, True, 0, 0.0, records=nothing, rounds=np.empty(0, int))

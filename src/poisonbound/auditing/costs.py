@@ -28,12 +28,14 @@ HASHED_TEXT = (
 NO_STRING = "the target is only a hashed vector, with no string to splice"
 
 
-def certificate_for(sphere: AnySphere, target: Vector, rounds: int | None) -> Certificate:
+def certificate_for(
+    sphere: AnySphere, target: Vector, rounds: int | None, *, sharpen: bool = True
+) -> Certificate:
     """What is proved about a feature vector, from the detector as it stands."""
     if sphere.distances(target[None])[0] <= 1:
         return Certificate(0, theorem=ALREADY_ACCEPTED)
     snapshot, points = sphere.facing(target[None])
-    certificate = points_floor(snapshot, points[0], rounds)
+    certificate = points_floor(snapshot, points[0], rounds, sharpen=sharpen)
     return certificate if sphere.centroid is not None else _unattained(certificate, EXACT_KERNEL)
 
 

@@ -20,7 +20,9 @@ AIMED_PAIRS = 40_000
 """So many pairs of a window and a target get a floor of their own; the rest share one a window."""
 
 
-def points_floor(snapshot: Snapshot, target: Vector, rounds: int | None) -> Certificate:
+def points_floor(
+    snapshot: Snapshot, target: Vector, rounds: int | None, *, sharpen: bool = True
+) -> Certificate:
     """What is proved about a target that the detector rejects.
 
     Parameters
@@ -29,6 +31,8 @@ def points_floor(snapshot: Snapshot, target: Vector, rounds: int | None) -> Cert
         In the snapshot's space.
     rounds
         At most this many retrainings, with any batch in each. None is one retraining per record.
+    sharpen
+        Whether to run the slower searches for a higher floor.
 
     >>> origin = np.zeros(2)
     >>> snapshot = Snapshot(Retraining(), 100, origin, 1.0, origin, 0.25, 1.0)
@@ -39,7 +43,7 @@ def points_floor(snapshot: Snapshot, target: Vector, rounds: int | None) -> Cert
     theorem = theorem_for(snapshot.retraining, rounds is not None)
     assumptions = (*theorems.assumptions(snapshot.retraining, rounds), rounding.ASSUMPTION)
     with np.errstate(all="ignore"):
-        certificate = _guarded(cases) or _proved(cases, theorem)
+        certificate = _guarded(cases) or _proved(cases, theorem, sharpen)
     return replace(certificate, assumptions=(*assumptions, *certificate.assumptions))
 
 
@@ -127,12 +131,14 @@ def _guarded(cases: Cases) -> Certificate | None:
     return None
 
 
-def _proved(cases: Cases, theorem: Theorem | NoTheorem) -> Certificate:
+def _proved(cases: Cases, theorem: Theorem | NoTheorem, sharpen: bool) -> Certificate:
     if isinstance(theorem, NoTheorem):
         return Certificate(None, reason=theorem.reason)
     floor = case_floors(cases)[0]
     if math.isfinite(floor):
-        certificate = sharpened(Certificate(int(floor), theorem=theorem.name), cases, theorem)
+        certificate = Certificate(int(floor), theorem=theorem.name)
+        if sharpen:
+            certificate = sharpened(certificate, cases, theorem)
         if certificate.floor is not None and certificate.floor <= most_learned(cases):
             return certificate
     if cases.rounds is None:
