@@ -5,7 +5,7 @@ import pytest
 
 from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.greedy import greedy_walk
-from poisonbound.attacks.replay import STALLED
+from poisonbound.attacks.replay import STALLED, TOO_SLOW
 from poisonbound.attacks.search import cheapest_attack
 from poisonbound.engine.sphere import Sphere
 from poisonbound.geometry.space import fit_space
@@ -126,14 +126,14 @@ def test_a_reset_stops_the_search():
 def test_a_hopeless_pace_ends_the_search_early():
     sphere = detector(rows(8))
     trace = attack(sphere, ahead(sphere, 1e6))
-    assert trace.stopped == STALLED
+    assert trace.stopped == TOO_SLOW
     assert trace.length < 1000
     assert trace.shift > 1
 
 
 def test_a_wide_window_costs_about_one_record_a_point_for_each_radius():
     sphere = detector(rows(32, 100), radius=7.3)
-    assert attack(sphere, ahead(sphere, 2)).length <= 200
+    assert attack(sphere, ahead(sphere, 2)).length <= 197
 
 
 def test_foresight_gets_past_where_abandoned_points_stall_plain_greed():

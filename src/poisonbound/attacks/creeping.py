@@ -6,17 +6,20 @@ import numpy as np
 
 from poisonbound.attacks.flats import Flats
 from poisonbound.attacks.goal import Goal
-from poisonbound.attacks.replay import Sender
+from poisonbound.attacks.replay import STALLED, TOO_SLOW, HopelessError, Sender
 from poisonbound.attacks.schedules import Schedule
 from poisonbound.engine.cells.creeping import creep_on
 from poisonbound.engine.sphere import Sphere
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.choices import RadiusRule
+from poisonbound.terms.trace import EXHAUSTED
 
 WORK = 4 * 10**9
 """The step budget, in coordinates touched."""
 ON_COURSE = 0.995
 """The search starts afresh once the cosine between its heading and the target's is below this."""
+LEAST_GAIN = 1e-3
+"""A search that gains fewer radii than this between two checks of its pace has stalled."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,9 @@ class _Run:
 
     def send(self, sent: int, closes: Flags) -> Matrix:
         records = np.empty((len(closes), len(self.target)))
-        if not self.sphere.radius or self._is_too_slow(sent):
+        if not self.sphere.radius:
             return records[:0]
+        self._check_pace(sent)
         if not self._is_on_course(*(bearing := self._bearing())):
             self._aim(*bearing)
         detector = self.sphere.state, self.sphere.mapping, self.goal.domain
@@ -96,12 +100,16 @@ class _Run:
     def _shortfall(self) -> float:
         return self.sphere.length_to(self.goal.target) - self.sphere.radius
 
-    def _is_too_slow(self, sent: int) -> bool:
-        """Whether even twice the recent pace would spend the budget before the target is met."""
+    def _check_pace(self, sent: int) -> None:
+        """Give up if even twice the recent pace would spend the budget short of the target."""
         since, before = self.milestone
         if sent - since < 2 * self.sphere.count + 100:
-            return False
+            return
         self.milestone = sent, (shortfall := self._shortfall())
         is_steady = self.sphere.retraining.radius_rule is RadiusRule.FIXED
         reach = 2 * (before - shortfall) / (sent - since) * (self.budget - sent)
-        return sent >= self.budget or (is_steady and reach < shortfall)
+        if sent >= self.budget:
+            raise HopelessError(EXHAUSTED)
+        if is_steady and reach < shortfall:
+            is_gaining = before - shortfall > LEAST_GAIN * self.sphere.radius
+            raise HopelessError(TOO_SLOW if is_gaining else STALLED)

@@ -16,10 +16,15 @@ from poisonbound.terms.trace import EXHAUSTED, Path, Trace
 
 LEG_CELLS = 2**18
 STALLED = "the search stalled"
+TOO_SLOW = "the search was still gaining, but too slowly for its step budget"
 
 Sender: TypeAlias = Callable[[int, Flags], Matrix]
 """Given the records sent so far, and which of the next ones close a round, it sends those through
 the detector and returns them. It sends fewer once it has won, or has no move left."""
+
+
+class HopelessError(Exception):
+    """A sender has moves left, but gives up before sending any. The message says why."""
 
 
 class Strategy(Protocol):
@@ -71,12 +76,15 @@ class Plan:
     def run(self) -> Trace:
         """Replay the attack without keeping its records, and stop it if it stalls."""
         log = _Log(self.goal, self.sphere)
-        for leg in self.legs():
-            log.add(len(leg.records), leg.sphere)
-            if not self.patient and self.schedule.ends is None and log.has_stalled():
-                break
+        try:
+            for leg in self.legs():
+                log.add(len(leg.records), leg.sphere)
+                if not self.patient and self.schedule.ends is None and log.has_stalled():
+                    break
+            ending = EXHAUSTED if log.sent[-1] == self.schedule.length else STALLED
+        except HopelessError as reason:
+            ending = str(reason)
         succeeded = log.distances[-1] <= 1 - self.goal.margin(self.sphere)
-        ending = EXHAUSTED if log.sent[-1] == self.schedule.length else STALLED
         return Trace(
             strategy=self.strategy.name,
             succeeded=succeeded,
