@@ -11,7 +11,8 @@ from poisonbound.engine.protocol import AnySphere
 from poisonbound.engine.sphere import Sphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.phrases import Phrasebook
-from poisonbound.features.roles import Roles, listed
+from poisonbound.features.quoting import listed
+from poisonbound.features.roles import Roles
 from poisonbound.geometry.space import AnySpace, Space, fit_space
 from poisonbound.gram.sphere import KernelSphere
 from poisonbound.lookout import Lookout

@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poisonbound.features.traffic import Roles, split_traffic
+from poisonbound.features.roles import Roles
+from poisonbound.features.traffic import split_traffic
 from poisonbound.files.tables import read_table
 from poisonbound.terms.errors import InputError
 

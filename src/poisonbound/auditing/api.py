@@ -21,7 +21,8 @@ from poisonbound.detector import Hypersphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.groups import split_groups
 from poisonbound.features.phrases import Phrasebook
-from poisonbound.features.traffic import Roles, split_traffic
+from poisonbound.features.roles import Roles
+from poisonbound.features.traffic import split_traffic
 from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design, Kernel

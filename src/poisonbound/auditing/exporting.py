@@ -8,16 +8,16 @@ import polars as pl
 from poisonbound.attacks.replay import refuse_to_keep
 from poisonbound.auditing.results import Audit, Finding
 from poisonbound.features.encoding import Encoding
+from poisonbound.files.wanted import EXPORT_COLUMNS
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.trace import Trace
 
-LEADING = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
 NORMAL_TRAFFIC = "normal traffic"
 
 
 def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
     """Stream every replayed attack: its policy, finding (from 0) and round, then the features."""
-    if clashes := [name for name in encoding.names if name in LEADING]:
+    if clashes := [name for name in encoding.names if name in EXPORT_COLUMNS]:
         raise InputError(
             f"an exported attack has its own column {clashes[0]!r}; rename the feature"
         )
@@ -33,7 +33,7 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
     ]
     lengths = [length for *_, length in replayed] + [trace.length for *_, trace in probed]
     refuse_to_keep(sum(lengths) * len(encoding.names))
-    yield pl.DataFrame(schema=LEADING).hstack(encoding.decode(np.empty((0, encoding.width))))
+    yield pl.DataFrame(schema=EXPORT_COLUMNS).hstack(encoding.decode(np.empty((0, encoding.width))))
     for index, finding, trace in probed:
         yield _probed_frame(index, finding, trace, encoding)
     for index, finding, plan, _ in replayed:

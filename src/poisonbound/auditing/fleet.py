@@ -9,12 +9,13 @@ import polars as pl
 
 from poisonbound.attacks.replay import refuse_to_keep
 from poisonbound.auditing.brief import Brief, Progress, Thresholds
-from poisonbound.auditing.exporting import LEADING, attack_frames
+from poisonbound.auditing.exporting import attack_frames
 from poisonbound.auditing.results import Audit, Cost, Finding, Gate
 from poisonbound.auditing.running import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers
 from poisonbound.features.groups import Part
 from poisonbound.features.traffic import Traffic
+from poisonbound.files.wanted import EXPORT_COLUMNS
 from poisonbound.terms.errors import InputError
 
 LOST = "its worker died each time that it was tried; it may need more memory"
@@ -93,7 +94,7 @@ def audit_group(traffic: Traffic, brief: Brief) -> Audit:
 
 def fleet_attack_frames(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterator[pl.DataFrame]:
     """Stream each group's attacks, found once more, with the group's name in a last column."""
-    if fleet.by in LEADING:
+    if fleet.by in EXPORT_COLUMNS:
         raise InputError(f"an exported attack has its own column {fleet.by!r}; rename yours")
     costs = (finding.points for audit in fleet.groups.values() for finding in audit.findings)
     records = sum(cost.attack or 0 for cost in costs if cost.replayed)

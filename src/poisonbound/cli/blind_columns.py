@@ -12,11 +12,13 @@ import polars as pl
 from poisonbound.cli.blind_options import category_names
 from poisonbound.features.feature import Feature, category_key
 from poisonbound.features.numerals import holds_numbers
-from poisonbound.features.roles import Roles, listed, quoted
+from poisonbound.features.quoting import listed, quoted
+from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import MOST_SKIPPED
 from poisonbound.features.traffic import split_traffic
+from poisonbound.files.naming import naming
 from poisonbound.files.reading import Reading
-from poisonbound.files.tables import naming, read_table
+from poisonbound.files.tables import read_table
 from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import exact

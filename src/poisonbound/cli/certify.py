@@ -65,8 +65,9 @@ def _targets(
 ) -> "pl.DataFrame":
     import polars as pl
 
-    from poisonbound.files.streams import Wanted
-    from poisonbound.files.tables import naming, read_table
+    from poisonbound.files.naming import naming
+    from poisonbound.files.tables import read_table
+    from poisonbound.files.wanted import Wanted
 
     if given := given_target(target, path):
         return encoding.records(given)

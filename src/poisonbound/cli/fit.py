@@ -115,8 +115,9 @@ def reanchor(
 
 def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Source:
     """Take the model's features as it took them, and leave every other column out."""
-    from poisonbound.files.streams import Wanted
-    from poisonbound.files.tables import naming, read_cells, type_cells
+    from poisonbound.files.naming import naming
+    from poisonbound.files.tables import read_cells, type_cells
+    from poisonbound.files.wanted import Wanted
 
     how, was = reading.reading(), old.roles
     with naming(path):

@@ -107,7 +107,8 @@ def read_input(
     path: Path, reading: ReadingOptions, columns: ColumnOptions, by: str | None = None
 ) -> Source:
     """Read a file of traffic. A Prometheus reply implies ``--by series --time timestamp``."""
-    from poisonbound.files.tables import naming, read_cells, type_cells
+    from poisonbound.files.naming import naming
+    from poisonbound.files.tables import read_cells, type_cells
 
     roles, how = columns.roles(by), reading.reading()
     with naming(path):

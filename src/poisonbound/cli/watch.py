@@ -54,7 +54,8 @@ def watch(
     refuse_overwrite([model], [path])
     with Stopping() as stopping:
         from poisonbound.files.model import holding, load
-        from poisonbound.files.streams import Wanted, read_batches
+        from poisonbound.files.streams import read_batches
+        from poisonbound.files.wanted import Wanted
 
         with holding(model):
             detector = load(model)

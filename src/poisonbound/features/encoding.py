@@ -13,8 +13,16 @@ from numpy.typing import NDArray
 
 from poisonbound.features.feature import Feature
 from poisonbound.features.phrases import Phrasebook
-from poisonbound.features.records import as_matrix, cells_of, coordinates, is_table, text_of
-from poisonbound.features.roles import Roles, listed
+from poisonbound.features.quoting import listed
+from poisonbound.features.records import (
+    as_matrix,
+    cells_of,
+    coordinates,
+    is_table,
+    numbered_names,
+    text_of,
+)
+from poisonbound.features.roles import Roles
 from poisonbound.terms.arrays import Flags, Matrix, Vector
 from poisonbound.terms.domain import Domain
 from poisonbound.terms.errors import InputError
@@ -210,7 +218,7 @@ class Encoding:
 def _fit_array(width: int, roles: Roles) -> Encoding:
     if roles.as_written:
         raise InputError("an array holds only numbers; give a table for columns of other kinds")
-    names = [f"x{place + 1}" for place in range(width)]
+    names = numbered_names(width)
     roles.check(names)
     features = (Feature(x, "number", (), x in roles.integer, *roles.limits(x)) for x in names)
     return Encoding(tuple(features), named=False)

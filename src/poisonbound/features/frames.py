@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from poisonbound.features.roles import listed
+from poisonbound.features.quoting import listed
 from poisonbound.terms.errors import InputError
 
 

@@ -11,8 +11,9 @@ from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_frame, group_names
 from poisonbound.features.kinds import Kinds
 from poisonbound.features.labels import normal_label, read_labels
+from poisonbound.features.quoting import listed
 from poisonbound.features.records import is_table
-from poisonbound.features.roles import Roles, listed
+from poisonbound.features.roles import Roles
 from poisonbound.features.times import read_times
 from poisonbound.features.traffic import Traffic, frame_and_kinds, split_traffic, target_records
 from poisonbound.features.vectors import typed

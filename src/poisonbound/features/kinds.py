@@ -9,7 +9,8 @@ import polars as pl
 from poisonbound.features.feature import Feature, category_key
 from poisonbound.features.frames import as_text, group_names
 from poisonbound.features.numerals import holds_numbers
-from poisonbound.features.roles import Roles, listed
+from poisonbound.features.quoting import listed
+from poisonbound.features.roles import Roles
 from poisonbound.features.times import looks_like_times
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CATEGORIES, MAX_COLUMNS

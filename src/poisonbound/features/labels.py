@@ -6,7 +6,7 @@ import polars as pl
 
 from poisonbound.features.feature import category_key
 from poisonbound.features.frames import as_text
-from poisonbound.features.roles import listed
+from poisonbound.features.quoting import listed
 from poisonbound.terms.errors import InputError
 
 _USUALLY_NORMAL = ("0", "false", "normal", "benign")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from poisonbound.features.roles import quoted
+from poisonbound.features.quoting import quoted
 from poisonbound.terms.arrays import Counts
 from poisonbound.terms.errors import InputError
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from poisonbound.features.feature import Feature
 from poisonbound.features.hashing import hash_text
-from poisonbound.features.roles import listed, quoted
+from poisonbound.features.quoting import listed, quoted
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
@@ -17,6 +17,15 @@ from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
 def is_table(rows: object) -> bool:
     """Whether these rows have named columns, as pandas, polars and Arrow tables do."""
     return hasattr(type(rows), "columns")
+
+
+def numbered_names(width: int) -> list[str]:
+    """The names of columns that have none of their own.
+
+    >>> numbered_names(2)
+    ['x1', 'x2']
+    """
+    return [f"x{place + 1}" for place in range(width)]
 
 
 def as_matrix(rows: Any, width: int | None = None) -> Matrix:

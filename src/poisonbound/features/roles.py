@@ -1,15 +1,14 @@
 """What the user says about the columns of a table."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from poisonbound.features.quoting import listed
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import Number, exact
-
-_SHOWN = 12
 
 
 class Valid(NamedTuple):
@@ -121,19 +120,3 @@ def require_column(name: str, columns: Sequence[str], asker: str = "") -> None:
         f"there is no column {name!r}{' for ' + asker if asker else ''}; "
         f"{hint}{'The' if hint else 'the'} columns are {listed(columns)}"
     )
-
-
-def listed(values: Iterable[object]) -> str:
-    """The first few values, quoted for a message.
-
-    >>> listed(["a", 2])
-    "'a', 2"
-    """
-    values = list(values)
-    more = f" and {len(values) - _SHOWN:,} more" if len(values) > _SHOWN else ""
-    return ", ".join(map(quoted, values[:_SHOWN])) + more
-
-
-def quoted(value: object) -> str:
-    """One cell or name, quoted and kept short for a message."""
-    return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)

@@ -8,7 +8,8 @@ import polars as pl
 from poisonbound.features.kinds import Kinds
 from poisonbound.features.labels import normal_label, read_labels
 from poisonbound.features.pace import strays
-from poisonbound.features.roles import Roles, listed
+from poisonbound.features.quoting import listed
+from poisonbound.features.roles import Roles
 from poisonbound.features.times import read_times
 from poisonbound.features.vectors import is_unusable
 from poisonbound.terms.arrays import Counts, Flags, Vector

@@ -9,7 +9,7 @@ import polars as pl
 
 from poisonbound.features.frames import as_text
 from poisonbound.features.numerals import MISSING, decimal_mark, holds_numbers, number_column
-from poisonbound.features.roles import quoted
+from poisonbound.features.quoting import quoted
 from poisonbound.terms.arrays import Counts, Vector
 from poisonbound.terms.errors import InputError
 

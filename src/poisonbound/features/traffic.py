@@ -19,8 +19,6 @@ from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_ROWS
 
-__all__ = ["Roles", "Traffic", "frame_and_kinds", "split_traffic", "target_records"]
-
 
 @dataclass(frozen=True, eq=False)
 class Traffic:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from poisonbound.features.frames import require_distinct
 from poisonbound.features.numerals import MISSING, is_numeral
-from poisonbound.features.roles import listed
+from poisonbound.features.quoting import listed
+from poisonbound.features.records import numbered_names
 from poisonbound.terms.errors import InputError
 
 TOP_ROWS = 200
@@ -39,7 +40,7 @@ def find_header(top: Sequence[Row], asked: int | None) -> Header:
     filling = Counter(n for row in body if len(row) == width for n, cell in enumerate(row) if cell)
     used = set(filling)
     if asked == 0:
-        return Header(0, tuple(f"x{n + 1}" if n in used else "" for n in range(width)))
+        return Header(0, tuple(x if n in used else "" for n, x in enumerate(numbered_names(width))))
     place = _header_place(top, filling, body) if asked is None else asked - 1
     names = list(top[place])
     if max(used) < len(names) and not any(names[width:]):

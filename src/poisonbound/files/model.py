@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from poisonbound.detector import Hypersphere
 from poisonbound.files.model_parts import pack, unpack
 from poisonbound.files.model_spheres import Parts
+from poisonbound.files.naming import naming
 from poisonbound.files.writing import refuse_overwrite, remove_drafts, replacing
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_UNPACKED_BYTES
@@ -41,14 +42,16 @@ def save(detector: Hypersphere, path: Path | str) -> None:
 
 
 def load(path: Path | str) -> Hypersphere:
-    """Open a saved detector. A damaged, foreign or newer file raises `ValueError`."""
-    try:
-        with Path(path).open("rb") as file:
-            return _read(file)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    """Open a saved detector. A damaged, foreign or newer file raises `ValueError`.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     save(Hypersphere(radius=2.0).fit([[1.0], [3.0]]), f"{folder}/model.npz")
+    ...     load(f"{folder}/model.npz").centroid
+    array([2.])
+    """
+    with naming(path), Path(path).open("rb") as file:
+        return _read(file)
 
 
 def write_model(detector: Hypersphere, path: Path | str) -> None:

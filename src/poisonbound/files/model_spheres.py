@@ -63,11 +63,9 @@ def unpack_sphere(parts: Parts, design: Design, width: int) -> AnySphere:
     if not design.has_kernel:
         return _unpack_linear(parts, design, width)
     inputs = parts.array("inputs", None, width)
-    memory = KernelMemory(
-        inputs=inputs,
-        **{name: parts.array(f"input_{name}", len(inputs)) for name in _BY_INPUT},  # type: ignore[arg-type]
-        **{name: saved[name] for name in (*_KERNEL_TALLIES, *_KERNEL_CONSTANTS)},
-    )
+    fields = {name: saved[name] for name in (*_KERNEL_TALLIES, *_KERNEL_CONSTANTS)}
+    fields |= {name: parts.array(f"input_{name}", len(inputs)) for name in _BY_INPUT}
+    memory = KernelMemory(inputs=inputs, **fields)
     kernel = Rbf(parts.array("weights", width), saved["bandwidth"])
     return KernelSphere(design.retraining, kernel, design.seed, memory)
 
@@ -97,12 +95,11 @@ def _unpack_linear(parts: Parts, design: Design, width: int) -> Sphere:
         mixing=parts.array("mixing", mixed, mixed),
         unmixing=parts.array("unmixing", mixed, mixed),
     )
-    stores = retraining.policy.evicts or retraining.radius_rule.needs_points
     memory = Memory(
         centre=parts.array("centre", width),
         mean=parts.array("mean", width),
         pull=np.zeros(width),
-        points=parts.array("points", saved["count"] if stores else 0, width),
+        points=parts.array("points", saved["count"] if retraining.stores_points else 0, width),
         tally=np.zeros(1, TALLY),
     )
     for name in _TALLIES:

@@ -11,9 +11,14 @@ from poisonbound.terms.errors import InputError
 _SCHEMA = pl.Schema({"series": pl.String, "timestamp": pl.Float64, "value": pl.String})
 
 
+def may_be_reply(data: bytes) -> bool:
+    """Whether these bytes hold a key that every reply has one of."""
+    return b'"resultType"' in data or b'"errorType"' in data
+
+
 def read_prometheus(data: bytes) -> Cells | None:
     """One row a sample, or None if this JSON is no reply of Prometheus."""
-    if b'"resultType"' not in data and b'"errorType"' not in data:
+    if not may_be_reply(data):
         return None
     try:
         reply = json.loads(data)

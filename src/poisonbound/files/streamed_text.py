@@ -2,56 +2,26 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import chain
 
 import polars as pl
 
-from poisonbound.features.encoding import Encoding
-from poisonbound.features.frames import require_distinct
-from poisonbound.features.kinds import suspect_name
 from poisonbound.features.numerals import is_numeral
-from poisonbound.features.roles import listed, quoted
+from poisonbound.features.quoting import listed, quoted
+from poisonbound.features.records import numbered_names
 from poisonbound.files.cells import Cells
 from poisonbound.files.delimited import GUARD, NO_SEPARATOR, SEPARATORS
 from poisonbound.files.header import TOP_ROWS
 from poisonbound.files.json_lines import native_fields, read_json_record
 from poisonbound.files.reading import Reading
 from poisonbound.files.streamed_rows import TOO_LONG, Split, split_rows
+from poisonbound.files.wanted import Wanted
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_LINE_LENGTH
 
-EXPORT_COLUMNS = ("policy", "finding", "round")
 _ROWS_OF_NUMBERS = 3
 """So many rows that hold numbers are data, and no title above a header."""
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The columns that a model reads, and those that the user lets pass."""
-
-    encoding: Encoding
-    ignored: Collection[str] = ()
-
-    def places(self, columns: Sequence[str]) -> list[int]:
-        """Where each feature stands. Missing features and strange columns are refused."""
-        names, columns = self.encoding.names, list(columns)
-        kept = [name for name in columns if name in names or not self._passes(name)]
-        require_distinct(kept)
-        if not self.encoding.named and len(kept) == len(names) and set(kept).isdisjoint(names):
-            return [columns.index(name) for name in kept]
-        if missing := [name for name in names if name not in kept]:
-            raise InputError(f"the model's column {listed(missing)} is missing")
-        if strange := [name for name in kept if name not in names]:
-            raise InputError(
-                f"the model has no column {listed(strange)}; name it in --ignore, or fit again"
-            )
-        return [columns.index(name) for name in names]
-
-    def _passes(self, name: str) -> bool:
-        spare = name in self.encoding.left_out or name in self.ignored or name in EXPORT_COLUMNS
-        return spare or suspect_name(name) is not None
 
 
 def split_stream(batches: Iterator[list[str]], wanted: Wanted, reading: Reading) -> Iterator[Split]:
@@ -91,8 +61,7 @@ def _header(
     sign, cells = max(splits, key=lambda split: (len({*split[1]} & {*names}), len(split[1])))
     sign = sign if len(cells) > 1 else NO_SEPARATOR
     if reading.header_row == 0:
-        numbered = [f"x{place + 1}" for place in range(len(cells))]
-        return sign, list(names) if len(cells) == len(names) else numbered
+        return sign, list(names) if len(cells) == len(names) else numbered_names(len(cells))
     plain = len(cells) >= len(names) and not any(map(is_numeral, cells))
     named = {*cells} >= {*names} or (plain and not wanted.encoding.named)
     return (sign, cells) if named or reading.header_row else None

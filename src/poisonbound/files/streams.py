@@ -16,20 +16,21 @@ from poisonbound.features.numerals import (
     read_numbers,
     two_readings,
 )
-from poisonbound.features.roles import quoted
+from poisonbound.features.quoting import quoted
 from poisonbound.features.vectors import is_unusable, to_vectors
 from poisonbound.files.arrivals import arriving_lines
 from poisonbound.files.cells import Cells
+from poisonbound.files.naming import naming
+from poisonbound.files.prometheus import may_be_reply
 from poisonbound.files.reading import Reading
 from poisonbound.files.streamed_rows import Split
-from poisonbound.files.streamed_text import Wanted, split_stream
-from poisonbound.files.tables import naming, read_cells
+from poisonbound.files.streamed_text import split_stream
+from poisonbound.files.tables import PARQUET_SIGN, read_cells
+from poisonbound.files.wanted import Wanted
 from poisonbound.files.workbook import WORKBOOK_SIGNS
 from poisonbound.terms.arrays import Flags, Matrix
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
-
-__all__ = ["Batch", "Wanted", "read_batches", "require_one_series"]
 
 _BATCH_CELLS = 2**20
 _BATCH_ROWS = 2**16
@@ -80,8 +81,8 @@ def _is_read_whole(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(200)
-    reply = b'"resultType"' in start or b'"errorType"' in start
-    return start.startswith((*WORKBOOK_SIGNS, b"PAR1\x15")) or (reply and b'"status"' in start)
+    reply = may_be_reply(start) and b'"status"' in start
+    return start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN)) or reply
 
 
 class _Reader:

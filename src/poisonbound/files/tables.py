@@ -1,8 +1,7 @@
 """Reading a table from a file of any supported format, which is told by its contents."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -14,14 +13,16 @@ from poisonbound.features.vectors import typed
 from poisonbound.files.cells import Cells, check_size
 from poisonbound.files.delimited import read_delimited
 from poisonbound.files.json_lines import read_json_lines
+from poisonbound.files.naming import naming
 from poisonbound.files.prometheus import read_prometheus
 from poisonbound.files.reading import Reading
 from poisonbound.files.unpacking import as_utf8, unpacked
 from poisonbound.files.workbook import WORKBOOK_SIGNS, read_workbook
 from poisonbound.terms.errors import InputError
 
-__all__ = ["Reading", "naming", "read_cells", "read_table", "type_cells"]
+__all__ = ["Reading", "read_cells", "read_table", "type_cells"]
 
+PARQUET_SIGN = b"PAR1\x15"
 _JSON = re.compile(rb'\s*\[?\s*\{\s*"')
 _LINE_BYTES = 2**20
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt")
@@ -51,17 +52,6 @@ def read_table(
         return type_cells(cells, reading.decimal, text=text, numbers=numbers, columns=columns)
 
 
-@contextmanager
-def naming(path: Path | str) -> Iterator[None]:
-    """Put a file's name before every refusal."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-
-
 def read_cells(path: Path, reading: Reading) -> Cells:
     """A file's table, split into named columns."""
     cells = _parquet(path) if _is_parquet(path) else _split(path, reading)
@@ -83,7 +73,7 @@ def _is_parquet(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(5) == b"PAR1\x15"
+        return file.read(len(PARQUET_SIGN)) == PARQUET_SIGN
 
 
 def _split(path: Path, reading: Reading) -> Cells:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from poisonbound.features.frames import as_text
-from poisonbound.features.roles import listed
+from poisonbound.features.quoting import listed
 from poisonbound.files.cells import Cells, check_size, without_empty_rows
 from poisonbound.files.header import TOP_ROWS, column_names, find_header
 from poisonbound.files.reading import Reading

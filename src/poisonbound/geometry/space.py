@@ -12,10 +12,10 @@ from poisonbound.terms.arrays import Flags, Matrix, Vector, blocks_of
 from poisonbound.terms.choices import Geometry, RadiusRule
 from poisonbound.terms.design import Design
 from poisonbound.terms.errors import InputError
+from poisonbound.terms.limits import MAX_MAGNITUDE
 from poisonbound.terms.numbers import exact
 
 FOLDS = 5
-LARGEST_VALUE = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +64,10 @@ def radius_for(distances: Vector, false_alarms: float) -> float:
 def _refuse_unusable(normal: Matrix) -> None:
     if normal.size == 0:
         raise InputError("there are no normal rows to fit on")
-    if not max(normal.max(), -normal.min()) <= LARGEST_VALUE:
-        row = int(np.argmin((np.abs(normal) <= LARGEST_VALUE).all(axis=1)))
+    if not max(normal.max(), -normal.min()) <= MAX_MAGNITUDE:
+        row = int(np.argmin((np.abs(normal) <= MAX_MAGNITUDE).all(axis=1)))
         raise InputError(
-            f"normal row {row + 1} holds NaN, an infinity or a number past {LARGEST_VALUE:g}"
+            f"normal row {row + 1} holds NaN, an infinity or a number past {MAX_MAGNITUDE:g}"
         )
 
 
