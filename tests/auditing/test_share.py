@@ -191,3 +191,12 @@ def test_the_table_leaves_out_accepted_targets_and_rows_without_a_figure():
     assert [note.split(":")[0] for note in table.notes] == ["oldest-out"]
     assert len(last_table(targets, "oldest-out").rows) == 1
     assert "Share" not in last_table(targets[:1], "average-out").title
+
+
+def test_the_search_ends_where_normal_traffic_breaches_by_itself():
+    rows = np.random.default_rng(0).normal(size=(200, 1))
+    rows[-2:] = 0
+    options = {"policy": "average-out", "window": 2, "learns": "clipped", "horizon": 2000}
+    share = audit(rows, [[3.0]], radius=2.5, **options).findings[0].share
+    assert share.floor is None
+    assert share.attack < 1 / 2000

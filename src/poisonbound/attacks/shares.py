@@ -113,6 +113,8 @@ class _Search:
     def _lowered(self, attack: Mixed, won: float, factor: float) -> Mixed:
         while self._wins_half(attack, won / factor):
             won, factor = won / factor, min(factor**2, 2)
+            if won * self.schedule.length < 0.01:  # Normal traffic wins with no attacker at all.
+                return replace(attack, share=won)
         return self._bisected(attack, won / factor, won)
 
     def _bisected(self, attack: Mixed, lost: float, won: float) -> Mixed:
