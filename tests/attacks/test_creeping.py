@@ -1,11 +1,15 @@
 """The attack on nearest-out, replayed on a naive detector that keeps the data's own units."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from poisonbound.attacks.creeping import creeping
 from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.greedy import greedy_walk
-from poisonbound.attacks.replay import STALLED, TOO_SLOW
+from poisonbound.attacks.replay import STALLED, TOO_SLOW, Plan
+from poisonbound.attacks.schedules import Schedule
 from poisonbound.attacks.search import cheapest_attack
 from poisonbound.engine.sphere import Sphere
 from poisonbound.geometry.space import fit_space
@@ -134,6 +138,19 @@ def test_a_hopeless_pace_ends_the_search_early():
 def test_a_wide_window_costs_about_one_record_a_point_for_each_radius():
     sphere = detector(rows(32, 100), radius=7.3)
     assert attack(sphere, ahead(sphere, 2)).length <= 197
+
+
+def test_a_record_that_strays_into_another_cell_is_taken_at_little_cost():
+    sphere = detector(window := rows(20, 400) * np.geomspace(0.01, 1, 20) + 1e6)
+    goal, traces = Goal(target := ahead(sphere, 1), Domain.everything(20), None), []
+    chosen = creeping(sphere, goal)
+    for strategy in (chosen, replace(chosen, slack=0.0)):
+        plan = Plan(sphere, goal, strategy, Schedule(5000))
+        traces.append(plan.with_records(plan.run()))
+    hasty, exact = traces
+    assert breaches(window, sphere, hasty, target)
+    assert not np.allclose(hasty.records[:400] - 1e6, exact.records[:400] - 1e6)
+    assert hasty.length <= 1.05 * exact.length
 
 
 def test_foresight_gets_past_where_abandoned_points_stall_plain_greed():

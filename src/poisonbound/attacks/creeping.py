@@ -32,10 +32,13 @@ class Creeping:
         A gain counts e to this power times more for each radius that its point lags.
     patience
         How many more cells a step may open once it has found a record.
+    slack
+        The share of a cell's worth that may be given up to finish with it sooner.
     """
 
     foresight: float
     patience: int
+    slack: float
     name: str = "greedy"
 
     def sender(self, sphere: Sphere, goal: Goal, schedule: Schedule, margin: float) -> Sender:
@@ -48,13 +51,17 @@ def creeping(sphere: Sphere, goal: Goal) -> Creeping | None:
 
     The more coordinates are free, the less it costs to rescue a lagging point, and the more often
     the first cell opened is nearly the best. With few points a coordinate, cells are roomy and the
-    rescue is nearly free.
+    rescue is nearly free. Crowded cells in many coordinates are slow to finish, so they get slack.
     """
     width = Flats.of(sphere, goal.domain, 0.0).width if sphere.radius else 0
     if not width:
         return None
-    foresight = min(0.15 * width, 3.0 if sphere.count <= 8 * width else 1.0)
-    return Creeping(foresight, patience=min(2 + 500 // width**2, 32))
+    is_roomy = sphere.count <= 8 * width
+    return Creeping(
+        foresight=min(0.15 * width, 3.0 if is_roomy else 1.0),
+        patience=min(2 + 500 // width**2, 32),
+        slack=0.0 if is_roomy or width < 16 else 0.03,
+    )
 
 
 class _Run:
@@ -87,7 +94,10 @@ class _Run:
     def _aim(self, heading: Vector, record: Vector) -> None:
         self.heading, self.record, self.radius = heading, record, self.sphere.radius
         self.start = self.sphere.state.memory.centre.copy()
-        self.creep = self.flats.creep(record, heading, self.attack.foresight, self.attack.patience)
+        attack = self.attack
+        self.creep = self.flats.creep(
+            record, heading, attack.foresight, attack.patience, attack.slack
+        )
 
     def _is_on_course(self, heading: Vector, record: Vector) -> bool:
         moved = np.linalg.norm(self.sphere.state.memory.centre - self.start)

@@ -64,14 +64,16 @@ class Flats:
                 break
         return record
 
-    def creep(self, record: Vector, heading: Vector, foresight: float, patience: int) -> Creep:
+    def creep(
+        self, record: Vector, heading: Vector, foresight: float, patience: int, slack: float
+    ) -> Creep:
         """A fresh search among the records that share `record`'s held coordinates."""
         flat = self._flat(record, heading, foresight)
         points = self.sphere.state.memory.points
         search = new_search(diagram_of(flat, points, self.margin, *self._walls(flat, record)))
         grain = self.spacing / self.sphere.radius / 2
         scratch = np.empty(self.width), np.empty(len(record))
-        return Creep(flat, search, patience, 1 - self.margin, grain, *scratch)
+        return Creep(flat, search, patience, slack, 1 - self.margin, grain, *scratch)
 
     def _flat(self, record: Vector, heading: Vector, foresight: float) -> Flat:
         mapping, width = self.sphere.mapping, len(record)

@@ -45,7 +45,7 @@ class Walker:
         )
         space, domain = fit_space(design, window, np.ones(width, bool)), Domain.everything(width)
         sphere = linear(start_sphere(design, space, window), "a cell search")
-        creep = Flats.of(sphere, domain, MARGIN).creep(sphere.centroid, heading, 0.0, count)
+        creep = Flats.of(sphere, domain, MARGIN).creep(sphere.centroid, heading, 0.0, count, 0.0)
         return Walker(sphere, domain, heading, creep)
 
     def run(self, steps: int, cells: Flags | None = None) -> Matrix:

@@ -28,6 +28,8 @@ class Creep(NamedTuple):
     ----------
     patience
         How many more cells a step may open once it has found a record.
+    slack
+        The share of a cell's worth that may be given up to finish with it sooner.
     within
         Records, and in the end the target, lie at most this many radii from the centre.
     grain
@@ -39,6 +41,7 @@ class Creep(NamedTuple):
     flat: Flat
     search: Search
     patience: int
+    slack: float
     within: float
     grain: float
     centre: Vector
@@ -87,7 +90,7 @@ def _propose(
 ) -> int:
     """Write the next record, and return the cell that it is meant for; -1 if there is none."""
     while radius > 0:
-        cell = best_cell(creep.search, creep.centre, radius, creep.patience)
+        cell = best_cell(creep.search, creep.centre, radius, creep.patience, creep.slack)
         if cell < 0 or _write(creep, memory, mapping, domain, cell, record):
             return cell
         creep.search.diagram.offsets[cell] = math.inf  # It is passed over from now on.

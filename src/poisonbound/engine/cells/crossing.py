@@ -11,8 +11,6 @@ from poisonbound.engine.compiling import routine, spliced, step
 from poisonbound.engine.vectors import copy, dot, squared_distance
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 
-STRETCHES = 12
-"""A scan of the whole window suspects the worst border in each of this many stretches."""
 ROUNDING = 1e-13
 
 
@@ -28,7 +26,7 @@ class Suspects(NamedTuple):
     depths
         The squared distance by which the last point lay beyond each; 0 if it did not.
     products
-        Scratch: one number for each of the diagram's rows.
+        Each of the diagram's sites times the point of the last scan. A scan moves the turn on.
     """
 
     borders: Counts
@@ -41,11 +39,9 @@ class Suspects(NamedTuple):
 def no_suspects(diagram: Diagram) -> Suspects:
     """A ring that holds only the first border."""
     count = len(diagram.lifts)
-    borders = np.zeros(STRETCHES + 4 * (math.isqrt(count) // 4), np.int64)
-    products = np.empty(max(count, len(borders)))
-    return Suspects(
-        borders, diagram.sites[borders], np.zeros(1, np.int64), np.zeros(len(borders)), products
-    )
+    borders = np.zeros(12 + 8 * (math.isqrt(count) // 3), np.int64)
+    turn, depths = np.zeros(1, np.int64), np.zeros(len(borders))
+    return Suspects(borders, diagram.sites[borders], turn, depths, np.empty(count))
 
 
 @step
@@ -78,14 +74,12 @@ def _is_copy(diagram: Diagram, cell: int, border: int, lead: float) -> bool:
 def _sound(
     diagram: Diagram, suspects: Suspects, cell: int, own_score: float, tolerance: float
 ) -> bool:
-    """Fill in the depths. False if no suspect is crossed."""
+    """Turn the products that wait in `depths` into depths. False if no suspect is crossed."""
     found, site = False, diagram.sites[cell]
     for place in range(len(suspects.borders)):
-        border, suspects.depths[place] = suspects.borders[place], 0.0
-        score, is_wall = (
-            suspects.products[place] - diagram.lifts[border],
-            border >= len(diagram.offsets),
-        )
+        border = suspects.borders[place]
+        score, suspects.depths[place] = suspects.depths[place] - diagram.lifts[border], 0.0
+        is_wall = border >= len(diagram.offsets)
         excess = score if is_wall else score - own_score + diagram.margin
         if excess > tolerance and (
             is_wall or not _is_copy(diagram, cell, border, score - own_score)
@@ -99,22 +93,26 @@ def _sound(
 def _scan(
     diagram: Diagram, suspects: Suspects, cell: int, own_score: float, tolerance: float
 ) -> bool:
-    """Suspect the worst crossed border of each stretch, and of the walls. False if none is."""
-    count, found = len(diagram.offsets), False
-    for stretch in range(STRETCHES):
-        start, stop = stretch * count // (STRETCHES - 1), (stretch + 1) * count // (STRETCHES - 1)
-        worst, bar = -1, own_score - diagram.margin + tolerance
-        if start == count:
-            stop, bar = len(diagram.lifts), tolerance
+    """Suspect the deepest crossed border of each stretch, and of the walls. False if none is."""
+    count, found, site = len(diagram.offsets), False, diagram.sites[cell]
+    stretches = len(suspects.borders) // 3
+    for stretch in range(stretches + 1):
+        start, stop = stretch * count // stretches, (stretch + 1) * count // stretches
+        are_walls, bar = stretch == stretches, own_score - diagram.margin
+        if are_walls:
+            stop, bar = len(diagram.lifts), 0.0
         products, lifts = suspects.products[start:stop], diagram.lifts[start:stop]
+        deepest, depth = -1, 0.0
         for place in range(len(lifts)):
-            score = products[place] - lifts[place]
-            if score > bar and (
-                start == count or not _is_copy(diagram, cell, start + place, score - own_score)
+            score, border = products[place] - lifts[place], start + place
+            if score - bar > tolerance and (
+                are_walls or not _is_copy(diagram, cell, border, score - own_score)
             ):
-                worst, bar = start + place, score
-        if worst >= 0:
-            suspect(diagram, suspects, worst)
+                normal = 1.0 if are_walls else squared_distance(diagram.sites[border], site)
+                if (score - bar) ** 2 > depth * normal:
+                    deepest, depth = border, (score - bar) ** 2 / normal
+        if deepest >= 0:
+            suspect(diagram, suspects, deepest)
             found = True
     return found
 
@@ -125,7 +123,7 @@ def has_crossed(diagram: Diagram, suspects: Suspects, cell: int, point: Vector) 
     own_score = dot(diagram.sites[cell], point) - diagram.lifts[cell]
     tolerance = diagram.margin / 16 + ROUNDING
     for scanned in range(2):
-        multiply(suspects.sites, len(suspects.borders), point, suspects.products)
+        multiply(suspects.sites, len(suspects.borders), point, suspects.depths)
         found = _sound(diagram, suspects, cell, own_score, tolerance)
         if found or scanned:
             break
@@ -145,3 +143,19 @@ def next_crossed(suspects: Suspects) -> int:
     for place in range(len(suspects.borders)):
         suspects.depths[place] *= suspects.borders[place] != deepest
     return deepest
+
+
+@routine
+def owner_of_scanned(diagram: Diagram, suspects: Suspects) -> int:
+    """The cell that holds the point of the last scan; -1 if it is near a tie or beyond a wall."""
+    owner, first, second = -1, -math.inf, -math.inf
+    for border in range(len(diagram.lifts)):
+        score = suspects.products[border] - diagram.lifts[border]
+        if border >= len(diagram.offsets):
+            if score > 0:
+                return -1
+        elif score > first:
+            owner, first, second = border, score, first
+        elif score > second:
+            second = score
+    return owner if first - second > diagram.margin + ROUNDING else -1

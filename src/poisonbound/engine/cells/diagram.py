@@ -42,3 +42,9 @@ def add_border(diagram: Diagram, cell: int, border: int, weight: float, total: V
     for axis in range(len(total)):
         total[axis] += weight * (diagram.sites[border, axis] - share * diagram.sites[cell, axis])
     return float(diagram.lifts[border] - share * (diagram.lifts[cell] + diagram.margin))
+
+
+@step
+def worth_of(diagram: Diagram, cell: int, reach: float) -> float:
+    """The worth of replacing a point by a record with ``direction·a`` equal to `reach`."""
+    return float(diagram.urgencies[cell] * (reach - diagram.offsets[cell]))

@@ -8,7 +8,7 @@ import numpy as np
 from poisonbound.engine.cells.basis import Basis, empty_basis
 from poisonbound.engine.cells.cache import Cache, ceiling, empty_cache
 from poisonbound.engine.cells.crossing import Suspects, no_suspects
-from poisonbound.engine.cells.diagram import Diagram
+from poisonbound.engine.cells.diagram import Diagram, worth_of
 from poisonbound.engine.cells.products import multiply
 from poisonbound.engine.cells.solver import solve_cell
 from poisonbound.engine.compiling import spliced, step
@@ -61,29 +61,26 @@ def _keep_contenders(
     kept, likeliest, highest = 0, -1, worth
     for place in range(waiting):
         cell = queue[place]
-        if ceilings[cell] > worth:
-            queue[kept] = cell
-            kept += 1
-            if ceilings[cell] > highest:
-                likeliest, highest = cell, ceilings[cell]
+        queue[kept] = cell
+        kept += ceilings[cell] > worth  # A branch here would be hard to predict.
+        if ceilings[cell] > highest:
+            likeliest, highest = cell, ceilings[cell]
     return kept, likeliest
 
 
 @spliced
-def best_cell(search: Search, centre: Vector, radius: float, patience: int) -> int:
+def best_cell(search: Search, centre: Vector, radius: float, patience: int, slack: float) -> int:
     """The cell of the best step, whose point is left in ``search.best``; -1 if there is none.
 
     After the first step is found, at most `patience` more cells are opened. With as many as the
-    window holds, the answer is exact.
+    window holds, and no `slack`, the answer is exact.
     """
     diagram, cache, basis, suspects, queue, ceilings, trial, best = search
     offsets, urgencies = diagram.offsets, diagram.urgencies
     multiply(cache.slopes, len(queue), centre, ceilings)
     for cell in range(len(queue)):
         queue[cell] = cell
-        ceilings[cell] = urgencies[cell] * (
-            ceiling(cache, cell, ceilings[cell], radius) - offsets[cell]
-        )
+        ceilings[cell] = worth_of(diagram, cell, ceiling(cache, cell, ceilings[cell], radius))
     winner, worth, waiting = -1, -math.inf, len(queue)
     while patience >= 0:
         waiting, cell = _keep_contenders(queue, waiting, ceilings, worth)
@@ -91,8 +88,12 @@ def best_cell(search: Search, centre: Vector, radius: float, patience: int) -> i
             break
         ceilings[cell] = -math.inf
         to_beat = worth / urgencies[cell] + offsets[cell]
-        if solve_cell(diagram, cache, basis, suspects, cell, centre, radius, to_beat, trial):
-            winner, worth = cell, urgencies[cell] * (dot(diagram.direction, trial) - offsets[cell])
+        cell = solve_cell(
+            diagram, cache, basis, suspects, cell, centre, radius, to_beat, slack, trial
+        )
+        found = worth_of(diagram, cell, dot(diagram.direction, trial)) if cell >= 0 else -math.inf
+        if found > worth:
+            winner, worth = cell, found
             copy(trial, best)
         patience -= winner >= 0
     return winner

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from poisonbound.engine.cells.basis import Basis, express_in_normals, extend, remove
 from poisonbound.engine.cells.cache import Cache, total_up
-from poisonbound.engine.cells.crossing import Suspects, has_crossed, next_crossed
-from poisonbound.engine.cells.diagram import Diagram, add_border
+from poisonbound.engine.cells.crossing import Suspects, has_crossed, next_crossed, owner_of_scanned
+from poisonbound.engine.cells.diagram import Diagram, add_border, worth_of
 from poisonbound.engine.cells.products import subtract
 from poisonbound.engine.compiling import routine, spliced, step
 from poisonbound.engine.vectors import copy, dot
@@ -172,6 +172,14 @@ def _resume(
 
 
 @spliced
+def _stand_in(diagram: Diagram, suspects: Suspects, cell: int, point: Vector, slack: float) -> int:
+    """The cell that `point` has strayed into, if it is worth nearly all that `cell` could be."""
+    owner, reach = owner_of_scanned(diagram, suspects), dot(diagram.direction, point)
+    enough = (1 - slack) * worth_of(diagram, cell, reach)
+    return owner if owner >= 0 and worth_of(diagram, owner, reach) >= enough else -1
+
+
+@spliced
 def solve_cell(
     diagram: Diagram,
     cache: Cache,
@@ -181,20 +189,29 @@ def solve_cell(
     centre: Vector,
     radius: float,
     to_beat: float,
+    slack: float,
     point: Vector,
-) -> bool:
-    """Write the cell's best point, if it has one with ``direction·a`` above `to_beat`."""
+) -> int:
+    """Write the cell's best point, if it has one with ``direction·a`` above `to_beat`.
+
+    Returns the point's cell, or -1. Given some `slack`, a point of another cell will do if it is
+    worth at most that share less.
+    """
     binding = Binding(cache.borders[cell], cache.weights[cell])
     length = dot(diagram.direction, diagram.direction)
     to_beat = max(to_beat - dot(diagram.direction, centre), -2 * radius)
-    size, found = _resume(diagram, basis, cache.sizes[cell], binding, cell, centre), False
+    size, found = _resume(diagram, basis, cache.sizes[cell], binding, cell, centre), -1
     for _ in range(100 + 20 * len(binding.borders)):  # Rounding could make the method cycle.
         size, value = _settle(basis, size, binding, length, radius)
         if value <= to_beat:
             break
         _place(basis, size, diagram.direction, centre, radius, point)
-        found = not has_crossed(diagram, suspects, cell, point)
-        if found:
+        turn = suspects.turn[0]
+        if not has_crossed(diagram, suspects, cell, point):
+            found = cell
+        elif slack and suspects.turn[0] != turn:
+            found = _stand_in(diagram, suspects, cell, point, slack)
+        if found >= 0:
             break
         size, has_room = _admit(diagram, basis, size, binding, cell, next_crossed(suspects), centre)
         if not has_room:
