@@ -52,18 +52,16 @@ def creeping(sphere: Sphere, goal: Goal) -> Creeping | None:
     The more coordinates are free, the less it costs to rescue a lagging point, and the more often
     the first cell opened is nearly the best. With few points a coordinate, cells are roomy and the
     rescue is nearly free, unless lagging points prop up the radius. Crowded cells in many
-    coordinates are slow to finish, so they get slack.
+    coordinates are slow to finish, so they get slack, and less foresight.
     """
     width = Flats.of(sphere, goal.domain, 0.0).width if sphere.radius else 0
     if not width:
         return None
-    is_roomy = sphere.count <= 8 * width
+    patience, is_roomy = min(2 + 500 // width**2, 32), sphere.count <= 8 * width
+    if width >= 16 and not is_roomy:
+        return Creeping(foresight=0.5, patience=patience, slack=0.03)
     is_steady = sphere.retraining.radius_rule is RadiusRule.FIXED
-    return Creeping(
-        foresight=min(0.15 * width, 3.0 if is_roomy and is_steady else 1.0),
-        patience=min(2 + 500 // width**2, 32),
-        slack=0.0 if is_roomy or width < 16 else 0.03,
-    )
+    return Creeping(min(0.15 * width, 3.0 if is_roomy and is_steady else 1.0), patience, slack=0.0)
 
 
 class _Run:
