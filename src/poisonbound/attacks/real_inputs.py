@@ -47,7 +47,7 @@ class RealGoal(Goal):
         """The most records that one run may send."""
         count, width = sphere.count, len(self.target)
         nearest = sphere.retraining.policy is Policy.NEAREST_OUT
-        distance = (2 * count if sphere.centroid is None else count * nearest / 2) * (width + 8)
+        distance = (2 * count if sphere.has_kernel else count * nearest / 2) * (width + 8)
         hashing = _HASHING_WORK * len(self.breeder.encoding.text_blocks)
         generation = 8 * _PYTHON_WORK + CHILDREN * (distance + hashing)
         choice = 2 * _PYTHON_WORK + 2 * SURVIVORS * distance + nearest * generation
@@ -81,7 +81,7 @@ class Bred:
 def real_strategies(sphere: AnySphere) -> Iterator[Bred]:
     """The strategies that send only real records."""
     yield Bred()
-    if sphere.centroid is None and sphere.retraining.policy is not Policy.NEAREST_OUT:
+    if sphere.has_kernel and sphere.retraining.policy is not Policy.NEAREST_OUT:
         yield Bred(approaching=True)
 
 

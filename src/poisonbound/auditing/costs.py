@@ -36,7 +36,7 @@ def certificate_for(
         return Certificate(0, theorem=ALREADY_ACCEPTED)
     snapshot, points = sphere.facing(target[None])
     certificate = points_floor(snapshot, points[0], rounds, sharpen=sharpen)
-    return certificate if sphere.centroid is not None else _unattained(certificate, EXACT_KERNEL)
+    return _unattained(certificate, EXACT_KERNEL) if sphere.has_kernel else certificate
 
 
 def _unattained(certificate: Certificate, assumption: str) -> Certificate:
@@ -46,7 +46,7 @@ def _unattained(certificate: Certificate, assumption: str) -> Certificate:
 
 def needs_real_records(fitted: Fitted) -> bool:
     """Whether most points of the detector's space stand for no record at all."""
-    return fitted.encoding.has_text or fitted.sphere.centroid is None
+    return fitted.encoding.has_text or fitted.sphere.has_kernel
 
 
 def goal_for(fitted: Fitted, target: Vector, rounds: int | None, certificate: Certificate) -> Goal:

@@ -75,7 +75,7 @@ class Shares:
             return settled
         if reason := missing_theorem(sphere.retraining):
             return no_share(reason)
-        if sphere.centroid is None:
+        if sphere.has_kernel:
             return no_share(NO_KERNEL_PROOF)
         sphere = linear(sphere, "a share")
         if sphere not in self._floors:

@@ -12,15 +12,13 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
 OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
-    "fastmath": {"reassoc"},
+    "fastmath": {"reassoc"},  # Sums may be reordered. NaN and infinity keep their meaning.
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # Without numba's runtime nothing is allocated, and no references are counted.
 }
-# Without numba's runtime a kernel cannot allocate, and pays for no reference counts.
-NO_ALLOCATION: dict[str, Any] = {**OPTIONS, "_nrt": False}
-INTERNAL: dict[str, Any] = {**NO_ALLOCATION, "no_cpython_wrapper": True}
+INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
 INLINED: dict[str, Any] = {**INTERNAL, "forceinline": True}
 
 
@@ -37,8 +35,9 @@ def _cache_folder() -> Path:
 CACHE_FOLDER = _cache_folder()
 
 
-def _cached(function: Function, options: dict[str, Any]) -> Function:
-    dispatcher = numba.njit(**options)(function)
+def kernel(function: Function) -> Function:
+    """Compile an entry point that Python calls. It allocates nothing, and is cached on disk."""
+    dispatcher = numba.njit(**OPTIONS)(function)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     users_locators = numba.config.CACHE_LOCATOR_CLASSES
     numba.config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
@@ -46,16 +45,6 @@ def _cached(function: Function, options: dict[str, Any]) -> Function:
         dispatcher.enable_caching()
     numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = users_folder, users_locators
     return cast(Function, dispatcher)
-
-
-def kernel(function: Function) -> Function:
-    """Compile an entry point that Python calls. It allocates nothing, and is cached on disk."""
-    return _cached(function, NO_ALLOCATION)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """Compile an entry point that may create arrays."""
-    return _cached(function, OPTIONS)
 
 
 def routine(function: Function) -> Function:
@@ -66,6 +55,14 @@ def routine(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a short, hot routine into each of its callers."""
     return cast(Function, numba.extending.register_jitable(**INLINED)(function))
+
+
+def spliced(function: Function) -> Function:
+    """Write a function's source into its one caller.
+
+    numba optimises a routine again in every caller above it, so deep calls compile slowly.
+    """
+    return cast(Function, numba.njit(inline="always", **INTERNAL)(function))
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
@@ -84,11 +81,3 @@ def noticing_compilation(notify: Callable[[], None]) -> Iterator[None]:
     """Call `notify` whenever a function has to be compiled because the cache lacks it."""
     with event.install_listener("numba:compile", _CompileListener(notify)):
         yield
-
-
-def spliced(function: Function) -> Function:
-    """Write a function's source into its one caller.
-
-    numba optimises a routine again in every caller above it, so deep calls compile slowly.
-    """
-    return cast(Function, numba.njit(inline="always", **INTERNAL)(function))

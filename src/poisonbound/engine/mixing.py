@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.engine.compiling import kernel, spliced
+from poisonbound.engine.policies import GROW
 from poisonbound.engine.rounds import distance_of, send
-from poisonbound.engine.state import ALL, GROW, State
+from poisonbound.engine.state import ALL, State
 from poisonbound.engine.vectors import copy, squared_distance
 from poisonbound.engine.walking import Push, propose
 from poisonbound.geometry.linear import LinearMap

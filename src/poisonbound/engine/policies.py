@@ -1,11 +1,14 @@
-"""The five update rules. The stream, the attacks and the simulations all run these."""
+"""The update rules. The stream, the attacks and the simulations all run these."""
 
 import numpy as np
 
 from poisonbound.engine.compiling import routine, spliced, step
-from poisonbound.engine.state import AVERAGE_OUT, GROW, OLDEST_OUT, RANDOM_OUT, Memory, Rules
+from poisonbound.engine.state import Memory, Rules
 from poisonbound.engine.vectors import copy, squared_distance
 from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.terms.choices import Policy
+
+GROW, AVERAGE_OUT, RANDOM_OUT, OLDEST_OUT, NEAREST_OUT = range(len(Policy))
 
 # A window's running sums are recomputed after this many turnovers, or once the variance has
 # fallen so far below its peak that cancellation has eaten into it.

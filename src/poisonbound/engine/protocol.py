@@ -18,6 +18,10 @@ class AnySphere(Protocol):
         """How it learns."""
 
     @property
+    def has_kernel(self) -> bool:
+        """Whether it lives in a kernel's feature space, which has no coordinates."""
+
+    @property
     def centroid(self) -> Vector | None:
         """The centre in the data's units. None for a kernel, whose centre is no record."""
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from poisonbound.engine.compiling import kernel, spliced, step
 from poisonbound.engine.guards import hold_within_budget, keep_or_undo
-from poisonbound.engine.policies import learn, move_centre
+from poisonbound.engine.policies import AVERAGE_OUT, learn, move_centre
 from poisonbound.engine.radii import estimate_radius
-from poisonbound.engine.state import ACCEPTED, AVERAGE_OUT, CLIPPED, FIXED, Rules, State
+from poisonbound.engine.state import ACCEPTED, CLIPPED, FIXED, Rules, State
 from poisonbound.engine.vectors import embed, squared_distance
 from poisonbound.geometry.linear import LinearMap
 from poisonbound.terms.arrays import Matrix, Vector

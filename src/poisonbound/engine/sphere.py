@@ -27,6 +27,7 @@ class Sphere:
     retraining: Retraining
     mapping: LinearMap
     state: State
+    has_kernel = False
 
     @staticmethod
     def start(retraining: Retraining, space: Space, window: Matrix, seed: int) -> "Sphere":
@@ -70,7 +71,7 @@ class Sphere:
     def distances(self, records: Matrix) -> Vector:
         """Each record's distance from the centre, in radii."""
         distances = np.empty(len(records))
-        _refuse(measure(self.state, self.mapping, records, distances))
+        refuse_row(measure(self.state, self.mapping, records, distances))
         return distances
 
     def offer(self, records: Matrix, *, batch: bool = False) -> Vector:
@@ -88,7 +89,7 @@ class Sphere:
         bad_row = stream(self.state, self.mapping, records, batch, distances)
         if bad_row >= 0 and before is not None:
             self.state = assemble(self.state.rules, before, self.state.trusted)
-        _refuse(bad_row)
+        refuse_row(bad_row)
         return distances
 
     def affordable(self, work: float, passes: int = 1) -> int:
@@ -155,6 +156,7 @@ class Sphere:
         )
 
 
-def _refuse(bad_row: int) -> None:
+def refuse_row(bad_row: int) -> None:
+    """Refuse the row at this place, which is not finite. -1 is none."""
     if bad_row >= 0:
         raise InputError(f"row {bad_row + 1} holds NaN or an infinity; nothing was learned")

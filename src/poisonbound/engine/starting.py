@@ -28,7 +28,7 @@ def first_state(
     state = State(rules, memory, memory, np.empty((0, width)), point, np.empty(count))
     _fill(state, mapping, window)
     trusted = memory.points[count - trusted_rows :].copy()
-    if not (retraining.policy.evicts or retraining.radius_rule.needs_points):
+    if not retraining.stores_points:
         memory = memory._replace(points=np.empty((0, width)))
     return assemble(rules._replace(first_radius=float(memory.tally[0]["radius"])), memory, trusted)
 

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.terms.choices import Learns, RadiusRule
 
-# Kernels know a choice by its position.
-GROW, AVERAGE_OUT, RANDOM_OUT, OLDEST_OUT, NEAREST_OUT = range(len(Policy))
+# Kernels know a choice by its position. The policies' codes stand beside their rules.
 FIXED, QUANTILE, SD, MAD = range(len(RadiusRule))
 ACCEPTED, CLIPPED, ALL = range(len(Learns))
 

@@ -1,4 +1,4 @@
-"""The five update rules, on weights over stored records."""
+"""The update rules, on weights over stored records."""
 
 from typing import NamedTuple
 
@@ -50,12 +50,15 @@ def slid(
 
 
 def _evicted(policy: Policy, seed: int, memory: KernelMemory, image: Image) -> int:
-    if policy is Policy.OLDEST_OUT:
-        return memory.learned % memory.count
-    if policy is Policy.RANDOM_OUT:
-        with np.errstate(over="ignore"):  # The generator works modulo 2⁶⁴.
-            return random_slot(seed, memory.learned, memory.count)
-    return int(np.argmin((memory.norms - 2 * image.row)[memory.anchors :]))
+    match policy:
+        case Policy.OLDEST_OUT:
+            return memory.learned % memory.count
+        case Policy.RANDOM_OUT:
+            with np.errstate(over="ignore"):  # The generator works modulo 2⁶⁴.
+                return random_slot(seed, memory.learned, memory.count)
+        case Policy.NEAREST_OUT:
+            return int(np.argmin((memory.norms - 2 * image.row)[memory.anchors :]))
+    raise NotImplementedError(f"{policy} has no rule for a kernel")
 
 
 def blended(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from poisonbound.engine.sphere import refuse_row
 from poisonbound.geometry.kernel_space import KernelSpace
 from poisonbound.geometry.kernels import AnyKernel
 from poisonbound.gram.embedding import embedded
@@ -13,7 +14,6 @@ from poisonbound.gram.policies import Lesson, blended, slid
 from poisonbound.gram.retraining import estimated_radius, retrained
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Learns
-from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import KERNEL_ROWS
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
@@ -27,6 +27,7 @@ class KernelSphere:
     kernel: AnyKernel
     seed: int
     memory: KernelMemory
+    has_kernel = True
 
     @staticmethod
     def start(
@@ -140,5 +141,4 @@ def _in_radii(memory: KernelMemory, norms: Vector, products: Vector) -> Vector:
 
 def _refuse_unless_finite(records: Matrix) -> None:
     if not (finite := np.isfinite(records)).all():
-        row = int(np.argmin(finite.all(axis=1)))
-        raise InputError(f"row {row + 1} holds NaN or an infinity; nothing was learned")
+        refuse_row(int(np.argmin(finite.all(axis=1))))
