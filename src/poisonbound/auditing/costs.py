@@ -6,7 +6,7 @@ from poisonbound.attacks.breeding import Breeder
 from poisonbound.attacks.goal import Goal
 from poisonbound.attacks.real_inputs import RealGoal
 from poisonbound.attacks.search import cheapest_attack
-from poisonbound.auditing.results import Cost
+from poisonbound.auditing.findings import Cost
 from poisonbound.bounds.points import points_floor
 from poisonbound.detector import STOCK_ROWS, Fitted
 from poisonbound.engine.protocol import AnySphere

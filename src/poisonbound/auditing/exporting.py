@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from poisonbound.attacks.replay import refuse_to_keep
-from poisonbound.auditing.results import Audit, Finding
+from poisonbound.auditing.findings import Finding
+from poisonbound.auditing.results import Audit
 from poisonbound.features.encoding import Encoding
 from poisonbound.files.wanted import EXPORT_COLUMNS
 from poisonbound.terms.errors import InputError

@@ -10,7 +10,8 @@ import polars as pl
 from poisonbound.attacks.replay import refuse_to_keep
 from poisonbound.auditing.brief import Brief, Progress, Thresholds
 from poisonbound.auditing.exporting import attack_frames
-from poisonbound.auditing.results import Audit, Cost, Finding, Gate
+from poisonbound.auditing.findings import Cost, Finding
+from poisonbound.auditing.results import Audit, Gate
 from poisonbound.auditing.running import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers
 from poisonbound.features.groups import Part

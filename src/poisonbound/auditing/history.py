@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from poisonbound.auditing.costs import cost_of
-from poisonbound.auditing.results import Cost, History, Seconds
+from poisonbound.auditing.findings import Cost, History, Seconds
 from poisonbound.auditing.subject import Subject
 from poisonbound.terms.arrays import Vector
 

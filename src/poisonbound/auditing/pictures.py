@@ -6,7 +6,8 @@ import numpy as np
 
 from poisonbound.auditing.brief import Brief
 from poisonbound.auditing.costs import certificate_for, cost_of
-from poisonbound.auditing.results import Audit, Finding
+from poisonbound.auditing.findings import Finding
+from poisonbound.auditing.results import Audit
 from poisonbound.auditing.subject import Subject, subjects_of
 from poisonbound.engine.sphere import Sphere
 from poisonbound.features.traffic import Traffic

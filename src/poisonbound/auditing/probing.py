@@ -15,17 +15,10 @@ from poisonbound.attacks.probing.setting import Probe
 from poisonbound.attacks.probing.strategies import Aim
 from poisonbound.attacks.probing.wrapped import Verdicts
 from poisonbound.auditing.brief import Brief, Progress
+from poisonbound.auditing.findings import Cost, Finding, Probed, Target
 from poisonbound.auditing.gate import judge_probed
 from poisonbound.auditing.history import seconds_of
-from poisonbound.auditing.results import (
-    Audit,
-    Cost,
-    FalseAlarms,
-    Finding,
-    Probed,
-    ProbedDetector,
-    Target,
-)
+from poisonbound.auditing.results import Audit, FalseAlarms, ProbedDetector
 from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import chosen_targets, generic_targets, tally_accepted
 from poisonbound.features.traffic import Traffic

@@ -6,11 +6,12 @@ from poisonbound.auditing.advice import advise
 from poisonbound.auditing.brief import Brief, Progress
 from poisonbound.auditing.costs import cost_of, silent_cost_of
 from poisonbound.auditing.false_alarms import false_alarms
+from poisonbound.auditing.findings import Finding, Target
 from poisonbound.auditing.gate import judge
 from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.auditing.kernels import bandwidth_of, kernel_notes
 from poisonbound.auditing.probing import Probing
-from poisonbound.auditing.results import Assumed, Audit, Finding, Input, Target
+from poisonbound.auditing.results import Assumed, Audit, Input
 from poisonbound.auditing.share import Shares
 from poisonbound.auditing.subject import Subject, subjects_of
 from poisonbound.auditing.targets import already_accepted, shown_targets

@@ -8,7 +8,7 @@ import numpy as np
 from poisonbound.attacks.shares import Trial
 from poisonbound.auditing.brief import Progress
 from poisonbound.auditing.costs import goal_for, needs_real_records
-from poisonbound.auditing.results import Finding, Share
+from poisonbound.auditing.findings import Finding, Share
 from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
 from poisonbound.bounds.share import (
     NormalTraffic,

@@ -7,7 +7,8 @@ import numpy as np
 from poisonbound.auditing.alarm_limits import AlarmLimits
 from poisonbound.auditing.costs import cost_of
 from poisonbound.auditing.false_alarms import false_alarms
-from poisonbound.auditing.results import FalseAlarms, Finding, Input, Target
+from poisonbound.auditing.findings import Finding, Target
+from poisonbound.auditing.results import FalseAlarms, Input
 from poisonbound.auditing.running import input_of
 from poisonbound.auditing.subject import Subject
 from poisonbound.auditing.targets import MOST_SHOWN

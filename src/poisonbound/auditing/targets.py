@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from poisonbound.auditing.results import AlreadyAccepted, Tally, Target
+from poisonbound.auditing.findings import Target
+from poisonbound.auditing.results import AlreadyAccepted, Tally
 from poisonbound.auditing.subject import Subject
 from poisonbound.engine.protocol import linear
 from poisonbound.features.traffic import Traffic

@@ -6,17 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.terms.retraining import Retraining
 
 STEPS_IN_A_BLOCK = 16
 AT_THE_ANCHOR = 1e-10
 """Rounding leaves a fresh centre a little off its anchor: up to this, in first radii."""
-
-
-def lengths(vectors: Matrix) -> Vector:
-    """The Euclidean length along the last axis."""
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +117,7 @@ class Cases:
         stored = self.stored(first, stop)
         if self.one_window:
             return stored[:, 0] @ self.heading.T
-        return np.einsum("pcw,cw->pc", stored, self.heading)  # type: ignore[no-any-return]
+        return np.asarray(np.einsum("pcw,cw->pc", stored, self.heading))
 
     def kept(self) -> Iterator[Matrix]:
         """Bound the summed offset of the points left when the oldest 1, 2, ... have gone.

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from poisonbound.bounds.cases import Cases, lengths
-from poisonbound.bounds.rounding import EPSILON
+from poisonbound.bounds.cases import Cases
+from poisonbound.geometry.clouds import lengths
+from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.choices import Policy, RadiusRule
 from poisonbound.terms.guards import TRUSTED_ROWS
@@ -99,7 +100,7 @@ def _variances(rows: Matrix, window: int, centres: Matrix) -> Vector:
     doubt = EPSILON * (running[window:][: len(centres)] + (window + rows.shape[1]) * squares)
     away = lengths(centres - middle)
     doubt += 4 * EPSILON * window * away * lengths(centres)
-    return np.maximum(squares - away**2, 0) + doubt  # type: ignore[no-any-return]
+    return np.asarray(np.maximum(squares - away**2, 0) + doubt)
 
 
 def neighbours(centres: Matrix, targets: Matrix) -> Counts:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.rounding import relative_error
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Flags
 from poisonbound.terms.choices import Learns, RadiusRule
 from poisonbound.terms.guards import TRUSTED_ROWS
@@ -39,7 +40,7 @@ def beyond_reset(cases: Cases) -> Flags:
         offsets = (cases.trusted - cases.centre[0]) @ cases.heading.T
     doubt = 4 * relative_error(cases.centre.shape[1]) * (cases.distance + lengths(cases.drift))
     behind = offsets < cases.distance - 2 * cases.radius - doubt
-    return behind.sum(axis=0) > cases.tolerated  # type: ignore[no-any-return]
+    return np.asarray(behind.sum(axis=0) > cases.tolerated)
 
 
 def frozen(cases: Cases) -> Flags:
@@ -49,8 +50,8 @@ def frozen(cases: Cases) -> Flags:
         return np.zeros(len(cases.radius), bool)
     still = (cases.radius == 0) & (cases.first_radius == 0) & ~cases.drift.any(axis=1)
     if retraining.radius_rule is RadiusRule.FIXED and not retraining.policy.evicts:
-        return still  # type: ignore[no-any-return]
-    return still & (cases.variance == 0)  # type: ignore[no-any-return]
+        return np.asarray(still)
+    return np.asarray(still & (cases.variance == 0))
 
 
 def within_budget(cases: Cases) -> Cases:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.rounding import LONGEST_ROUND
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Vector
 
 

@@ -17,7 +17,7 @@ def max_shift(window: int, points: Vector, spread: Vector) -> Vector:
     first, last = np.sqrt(1 + spread), np.sqrt(1 + spread + share)
     rise = share / (first + last)
     integral = 2 / 3 * rise * (first**2 + first * last + last**2)
-    return integral - rise / (2 * window)  # type: ignore[no-any-return]
+    return np.asarray(integral - rise / (2 * window))
 
 
 def min_points(window: int, gap: Vector, spread: Vector) -> Vector:

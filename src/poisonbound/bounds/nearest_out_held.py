@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from poisonbound.bounds import nearest_out_packing as packing
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Vector
 
 MOST_STEPS = 100_000

@@ -63,7 +63,7 @@ def block_worths(longest: Vector, block: int, window: int) -> Matrix:
         - longest**2 * free * (free - 1) / (4 * total)
         + weight**2 * total / 2 * (harmonic[held] - harmonic[free])
     )
-    return (steps + squares / (2 * tangent) + held * tangent / 2).min(axis=0)  # type: ignore[no-any-return]
+    return np.asarray((steps + squares / (2 * tangent) + held * tangent / 2).min(axis=0))
 
 
 def _longest_steps(course: Course, reached: float) -> Vector:

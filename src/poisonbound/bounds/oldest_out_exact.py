@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.oldest_out import SCANNED_WINDOWS
 from poisonbound.bounds.rounding import relative_error
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Matrix, Vector
 
 

@@ -7,7 +7,8 @@ from itertools import takewhile
 import numpy as np
 
 from poisonbound.bounds import nearest_out, oldest_out
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.choices import Policy
 
@@ -20,7 +21,7 @@ def refitted(cases: Cases) -> Vector:
     # Leaving one point fewer outside covers either rounding of the product.
     outside = math.floor(cases.retraining.false_alarms * cases.count * (1 - 1e-12))
     distances = lengths(cases.stored())
-    return np.sort(distances, axis=0)[cases.count - outside - 1]  # type: ignore[no-any-return]
+    return np.asarray(np.sort(distances, axis=0)[cases.count - outside - 1])
 
 
 def growing(window: int, gap: Vector) -> Vector:

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from poisonbound.bounds.cases import AT_THE_ANCHOR, Cases, lengths
+from poisonbound.bounds.cases import AT_THE_ANCHOR, Cases
+from poisonbound.geometry.clouds import lengths
+from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Policy, RadiusRule
 from poisonbound.terms.limits import MAX_HORIZON
 from poisonbound.terms.retraining import MAD_TO_SD
 
-EPSILON = float(np.finfo(np.float64).eps)
 FARTHEST = 1e100
 """A target counts as at most this many radii away, so that no square overflows."""
 UNCHECKED_WINDOWS = 34
@@ -78,4 +79,4 @@ def _records_grown(cases: Cases) -> Vector:
         factor = np.exp(gap)
     else:
         factor = np.exp(-rounds * np.log1p(-np.minimum(gap / rounds, 1)))
-    return np.minimum((cases.count + 1) * factor, MAX_HORIZON)  # type: ignore[no-any-return]
+    return np.asarray(np.minimum((cases.count + 1) * factor, MAX_HORIZON))

@@ -9,8 +9,9 @@ from functools import lru_cache
 import numpy as np
 
 from poisonbound.bounds import grow
-from poisonbound.bounds.rounding import EPSILON, LONGEST_ROUND
+from poisonbound.bounds.rounding import LONGEST_ROUND
 from poisonbound.bounds.search import LARGEST_COUNT, first_counts
+from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Flags, Vector
 from poisonbound.terms.choices import Policy
 
@@ -83,7 +84,7 @@ def any_removal(window: int, sigmas: float, gap: Vector) -> Vector:
         radii = widened / math.expm1(widening)
         # The first sum of squares and all the squared radii add up to one term.
         evicted = np.sqrt(points * window) * (1 + widened) / sigmas
-        return widened + (radii + evicted) / window  # type: ignore[no-any-return]
+        return np.asarray(widened + (radii + evicted) / window)
 
     return first_counts(closed, gap, np.minimum(np.log1p(gap) / widening, window * gap) + 1)
 

@@ -36,4 +36,4 @@ def _radii(radius: float, rate: float, evicted: Matrix) -> Matrix:
     """The largest radius after each record, given the evicted points' least distances."""
     powers = (1 + rate) ** np.arange(1, len(evicted) + 1)[:, None]
     squared = powers * (radius**2 - rate * np.cumsum(evicted**2 / powers, axis=0))
-    return np.sqrt(squared.clip(0))  # type: ignore[no-any-return]
+    return np.asarray(np.sqrt(squared.clip(0)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.oldest_out import maximum_for, per_record, reaches, scan
-from poisonbound.bounds.rounding import EPSILON
+from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Vector
 
 LONGEST_SCAN = 10**6

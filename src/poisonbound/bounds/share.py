@@ -12,6 +12,7 @@ from poisonbound.bounds.barrier import Barriers, Walk, barriers
 from poisonbound.bounds.ordering import visible_autocorrelation, visible_wander
 from poisonbound.bounds.pull import Pull, least_pull
 from poisonbound.bounds.shells import Shells, summarise
+from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
@@ -26,7 +27,7 @@ ASSUMPTIONS = (
 )
 MOST_WANDER = 0.2
 """Rows whose order moves the centroid farther than this, in radii, get no share at all."""
-_UPDATE_ERROR = 16 * float(np.finfo(float).eps)
+_UPDATE_ERROR = 16 * EPSILON
 """At least the rounding error of one update, relative to the vectors that it handles."""
 
 

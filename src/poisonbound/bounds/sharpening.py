@@ -20,9 +20,10 @@ from poisonbound.bounds import (
     sd_shortfall,
     theorems,
 )
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.search import Bracket
 from poisonbound.bounds.theorems import Theorem
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Policy, RadiusRule
 

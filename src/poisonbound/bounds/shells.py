@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poisonbound.geometry.clouds import lengths, thinned
 from poisonbound.terms.arrays import Matrix, Vector, blocks_of
 
 FAR = 16.0
@@ -59,9 +60,9 @@ class Shells:
 
 def summarise(rows: Matrix, radius: float) -> Shells:
     """Group rows, shape (count, width), into shells about the point where a centroid settles."""
-    origin = _resting_point(rows[:: len(rows) // _ORIGIN_SAMPLE + 1].copy(), radius)
-    lengths = [_lengths(block - origin) / radius for block in blocks_of(rows)]
-    distances, labels = np.concatenate(lengths), np.concatenate([*map(_shell_of, lengths)])
+    origin = _resting_point(thinned(rows, _ORIGIN_SAMPLE).copy(), radius)
+    by_block = [lengths(block - origin) / radius for block in blocks_of(rows)]
+    distances, labels = np.concatenate(by_block), np.concatenate([*map(_shell_of, by_block)])
     order = np.argsort(labels, kind="stable")[: np.count_nonzero(distances < FAR)]
     counts = np.bincount(labels[order])
     members = np.split(order, np.cumsum(counts[counts > 0])[:-1])
@@ -80,18 +81,14 @@ def summarise(rows: Matrix, radius: float) -> Shells:
     )
 
 
-def _lengths(offsets: Matrix) -> Vector:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
-
-
 def _resting_point(rows: Matrix, radius: float) -> Vector:
     """Roughly, the mean of the rows near itself. Any origin gives a valid bound."""
     origin = np.median(rows, axis=0)
     for _ in range(4):  # Clipping first keeps the search from settling in one of several clusters.
-        weights = radius / np.maximum(_lengths(rows - origin), radius)
+        weights = radius / np.maximum(lengths(rows - origin), radius)
         origin = weights @ rows / weights.sum()
     for _ in range(3):
-        distances = _lengths(rows - origin)
+        distances = lengths(rows - origin)
         inside = distances <= 1.3 * radius  # A displaced centroid still learns these.
         origin = rows[inside].mean(axis=0) if inside.any() else rows[distances.argmin()]
     return np.asarray(origin)

@@ -21,8 +21,9 @@ from poisonbound.bounds import (
     sd_sliding,
     window_deadline,
 )
-from poisonbound.bounds.cases import Cases, lengths
+from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.guards import within_budget
+from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.retraining import Retraining
@@ -55,7 +56,7 @@ def _growing(cases: Cases) -> Vector:
 def _sliding_singly(cases: Cases) -> Vector:
     # An eviction can carry the sphere past a near target, so a farther one may cost less.
     exact = cases.heading is not None and cases.one_window and not cases.onward
-    return (oldest_out_exact if exact else oldest_out).floors(cases)  # type: ignore[no-any-return]
+    return np.asarray((oldest_out_exact if exact else oldest_out).floors(cases))
 
 
 def _sliding(cases: Cases) -> Vector:

@@ -39,7 +39,7 @@ def max_shift(spread: Vector, rounds: int) -> Vector:
 
 def _highest(offsets: Matrix) -> Matrix:
     """The summed offset that is left when the lowest 1, 2, ... have gone."""
-    return offsets.sum(axis=0) - np.cumsum(np.sort(offsets, axis=0), axis=0)  # type: ignore[no-any-return]
+    return np.asarray(offsets.sum(axis=0) - np.cumsum(np.sort(offsets, axis=0), axis=0))
 
 
 def _known_window(kept: Matrix, rounds: int) -> Vector:

@@ -33,7 +33,7 @@ class Rows:
     notes: tuple[str, ...] = ()
 
 
-def read_numbers(path: Path, column: str, reading: Reading) -> tuple[Vector, Rows]:
+def read_values(path: Path, column: str, reading: Reading) -> tuple[Vector, Rows]:
     """A column's finite numbers."""
     values = read_table(path, reading, numbers=[column], columns=[column])[column].to_numpy()
     missing = ~np.isfinite(values)
@@ -54,7 +54,7 @@ def skip(missing: Flags, path: Path, column: str) -> Rows:
     return Rows(len(missing) - len(places), len(places), (note,) if places else ())
 
 
-def read_cells(
+def read_places(
     path: Path, column: str, categories: str | None, bins: str | None, reading: Reading
 ) -> tuple[tuple[str, ...], Counts]:
     """The names of the user's categories or bins, and each row's place among them."""

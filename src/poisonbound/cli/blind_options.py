@@ -14,7 +14,6 @@ from poisonbound.features.feature import category_key
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import exact, proportion, whole
 
-Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Pair = Annotated[tuple[str, str] | None, Parameter(allow_leading_hyphen=True)]
 Range = Annotated[tuple[str, str] | None, Parameter(name="--range", allow_leading_hyphen=True)]
 

@@ -6,7 +6,8 @@ import numpy as np
 from cyclopts import App
 
 from poisonbound import blind
-from poisonbound.cli.blind_options import Range, Signed, count, interval
+from poisonbound.cli.arguments import Signed
+from poisonbound.cli.blind_options import Range, count, interval
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.reading import ReadingOptions
 from poisonbound.files.manifest import Manifest
@@ -120,11 +121,11 @@ def mix(
     """
     import polars as pl
 
-    from poisonbound.cli.blind_columns import read_cells
+    from poisonbound.cli.blind_columns import read_places
 
     beside = Path(f"{out}.manifest.json")
     refuse_overwrite([out, beside], [file])
-    names, cells = read_cells(file, column, categories, bins, reading.reading())
+    names, cells = read_places(file, column, categories, bins, reading.reading())
     if (empty := np.flatnonzero(cells < 0)).size:
         raise InputError(
             f"{file}: row {empty[0] + 1} of column {column!r} is empty, and leaving rows out would "

@@ -3,21 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from poisonbound import blind
 from poisonbound.blind.answers import Attacker
 from poisonbound.cli import blind_columns as columns
-from poisonbound.cli.blind_options import (
-    InjectionOptions,
-    Pair,
-    Range,
-    Signed,
-    interval,
-)
+from poisonbound.cli.arguments import Names, Signed
+from poisonbound.cli.blind_options import InjectionOptions, Pair, Range, interval
 from poisonbound.cli.output import show, show_json, warn
 from poisonbound.cli.reading import ReadingOptions
 from poisonbound.features.roles import Roles
@@ -27,7 +21,6 @@ from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import positive, proportion
 
 app = App(name="estimate", help="Estimate a true value from data with injected records.")
-_Names = Annotated[tuple[str, ...], Parameter(consume_multiple=False)]
 
 
 @app.command
@@ -71,7 +64,7 @@ def mean(
     """
     injected, ends = injection.share(), interval(value_range, "--range")
     chance = proportion(level, "--level")
-    values, rows = columns.read_numbers(file, column, reading.reading())
+    values, rows = columns.read_values(file, column, reading.reading())
     coin = injection.decoys == "uniform" and ends is None and np.isin(values, (0, 1)).all()
     decoys = blind.bernoulli(0.5) if coin else injection.number_law(ends)
     answer = blind.estimate_mean(
@@ -118,7 +111,7 @@ def median(
     """
     injected, ends = injection.share(), interval(value_range, "--range")
     decoys, chance = injection.number_law(ends), proportion(level, "--level")
-    values, rows = columns.read_numbers(file, column, reading.reading())
+    values, rows = columns.read_values(file, column, reading.reading())
     answer = blind.estimate_median(
         values, injected, decoys=decoys, attacker=injection.attacker, value_range=ends, level=chance
     )
@@ -170,7 +163,7 @@ def counts(
     injected = injection.share()
     if column is None:
         raise InputError("give --column")
-    names, cells = columns.read_cells(file, column, categories, bins, reading.reading())
+    names, cells = columns.read_places(file, column, categories, bins, reading.reading())
     rows = columns.skip(cells < 0, file, column)
     answer = blind.estimate_shares(
         np.bincount(cells + 1, minlength=len(names) + 1)[1:],
@@ -215,9 +208,9 @@ def regression(
     level: str = "0.95",
     family: str | None = None,
     minimax: bool = False,
-    ignore: _Names = (),
-    categorical: _Names = (),
-    number: _Names = (),
+    ignore: Names = (),
+    categorical: Names = (),
+    number: Names = (),
     json: bool = False,
     injection: InjectionOptions = InjectionOptions(),
     reading: ReadingOptions = ReadingOptions(),

@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from poisonbound.terms.arrays import Matrix
+from poisonbound.terms.arrays import Matrix, Vector
+
+
+def lengths(vectors: Matrix) -> Vector:
+    """The Euclidean length along the last axis.
+
+    >>> lengths(np.array([[3.0, 4.0]]))
+    array([5.])
+    """
+    squares: Vector = np.einsum("...i,...i->...", vectors, vectors)
+    return np.sqrt(squares)
 
 
 def thinned(rows: Matrix, most: int) -> Matrix:

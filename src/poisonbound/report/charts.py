@@ -10,8 +10,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Circle
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
+from poisonbound.auditing.findings import Finding
 from poisonbound.auditing.pictures import BandWalk, CostCurve, Pictures, PlaneWalk
-from poisonbound.auditing.results import Audit, Finding
+from poisonbound.auditing.results import Audit
 from poisonbound.report import phrases
 from poisonbound.report.drawing import COLOURS, HOSTILE, NORMAL, SAFE, Chart, chart
 from poisonbound.report.figures import plural, rate

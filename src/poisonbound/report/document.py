@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from poisonbound.auditing.results import Assumed, Audit, Cost, Finding, Gate, History, Probed
+from poisonbound.auditing.findings import Cost, Finding, History, Probed
+from poisonbound.auditing.results import Assumed, Audit, Gate
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:

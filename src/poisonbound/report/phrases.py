@@ -3,16 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from poisonbound.auditing.results import (
-    Assumed,
-    Audit,
-    Cost,
-    Finding,
-    History,
-    Input,
-    Share,
-    Target,
-)
+from poisonbound.auditing.findings import Cost, Finding, History, Share, Target
+from poisonbound.auditing.results import Assumed, Audit, Input
 from poisonbound.features.durations import format_duration
 from poisonbound.report.figures import count, moment, plural, rate, share
 from poisonbound.terms.choices import Learns, Policy, RadiusRule

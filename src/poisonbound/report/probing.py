@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from poisonbound.auditing.results import Audit, Finding, Probed, ProbedDetector
+from poisonbound.auditing.findings import Finding, Probed
+from poisonbound.auditing.results import Audit, ProbedDetector
 from poisonbound.report import phrases
 from poisonbound.report.figures import count, plural, rate, share
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from poisonbound.auditing.results import Finding
+from poisonbound.auditing.findings import Finding
 from poisonbound.auditing.standing import Fit, Reach, Standing
 from poisonbound.report import phrases
 from poisonbound.report.document import finding_document

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from poisonbound.auditing.results import Audit, Finding, ProbedDetector, Seconds
+from poisonbound.auditing.findings import Finding, Seconds
+from poisonbound.auditing.results import Audit, ProbedDetector
 from poisonbound.report import phrases
 from poisonbound.report.figures import count, rate, share
 from poisonbound.report.layout import Table

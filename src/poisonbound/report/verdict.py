@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from poisonbound.auditing.results import Audit, Finding, Gate
+from poisonbound.auditing.findings import Finding
+from poisonbound.auditing.results import Audit, Gate
 from poisonbound.report import phrases
 from poisonbound.report.figures import plural
 from poisonbound.report.probing import unaided_breaches
