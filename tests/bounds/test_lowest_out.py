@@ -68,3 +68,44 @@ def test_the_luckiest_run_meets_the_floor():
     while not detector.accepts(target):
         detector.round([edge(detector, np.ones(1))], evict=np.argmin)
     assert detector.learned == floor
+
+
+def test_the_luckiest_run_nearly_meets_the_floor_of_a_widening_band():
+    points = np.repeat([0.0, 10.0], [495, 5])[:, None]
+    detector = PlainDetector(Retraining(Policy.RANDOM_OUT, RadiusRule.SD, 3.0), points)
+    target = np.array([1.5 * detector.radius])
+    floor = points_floor(detector.snapshot(), target, None).floor
+    while not detector.accepts(target):
+        detector.round([edge(detector, np.ones(1))], evict=np.argmin)
+    assert detector.learned - 1 <= floor <= detector.learned
+
+
+def test_a_budget_can_lift_a_centre_that_has_left_its_anchor():
+    """Evicting a point far to the side swings the centre round, with no gain in the mean."""
+    ahead, points = np.array([1.0, 0]), np.vstack([np.zeros((48, 2)), [[0, 1e3], [0, -1e3]]])
+    retraining = Retraining(Policy.RANDOM_OUT, guards=Guards(drift_budget=0.3))
+    detector = PlainDetector(retraining, points, radius=1.0)
+    for _ in range(12):
+        detector.round([edge(detector, -ahead)], evict=lambda _: 0)
+    snapshot, target = detector.snapshot(), 0.94 * ahead
+    detector.round([detector.centre], evict=lambda points: points[:, 1].argmin())
+    assert detector.accepts(target)
+    assert points_floor(snapshot, target, None).floor == 1
+
+
+@pytest.mark.parametrize(
+    ("policy", "rule"),
+    [
+        (Policy.RANDOM_OUT, RadiusRule.SD),
+        (Policy.RANDOM_OUT, RadiusRule.QUANTILE),
+        (Policy.OLDEST_OUT, RadiusRule.QUANTILE),
+    ],
+)
+@pytest.mark.parametrize("budget", [None, 5.0])
+def test_a_refitted_radius_is_sharpened_only_with_no_budget(policy, rule, budget):
+    points = np.random.default_rng(0).normal(size=(200, 8))
+    retraining = Retraining(policy, rule, 1.5, guards=Guards(drift_budget=budget))
+    snapshot = PlainDetector(retraining, points).snapshot()
+    target = 2 * snapshot.radius * np.eye(8)[0]
+    plain, sharp = (points_floor(snapshot, target, None, sharpen=s).floor for s in (False, True))
+    assert (sharp > plain) == (budget is None)
