@@ -42,7 +42,8 @@ class Course:
 def max_shift(course: Course, block: int, known: float) -> float:
     """Lower the `known` ceiling on the shift after the course's last record, if possible."""
     guess = _shift_if_past(course, block, known)
-    return min(known, max(guess, _shift_if_past(course, block, guess)))
+    # The guess is proved only together with its check, so a NaN in either leaves `known`.
+    return float(np.fmin(known, np.maximum(guess, _shift_if_past(course, block, guess))))
 
 
 def block_worths(longest: Vector, block: int, window: int) -> Matrix:

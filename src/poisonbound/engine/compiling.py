@@ -37,6 +37,8 @@ CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Function) -> Function:
     """Compile an entry point that Python calls. It allocates nothing, and is cached on disk."""
+    if numba.config.DISABLE_JIT:
+        return function
     dispatcher = numba.njit(**OPTIONS)(function)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     users_locators = numba.config.CACHE_LOCATOR_CLASSES
