@@ -15,6 +15,7 @@ from poisonbound.terms.limits import MAX_KEPT_CELLS
 from poisonbound.terms.trace import EXHAUSTED, Path, Trace
 
 LEG_CELLS = 2**18
+SHORT_CELLS = 2**13
 STALLED = "the search stalled"
 TOO_SLOW = "the search was still gaining, but too slowly for its step budget"
 
@@ -74,11 +75,14 @@ class Plan:
             sent += count
 
     def run(self) -> Trace:
-        """Replay the attack without keeping its records, and stop it if it stalls."""
+        """Replay the attack, and stop it if it stalls. Only a short one keeps its records."""
         log = _Log(self.goal, self.sphere)
+        kept: list[Leg] = []
+        most_kept = SHORT_CELLS // len(self.goal.target)
         try:
             for leg in self.legs():
                 log.add(len(leg.records), leg.sphere)
+                kept = [*kept, leg] if log.sent[-1] <= most_kept else []
                 if not self.patient and self.schedule.ends is None and log.has_stalled():
                     break
             ending = EXHAUSTED if log.sent[-1] == self.schedule.length else STALLED
@@ -92,6 +96,8 @@ class Plan:
             shift=(log.shortfalls[0] - log.shortfalls[-1]) / (self.sphere.radius or 1),
             stopped=None if succeeded else ending,
             path=log.path(),
+            records=np.vstack([leg.records for leg in kept]) if kept else None,
+            rounds=np.concatenate([leg.rounds for leg in kept]) if kept else None,
         )
 
     def cut(self, length: int) -> "Plan":
@@ -100,6 +106,8 @@ class Plan:
 
     def with_records(self, trace: Trace) -> Trace:
         """Add to this plan's `trace` the records that it sent."""
+        if trace.records is not None:
+            return trace
         width = len(self.goal.target)
         refuse_to_keep(trace.length * width)
         records, rounds, sent = np.empty((trace.length, width)), np.empty(trace.length, int), 0
