@@ -1,5 +1,7 @@
 import csv
 import errno
+import os
+import stat
 
 import polars as pl
 import pytest
@@ -62,6 +64,46 @@ def test_replacing_keeps_links_and_permissions(old):
         file.write(b"new")
         assert old.read_text() == "old"
     assert (link.is_symlink(), old.read_text(), old.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def save(path, **options):
+    with replacing(path, **options) as file:
+        file.write(b"new")
+        return stat.S_IMODE(os.fstat(file.fileno()).st_mode)
+
+
+def test_only_a_new_private_file_is_hidden_from_others(old):
+    usual = stat.S_IMODE(old.stat().st_mode)
+    assert save(old.with_name("model"), private=True) == 0o600
+    assert save(old.with_name("report")) == usual
+    old.chmod(0o664)
+    assert save(old, private=True) == stat.S_IMODE(old.stat().st_mode) == 0o664
+
+
+def test_replacing_asks_for_the_old_owner_and_group(old, monkeypatch):
+    asked = []
+    monkeypatch.setattr(os, "fchown", lambda _, owner, group: asked.append((owner, group)))
+    save(old)
+    assert asked == [(-1, old.stat().st_gid), (old.stat().st_uid, -1)]
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root gives files away")
+def test_replacing_keeps_the_owner_and_never_widens_access(old, monkeypatch):
+    os.chown(old, 1234, 5678)
+    old.chmod(0o640)
+    assert (save(old), old.stat().st_uid, old.stat().st_gid) == (0o640, 1234, 5678)
+    monkeypatch.setattr(os, "fchown", lambda *_: None)
+    assert save(old) == 0o600
+
+
+def test_a_folder_that_cannot_be_synced_is_no_failed_write(old, monkeypatch):
+    def sync_files_only(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", sync_files_only)
+    save(old)
+    assert old.read_text() == "new"
 
 
 def test_text_cannot_run_as_a_formula_and_reads_back(old):

@@ -6,6 +6,7 @@ import secrets
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
@@ -46,42 +47,67 @@ def _same_file(one: Path, other: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path | str) -> Iterator[BinaryIO]:
+def replacing(path: Path | str, *, private: bool = False) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once it is complete and on the disk.
 
     After any failure, or a kill, `path` is as it was. A link keeps pointing at the new file, which
-    has the old one's permissions. A device or pipe is written to, not replaced.
+    has the old one's owner and permissions. Where there was no file, a `private` one is readable
+    by its owner only. A device or pipe is written to, not replaced.
     """
     try:
         if Path(path).exists() and not Path(path).is_file():
             with Path(path).open("wb") as stream:
                 yield stream
         else:
-            with _draft_of(Path(os.path.realpath(path))) as draft:
+            with _draft_of(Path(os.path.realpath(path)), private=private) as draft:
                 yield draft
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 @contextmanager
-def _draft_of(path: Path) -> Iterator[BinaryIO]:
+def _draft_of(path: Path, *, private: bool) -> Iterator[BinaryIO]:
     draft = path.with_name(f".{path.name[:_DRAFT_NAME]}.{secrets.token_hex(4)}.part")
+    old = path.stat() if path.exists() else None
+    # The mode is set at creation, since a reader who opens the draft first would keep access.
+    mode = 0o600 if private or old else 0o666
     try:
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+            if old and os.name == "posix":
+                _inherit(file.fileno(), old)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+    _sync_folder(path.parent)
+
+
+def _inherit(descriptor: int, old: os.stat_result) -> None:
+    """Give an open file the owner, group and mode of `old`, as far as the system allows.
+
+    Only an administrator may give a file away. A group that cannot be kept passes its rights to
+    no other group. File systems without permissions refuse all three changes.
+    """
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    mode = stat.S_IMODE(old.st_mode)
+    if os.fstat(descriptor).st_gid != old.st_gid:
+        mode = mode & ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with suppress(OSError):
+        os.fchmod(descriptor, mode)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename outlast a power cut where the system can. The file is in place either way."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
 def remove_drafts(path: Path) -> None:
