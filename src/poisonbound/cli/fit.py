@@ -12,7 +12,7 @@ from poisonbound.cli.arguments import POLICIES, Signed
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
-from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input
+from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, source_of
 from poisonbound.features.roles import Roles
 from poisonbound.files.writing import refuse_overwrite
 from poisonbound.terms.limits import MAX_WINDOW
@@ -45,7 +45,7 @@ def fit(
     file
         A table of traffic that you trust.
     out
-        The model file to write.
+        The model file to write. An existing file is replaced only if it is a model.
     json
         Print one JSON document.
     learns
@@ -53,6 +53,7 @@ def fit(
         edge, and all learns it as it is.
     """
     from poisonbound.files.model import holding
+    from poisonbound.files.model_check import refuse_to_replace_other_file
 
     brief = Brief.checked(
         partial(detector_options.design, learns=learns, guards=guard_options.guards()),
@@ -63,6 +64,7 @@ def fit(
         quick=False,
     )
     refuse_overwrite([out], [file])
+    refuse_to_replace_other_file(out)
     source = read_input(file, reading, columns)
     with holding(out):
         _fit(source, brief, out, json)
@@ -116,7 +118,7 @@ def reanchor(
 def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Source:
     """Take the model's features as it took them, and leave every other column out."""
     from poisonbound.files.naming import naming
-    from poisonbound.files.tables import read_cells, type_cells
+    from poisonbound.files.tables import read_cells
     from poisonbound.files.wanted import Wanted
 
     how, was = reading.reading(), old.roles
@@ -136,20 +138,17 @@ def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given:
             by=cells.by if cells.by not in ignored else None,
         )
         Wanted(old.fitted.encoding, roles.options()).places(names)
-        roles.check(names)
-        table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
-    return Source(table, roles)
+        return source_of(cells, roles, how)
 
 
 def _fit(source: Source, brief: Brief, out: Path, json: bool) -> None:
     from poisonbound.auditing.standing import fit_on
-    from poisonbound.features.traffic import split_traffic
     from poisonbound.files.model import write_model
     from poisonbound.files.streams import require_one_series
     from poisonbound.report.standing import fit_document, fit_lines
 
     require_one_series(source.table, source.roles.by)
-    traffic = split_traffic(source.table, source.roles)
+    traffic = source.traffic()
     with showing_progress() as progress:
         progress("Fitting the detector")
         fitted = fit_on(traffic, brief.designs_at(traffic.interval)[0], source.roles)

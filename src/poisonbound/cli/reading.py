@@ -1,8 +1,9 @@
 """The options of every command that reads a table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import Group, Parameter
 
@@ -14,6 +15,10 @@ from poisonbound.terms.numbers import whole
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from poisonbound.features.groups import Part
+    from poisonbound.features.traffic import Traffic
+    from poisonbound.files.cells import Cells
 
 _READING = Group("Reading the file (needed only if it has two readings)")
 _COLUMNS = Group("Columns")
@@ -96,11 +101,40 @@ class ColumnOptions:
         return Roles(**vars(self), by=by)
 
 
-class Source(NamedTuple):
-    """A file's table, and its columns' roles with those that its format implies."""
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A file's table, and its columns' roles with those that its format implies.
+
+    Attributes
+    ----------
+    notes
+        The warnings that the file itself carries, as a Prometheus reply may.
+    partial
+        Whether those warnings say that samples may be missing.
+    """
 
     table: "pl.DataFrame"
     roles: Roles
+    notes: tuple[str, ...] = ()
+    partial: bool = False
+
+    def __iter__(self) -> Iterator[Any]:
+        """Unpack as the table and its roles."""
+        return iter((self.table, self.roles))
+
+    def traffic(self, targets: Any = None) -> "Traffic":
+        """The whole table as traffic, with the file's warnings."""
+        from poisonbound.features.traffic import split_traffic
+
+        return split_traffic(
+            self.table, self.roles, targets, notes=self.notes, partial=self.partial
+        )
+
+    def groups(self, targets: Any = None) -> "list[Part]":
+        """One part for each group, each with the file's warnings."""
+        from poisonbound.features.groups import split_groups
+
+        return split_groups(self.table, self.roles, targets, notes=self.notes, partial=self.partial)
 
 
 def read_input(
@@ -108,7 +142,7 @@ def read_input(
 ) -> Source:
     """Read a file of traffic. A Prometheus reply implies ``--by series --time timestamp``."""
     from poisonbound.files.naming import naming
-    from poisonbound.files.tables import read_cells, type_cells
+    from poisonbound.files.tables import read_cells
 
     roles, how = columns.roles(by), reading.reading()
     with naming(path):
@@ -117,11 +151,19 @@ def read_input(
             roles = replace(roles, by=cells.by)
         if roles.time is None and cells.time not in roles.options():
             roles = replace(roles, time=cells.time)
-        roles.check(cells.frame.columns)
-        table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
+        return source_of(cells, roles, how)
+
+
+def source_of(cells: "Cells", roles: Roles, how: Reading) -> Source:
+    """Type a file's cells. Its warnings go to standard error now, in case the command fails."""
+    from poisonbound.files.prometheus import Reply
+    from poisonbound.files.tables import type_cells
+
     for note in cells.notes:
         warn(note)
-    return Source(table, roles)
+    roles.check(cells.frame.columns)
+    table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
+    return Source(table, roles, cells.notes, isinstance(cells, Reply) and cells.partial)
 
 
 def read_targets(path: Path, reading: ReadingOptions, traffic: Source) -> "pl.DataFrame":

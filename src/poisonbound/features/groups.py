@@ -33,6 +33,8 @@ class Part:
     kinds: Kinds
     targets: pl.DataFrame | None = None
     target_rows: Counts | None = None
+    notes: tuple[str, ...] = ()
+    partial: bool = False
 
     def traffic(self) -> Traffic:
         """The group's own normal traffic and targets."""
@@ -41,16 +43,32 @@ class Part:
                 f"column {self.roles.by!r} is empty, so no group holds these rows: "
                 + listed(self.rows.tolist())
             )
-        traffic = split_traffic(self.table, self.roles, self.targets, self.rows, self.kinds)
+        traffic = split_traffic(
+            self.table,
+            self.roles,
+            self.targets,
+            self.rows,
+            self.kinds,
+            notes=self.notes,
+            partial=self.partial,
+        )
         if self.target_rows is None:
             return traffic
         return replace(traffic, target_rows=self.target_rows)
 
 
-def split_groups(table: Any, roles: Roles, targets: Any = None) -> list[Part]:
+def split_groups(
+    table: Any,
+    roles: Roles,
+    targets: Any = None,
+    *,
+    notes: tuple[str, ...] = (),
+    partial: bool = False,
+) -> list[Part]:
     """One part for each value of the column `roles.by`, in the order of their names.
 
     Targets that have this column go to the groups that it names, and other targets to every group.
+    So do `notes` and `partial`, which are what the table's source said about it.
 
     >>> table = pl.DataFrame({"host": ["b", "a", "b"], "cpu": [11.0, 95.0, 12.0]})
     >>> [(part.name, part.rows.tolist()) for part in split_groups(table, Roles(by="host"))]
@@ -61,7 +79,10 @@ def split_groups(table: Any, roles: Roles, targets: Any = None) -> list[Part]:
     frame, kinds = frame_and_kinds(table, roles)
     places = _places(frame[by])
     frame, roles = _settled(frame, kinds, roles)
-    parts = [Part(name, frame[rows], rows + 1, roles, kinds) for name, rows in places.items()]
+    parts = [
+        Part(name, frame[rows], rows + 1, roles, kinds, notes=notes, partial=partial)
+        for name, rows in places.items()
+    ]
     return parts if targets is None else _with_targets(parts, targets, by)
 
 

@@ -35,9 +35,11 @@ class Traffic:
     skipped_rows, skipped_targets
         How many rows could not be used, and how many of those were targets.
     notes
-        Sentences on every row and column that was left out.
+        The source's own warnings, and a sentence on every row and column that was left out.
     targets_given
         Whether the targets were given apart from the table, and not found by its labels.
+    partial
+        Whether the source said that it may lack samples. No gate passes on such traffic.
     """
 
     encoding: Encoding
@@ -56,6 +58,7 @@ class Traffic:
     skipped_targets: int
     notes: tuple[str, ...]
     targets_given: bool = False
+    partial: bool = False
 
 
 def split_traffic(
@@ -64,11 +67,15 @@ def split_traffic(
     targets: Any = None,
     row_numbers: Counts | None = None,
     kinds: Kinds | None = None,
+    *,
+    notes: tuple[str, ...] = (),
+    partial: bool = False,
 ) -> Traffic:
     """Fit an encoding on the normal rows of a table, and encode them and the targets.
 
     `targets`, if given, replace the labelled ones. Where the table is a part of a larger one,
     `row_numbers` says where its rows stood, and `kinds` what the whole table's columns are.
+    `notes` and `partial` are what the table's source said about it.
 
     >>> table = pl.DataFrame({"cpu": [11.0, 95.0, 12.0], "label": ["normal", "Miner", "normal"]})
     >>> traffic = split_traffic(table, Roles(label="label"))
@@ -99,7 +106,8 @@ def split_traffic(
         rows=frame.height,
         skipped_rows=frame.height - len(rows.normal) - len(rows.targets),
         skipped_targets=rows.skipped_targets if targets is None else 0,
-        notes=(*kinds.notes, *rows.notes),
+        notes=(*notes, *kinds.notes, *rows.notes),
+        partial=partial,
     )
     if targets is None or (is_part and not len(targets)):
         return traffic

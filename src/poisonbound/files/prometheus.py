@@ -1,6 +1,7 @@
 """A saved reply to a Prometheus range query (``/api/v1/query_range``)."""
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,13 @@ from poisonbound.files.cells import Cells, check_size
 from poisonbound.terms.errors import InputError
 
 _SCHEMA = pl.Schema({"series": pl.String, "timestamp": pl.Float64, "value": pl.String})
+
+
+@dataclass(frozen=True, eq=False)
+class Reply(Cells):
+    """A reply's samples. `partial` is true if the server said that some may be missing."""
+
+    partial: bool = False
 
 
 def may_be_reply(data: bytes) -> bool:
@@ -31,14 +39,27 @@ def read_prometheus(data: bytes) -> Cells | None:
         raise InputError(f"it is an error reply of Prometheus ({cause}); run the query again")
     try:
         frame = _samples(reply["data"]) if reply.get("status") == "success" else None
-        notes = tuple(f"Prometheus warned: {warning}" for warning in reply.get("warnings") or ())
+        notes, partial = _warnings(reply)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"it is a damaged reply of Prometheus ({error!r})") from None
     if frame is None:
         return None
-    return Cells(frame, native={"value"}, by="series", time="timestamp", notes=notes)
+    return Reply(
+        frame, native={"value"}, by="series", time="timestamp", notes=notes, partial=partial
+    )
+
+
+def _warnings(reply: dict[str, Any]) -> tuple[tuple[str, ...], bool]:
+    """The reply's remarks as notes, and whether any of them may mean that samples are missing."""
+    warnings = [str(warning) for warning in reply.get("warnings") or ()]
+    if reply.get("isPartial"):  # VictoriaMetrics says so with this key alone.
+        warnings.append("the response is partial")
+    notes = [f"Prometheus warned: {warning}" for warning in warnings]
+    notes += [f"Prometheus noted: {info}" for info in reply.get("infos") or ()]
+    # Prometheus 2 lists its hints about a query among the warnings.
+    return tuple(notes), any(not warning.startswith("PromQL info:") for warning in warnings)
 
 
 def _samples(data: dict[str, Any]) -> pl.DataFrame:
