@@ -42,7 +42,7 @@ def random_file(rng, table, places):
         return f"{value:{grouping}.{places[name]}f}".translate(signs)
 
     rows = [list(table), *([*map(cell, table, row)] for row in zip(*table.values(), strict=True))]
-    if rng.random() < 0.2:
+    if rng.random() < 0.2 and len(table) > 1:
         rows.insert(rng.randint(2, len(rows)), rng.choice([[], [""] * len(table)]))
     if rng.random() < 0.3:
         padding = [""] * (len(table) - 1) * rng.randint(0, 1)

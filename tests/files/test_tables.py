@@ -204,3 +204,16 @@ def test_utf8_with_a_corrupt_byte_is_not_taken_for_windows_1252(tmp_path, mark, 
     (tmp_path / "damaged.csv").write_bytes(text)
     with pytest.raises(InputError, match=r"it is not utf-8.* text .*0xfc"):
         read_table(tmp_path / "damaged.csv")
+
+
+@pytest.mark.parametrize("empty", ["", '""', "  "])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_an_empty_line_in_one_column_is_a_missing_value_except_at_the_end(read, empty, ending):
+    lines = ["load", "1.5", empty, empty, "2", "", " ", ""]
+    assert read(ending.join(lines)) == {"load": [1.5, None, None, 2]}
+
+
+def test_people_who_did_not_answer_keep_their_rows(read):
+    answers = read_table(TABLES / "no-answers.csv")["answer"].fill_null("")
+    assert (len(answers), (answers == "").sum()) == (1000, 400)
+    assert read('a\n\n1\n""\n\n') == {"a": [None, 1, None]}

@@ -44,7 +44,12 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    """Drop the rows in which every text cell is blank."""
+    """Drop the rows in which every text cell is blank.
+
+    In a table of one column such a row is a record with a missing value, and it stays.
+    """
+    if frame.width == 1:
+        return frame
     places = pl.int_range(frame.height, eager=True)
     for place, column in enumerate(frame.iter_columns()):
         cells = column.gather(places) if place else column

@@ -39,6 +39,8 @@ def read_delimited(data: bytes, reading: Reading) -> Cells:
     header = find_header([row for row, _ in top], reading.header_row)
     above = top[header.rows - 1][1] if header.rows else int(bool(hint))
     check_size(data.count(b"\n") - above, len(header.names))
+    if len(header.names) == 1:
+        data = data.rstrip()  # Empty lines are missing values here, except at the end of the file.
     body = _split_quickly(data, separator, above, len(header.names))
     if body is None:
         body = _split_by_row(data, separator, above, len(header.names))
@@ -115,8 +117,9 @@ def _split_quickly(data: bytes, separator: str, above: int, width: int) -> pl.Da
 def _split_by_row(data: bytes, separator: str, above: int, width: int) -> pl.DataFrame:
     def checked() -> Iterator[list[str]]:
         for row, line in _rows(data, separator, strict=True):
-            if line <= above or not "".join(row).strip():
+            if line <= above or (width > 1 and not "".join(row).strip()):
                 continue
+            row = row or [""]
             if len(row) != width:
                 raise InputError(
                     f"the row on line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the "

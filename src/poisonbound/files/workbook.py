@@ -38,9 +38,9 @@ def read_workbook(data: bytes, reading: Reading) -> Cells:
         raise InputError(f"it is a damaged or locked workbook: {error}") from None
     top = grid.head(TOP_ROWS + (reading.header_row or 0)).fill_null("").rows()
     header = find_header(top, reading.header_row)
-    body = without_empty_rows(grid[header.rows :])
+    body = grid[header.rows :]
     names = column_names(header.names, [column.is_null().all() for column in body.iter_columns()])
-    frame = pl.DataFrame({name: body[:, place] for place, name in names.items()})
+    frame = without_empty_rows(pl.DataFrame({name: body[:, n] for n, name in names.items()}))
     return Cells(frame, "", {name for place, name in names.items() if place in native})
 
 
