@@ -2,13 +2,14 @@
 
 import contextlib
 import hashlib
+import pickle
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,6 +36,47 @@ def _cache_folder() -> Path:
 CACHE_FOLDER = _cache_folder()
 
 
+class _CheckedFiles:
+    """numba's cache files, with a checksum on each entry, so that damaged code is never run."""
+
+    def __init__(self, files: Any) -> None:
+        self.files = files
+
+    def save(self, key: object, code: object) -> None:
+        entry = serialize.dumps((key, code))
+        self.files.save(key, (hashlib.sha256(entry).digest(), entry))
+
+    def load(self, key: object) -> object:
+        """The compiled code, or None to have it compiled and saved again."""
+        try:
+            found = self.files.load(key)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            self.flush()
+            return None
+        match found:
+            case (digest, bytes(entry)) if hashlib.sha256(entry).digest() == digest:
+                # Two processes that compile at once can give one file name to different keys.
+                own_key, code = pickle.loads(entry)
+                return code if own_key == key else None
+        return None
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self.files.flush()
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache that can only save time: it heals if damaged, and is bypassed if unwritable."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _CheckedFiles(self._cache_file)
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with contextlib.suppress(Exception):  # Saving also reads the index, which may be damaged.
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point that Python calls. It allocates nothing, and is cached on disk."""
     if numba.config.DISABLE_JIT:
@@ -44,7 +86,7 @@ def kernel(function: Function) -> Function:
     users_locators = numba.config.CACHE_LOCATOR_CLASSES
     numba.config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
     with contextlib.suppress(RuntimeError):  # The folder is not writable: compile each time.
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)  # As enable_caching does with numba's own class.
     numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = users_folder, users_locators
     return cast(Function, dispatcher)
 

@@ -1,0 +1,71 @@
+"""Whatever becomes of the compile cache, the answers stay the same."""
+
+import errno
+import os
+import shutil
+
+import numba
+import pytest
+
+from poisonbound.engine import compiling
+
+pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+
+
+def triple(number):
+    return 3 * number
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiling, "CACHE_FOLDER", tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def is_cached(number=7):
+    """Run `triple` as a new process would, and tell whether its code came from the cache."""
+    function = compiling.kernel(triple)
+    assert function(number) == 3 * number
+    return bool(function.stats.cache_hits)
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "cut short": lambda data: data[: len(data) // 2],
+    "overwritten": lambda data: b"garbage",
+    "one bit flipped": lambda data: data[:-200] + bytes([data[-200] ^ 1]) + data[-199:],
+}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [("nbc", name) for name in DAMAGE] + [("nbi", name) for name in list(DAMAGE)[:3]],
+)
+def test_a_damaged_cache_heals(cache, suffix, damage):
+    assert (is_cached(), is_cached()) == (False, True)
+    [file] = cache.rglob(f"*.{suffix}")
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    assert (is_cached(), is_cached()) == (False, True)
+
+
+def test_code_for_other_types_is_never_run(cache):
+    assert not is_cached(7)
+    assert not is_cached(0.5)
+    for_integers, for_floats = sorted(cache.rglob("*.nbc"))
+    shutil.copy(for_integers, for_floats)
+    assert (is_cached(0.5), is_cached(0.5)) == (False, True)
+
+
+def test_a_folder_that_cannot_be_made_is_bypassed(cache):
+    cache.write_text("a file is in the way")
+    assert (is_cached(), is_cached()) == (False, False)
+
+
+def test_a_full_disk_is_bypassed_even_with_a_damaged_index(cache, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert not is_cached()
+    next(cache.rglob("*.nbi")).write_bytes(b"garbage")
+    monkeypatch.setattr(os, "replace", full)
+    assert (is_cached(), is_cached(0.5)) == (False, False)
