@@ -118,3 +118,20 @@ def test_it_works_in_pipelines_and_filters(wrap):
 def test_a_bad_option_is_refused_at_once(options):
     with pytest.raises(ValueError, match=r"warm_up|window|false-alarms"):
         HypersphereDetector(**options)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.longdouble])
+def test_every_float_type_is_treated_like_float64(kind):
+    values = np.random.default_rng(0).normal(40_000, 500, (60, 2)).astype(kind)
+    narrow, wide = HypersphereDetector(warm_up=30), HypersphereDetector(warm_up=30)
+    for a, b in values:
+        record, same = {"a": a, "b": b}, {"a": float(a), "b": float(b)}
+        assert narrow.score_one(record) == wide.score_one(same)
+        narrow.learn_one(record)
+        wide.learn_one(same)
+    for bad in ("inf", "-inf", "nan"):
+        for method in (narrow.score_one, narrow.learn_one):
+            with pytest.raises(ValueError, match="finite"):
+                method({"a": kind(bad), "b": kind(1)})
+    assert narrow.score_one(record) == wide.score_one(same) > 0

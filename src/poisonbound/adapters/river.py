@@ -1,5 +1,6 @@
 """The hardened detector as a River anomaly detector."""
 
+import math
 from collections import deque
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -113,10 +114,11 @@ class HypersphereDetector(base.AnomalyDetector):
             return None
         try:
             values = [x[key] for key in self._keys]
-            if not sum(map(abs, values)) <= MAX_MAGNITUDE:
+            # Summed as Python floats, since the limit overflows in a narrower type.
+            if not math.fsum(map(abs, values)) <= MAX_MAGNITUDE:
                 return None
             single.record[:] = values
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             return None
         return single
 
