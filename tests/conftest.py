@@ -29,11 +29,13 @@ class Outcome:
 
 @pytest.fixture
 def command(capsys):
-    """Run the command line in this process."""
+    """Run the command line in this process. An internal failure fails the test."""
 
     def call(*arguments):
         status = run([str(argument) for argument in arguments])
-        return Outcome(status, *capsys.readouterr())
+        outcome = Outcome(status, *capsys.readouterr())
+        assert status != 3, outcome.err
+        return outcome
 
     return call
 

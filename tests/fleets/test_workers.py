@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.fleets import fleet
-from poisonbound.auditing import pools
+from poisonbound.auditing import pools, waiting
 from poisonbound.auditing.workers import Workers
+from poisonbound.terms.errors import InputError
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -80,3 +81,27 @@ def test_a_scheduler_that_is_gone_is_named(command, tmp_path, monkeypatch):
     refused = command("audit", tmp_path / "fleet.csv", *OPTIONS, "--scheduler", address)
     assert refused.status == 2
     assert f"no Dask scheduler answers at {address}" in refused.err
+
+
+def test_waiting_for_workers_is_announced_and_ends(command, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv(waiting.TIMEOUT_VARIABLE, "0.1")
+    monkeypatch.setattr(waiting, "SECONDS_BETWEEN_CHECKS", 0.05)
+    fleet(2, 100).write_csv(tmp_path / "fleet.csv")
+    with local_cluster(n_workers=0) as empty:
+        address = empty.scheduler_address
+        refused = command("audit", tmp_path / "fleet.csv", *OPTIONS, "--scheduler", address)
+    assert refused.status == 2
+    assert f"{address} has had no workers for 0.1 seconds" in refused.err
+    assert caplog.text.count("Waiting up to 0.1 seconds for a Dask worker") == 1
+
+
+def test_a_slow_worker_is_waited_for_but_not_one_that_has_left(monkeypatch):
+    monkeypatch.setenv(waiting.TIMEOUT_VARIABLE, "0.1")
+    monkeypatch.setattr(waiting, "SECONDS_BETWEEN_CHECKS", 0.05)
+    with local_cluster(n_workers=1, threads_per_worker=1) as small:
+        small.wait_for_workers(1)
+        answers = Workers(scheduler=small.scheduler_address).map(time.sleep, [0.5, 600])
+        assert next(answers) == (0.5, None)
+        small.sync(small.workers[0].close, timeout=1)
+        with pytest.raises(InputError, match="has had no workers"):
+            next(answers)

@@ -1,16 +1,17 @@
 """Where work runs: in this process, in several, or on a Dask cluster. The answers are the same."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from poisonbound.auditing.pools import Pool, Task, WorkerLostError, cluster, processes, this_process
+from poisonbound.auditing.pools import Pool, Task, WorkerLostError, processes, this_process
+from poisonbound.auditing.waiting import watched_cluster
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import Number, whole
+from poisonbound.terms.standard_error import standard_error
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -65,7 +66,7 @@ class Workers:
 
     def _pool(self, items: int) -> AbstractContextManager[Pool]:
         if self.scheduler is not None:
-            return cluster(self.scheduler)
+            return watched_cluster(self.scheduler)
         jobs = min(self.jobs or 1, items)
         return nullcontext(this_process() if jobs == 1 else processes(jobs))
 
@@ -84,7 +85,12 @@ def _run(
     work: Callable[[Item], Answer], start: int, batch: Sequence[Item]
 ) -> tuple[int, list[Answer]]:
     """Workers share the caller's standard output, so what a probed detector prints is kept off."""
-    with _ONE_AT_A_TIME, one_thread(), redirect_stdout(sys.stderr):
+    with (
+        _ONE_AT_A_TIME,
+        one_thread(),
+        redirect_stderr(standard_error()) as log,
+        redirect_stdout(log),
+    ):
         return start, [work(item) for item in batch]
 
 

@@ -1,14 +1,14 @@
-"""The entry point: it picks a command, and turns bad input into exit status 2."""
+"""The entry point: it picks a command, and turns every failure into an exit status."""
 
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from io import TextIOWrapper
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, Parameter
 
-from poisonbound.cli.output import warn
-from poisonbound.terms.errors import InputError
+from poisonbound.cli.failures import report_failure
+from poisonbound.cli.output import prepare_streams
+from poisonbound.cli.stopping import unwinding_on_signals
 
 # A command's module is imported only when it runs, so that --help stays quick.
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -35,6 +35,7 @@ def _application() -> App:
         # The last of a repeated option wins, so that advice can be added to any command.
         default_parameter=Parameter(negative=(), allow_repeating=True),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for name, (location, summary) in COMMANDS.items():
         app.command(f"poisonbound.cli.{location}", name=name, help=summary)
@@ -45,13 +46,13 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
         return int(_application()(list(arguments), exit_on_error=False, print_error=False) or 0)
-    except (CycloptsError, InputError) as error:
-        warn(f"error: {error}")
-        return 2
+    except BaseException as error:  # Also a panic in Rust, or a probed detector's sys.exit(0).
+        return report_failure(error)
 
 
 def main() -> None:
     """Run the process's command line."""
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    prepare_streams()
+    with unwinding_on_signals():
+        status = run(sys.argv[1:])
+    sys.exit(status)

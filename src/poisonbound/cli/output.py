@@ -1,14 +1,37 @@
 """Standard output carries the answer, and standard error everything else."""
 
+import errno
 import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from io import TextIOWrapper
 
 from poisonbound.report.text import printable
 from poisonbound.terms.errors import InputError
+from poisonbound.terms.standard_error import standard_error
 
 SCHEMA = 1
+
+
+def prepare_streams() -> None:
+    """Make the process's output streams safe to write to, however it was started."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        if getattr(sys, name) is None:
+            # Otherwise the next file to be opened would take the descriptor, and get its text.
+            _discard(descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w", errors="replace", closefd=False))
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stderr = standard_error()
+
+
+def _discard(descriptor: int) -> None:
+    null = os.open(os.devnull, os.O_WRONLY)
+    if null != descriptor:
+        os.dup2(null, descriptor)
+        os.close(null)
+    os.set_inheritable(descriptor, True)
 
 
 def show(lines: Iterable[str]) -> None:
@@ -26,15 +49,22 @@ def _answer(text: str) -> None:
         print(text, flush=True)
     except OSError as error:
         abandon_output()
-        if not isinstance(error, BrokenPipeError):  # A reader may leave once it has enough.
+        if not reader_left(error):
             raise InputError(f"cannot write the answer: {error.strerror}") from None
+
+
+def reader_left(error: OSError) -> bool:
+    """Whether a write failed because the pipe's reader had enough. Windows calls that EINVAL."""
+    return isinstance(error, BrokenPipeError) or (
+        sys.platform == "win32" and error.errno == errno.EINVAL
+    )
 
 
 def abandon_output() -> None:
     """Give up on standard output. Python flushes it at exit, and would fail or wait again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    _discard(sys.stdout.fileno())
 
 
 def warn(message: str) -> None:
     """Print one line on standard error."""
-    print(printable(message), file=sys.stderr)
+    print(printable(message), file=standard_error())

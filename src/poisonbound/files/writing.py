@@ -39,6 +39,23 @@ def refuse_overwrite(
         taken.append((output, "the output"))
 
 
+def refuse_to_replace_model(outputs: Iterable[Path | None]) -> None:
+    """Refuse early what `replacing` would refuse once these outputs, no models, were written."""
+    for output in outputs:
+        if output is not None and os.path.isfile(output) and _is_model(output):  # noqa: PTH113
+            raise _model_in_the_way(output)
+
+
+def _is_model(path: Path) -> bool:
+    from poisonbound.files.model_check import is_model
+
+    return is_model(path)
+
+
+def _model_in_the_way(path: Path) -> InputError:
+    return InputError(f"{path} is a poisonbound model, so it was left alone; choose another name")
+
+
 def _same_file(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
@@ -52,7 +69,7 @@ def replacing(path: Path | str, *, private: bool = False) -> Iterator[BinaryIO]:
 
     After any failure, or a kill, `path` is as it was. A link keeps pointing at the new file, which
     has the old one's owner and permissions. Where there was no file, a `private` one is readable
-    by its owner only. A device or pipe is written to, not replaced.
+    by its owner only. A device or pipe is written to, not replaced. Only a model replaces a model.
     """
     try:
         if Path(path).exists() and not Path(path).is_file():
@@ -78,6 +95,8 @@ def _draft_of(path: Path, *, private: bool) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if old and _is_model(path) and not _is_model(draft):
+            raise _model_in_the_way(path)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
