@@ -1,3 +1,4 @@
+import hashlib
 import json
 import secrets
 import shlex
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 MANIFEST = Path(__file__).with_name("release.csv.manifest.json")
+MANIFEST_2 = Path(__file__).with_name("release-2.csv.manifest.json")
 MIX = "decoys mix answers.csv --column answer --epsilon 1 --mode replace"
 
 
@@ -126,20 +128,54 @@ def test_bad_input_exits_2_and_writes_nothing(run, line, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_the_stored_manifest_still_reads_and_is_what_mix_writes(run):
+def test_a_manifest_of_version_1_still_reads(run):
     Path("release.csv").write_text("answer\n" + "yes\n" * 340 + "no\n" * 740)
     found = run(f"estimate counts release.csv --manifest {MANIFEST} --json").json
     assert found["categories"]["yes"]["estimate"] == pytest.approx(0.3)
+    assert "only the release's size could be checked" in found["input"]["notes"][0]
+
+
+def test_a_manifest_of_version_2_reads_and_is_what_mix_writes(run):
+    Path("release.csv").write_text("answer\n" + "yes\n" * 340 + "no\n" * 740)
+    found = run(f"estimate counts release.csv --manifest {MANIFEST_2} --json").json
+    assert found["categories"]["yes"]["estimate"] == pytest.approx(0.3)
+    assert not found["input"]["notes"]
     run(f"{MIX} --categories no,yes --mode add --delta 1e-6 --out out.csv")
-    stored = json.loads(MANIFEST.read_text())
-    assert json.loads(Path("out.csv.manifest.json").read_text()) == stored | {"rows": 180}
-    assert pl.read_csv("out.csv").columns == ["answer"]
+    header, *published = Path("out.csv").read_text().split()
+    assert header == "answer"
+    # All that the manifest adds to the plan follows from the published rows, so it leaks nothing.
+    places = b"".join(int(answer == "yes").to_bytes(4, "little") for answer in published)
+    own = {"rows": 180, "sha256": hashlib.sha256(places).hexdigest()}
+    written = json.loads(Path("out.csv.manifest.json").read_text())
+    assert written == json.loads(MANIFEST_2.read_text()) | own
+
+
+def test_a_manifest_goes_with_its_own_release_however_that_is_saved(run):
+    run(f"{MIX} --categories yes,no --out one.csv")
+    run(f"{MIX} --categories yes,no --out other.csv --epsilon 3")
+    line = "estimate counts {} --manifest one.csv.manifest.json --json"
+    mismatched = run(line.format("other.csv"))
+    assert (mismatched.status, mismatched.out) == (2, "")
+    assert "other.csv is not the release" in mismatched.err
+    quoted = "".join(f'"{cell}"\r\n' for cell in Path("one.csv").read_text().split())
+    Path("saved.csv").write_bytes(quoted.encode("utf-8-sig"))
+    assert run(line.format("saved.csv")).json == run(line.format("one.csv")).json
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.manifest.json"])
+def test_a_release_never_replaces_a_model(run, name):
+    model = (Path(__file__).parents[1] / "files" / "models" / "format-1-default.npz").read_bytes()
+    Path(name).write_bytes(model)
+    assert "is a poisonbound model" in run(f"{MIX} --categories yes,no --out out.csv").err
+    assert [path.read_bytes() for path in Path().glob("out*")] == [model]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
+        ({"version": 2}, "sha256"),
+        ({"version": 2, "sha256": None}, "sha256"),
         ({"keep": 0.5}, "do not go"),
         ({"decoys": None}, "decoys"),
         ({"categories": [1, 2]}, "text"),

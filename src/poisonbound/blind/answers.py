@@ -34,7 +34,9 @@ class Attacker(Choice):
         implied = cls.ARBITRARY if decoys is None else cls.KNOWN
         named = implied if attacker is None else cls.named(attacker, "--attacker")
         if (named is cls.KNOWN) != (decoys is not None):
-            raise InputError("give --decoys for a known law or --attacker for an unknown one")
+            raise InputError(
+                "give --decoys for a known law or --attacker for an unknown one, not both"
+            )
         return named
 
     def assumption(self, injected: float) -> str:

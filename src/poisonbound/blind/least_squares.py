@@ -17,6 +17,13 @@ _BAND_STEPS = 4097
 _MOST_STEPS = 200
 
 
+class RedundantColumnError(InputError):
+    """A column of the design adds nothing to those before it. The argument is its name."""
+
+    def __str__(self) -> str:
+        return f"column {self.args[0]!r} is constant or follows from the others; leave it out"
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Responses, orthogonal columns, and the map from their coefficients back to the user's.
@@ -49,9 +56,7 @@ class Table:
         idle = np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.linalg.norm(rows, axis=0))
         if idle.size:
             name = names[idle[0]] if names else int(idle[0])
-            raise InputError(
-                f"column {name!r} is constant or follows from the others; leave it out"
-            )
+            raise RedundantColumnError(name)
         size, highest = math.sqrt(len(rows)), rows == rows.max(axis=0)
         two_valued = np.all(highest ^ (rows == rows.min(axis=0)), axis=0)
         return cls(basis * size, responses, np.linalg.inv(triangle) * size, highest.T[two_valued])

@@ -122,10 +122,13 @@ def _family(
         family = Family.ANY if sigma is None and kind is not Attacker.MIMIC else Family.GAUSSIAN
     if sigma is not None:
         positive(sigma, "--sigma")
+    if kind is Attacker.ARBITRARY and (family is Family.GAUSSIAN or sigma is not None):
+        raise InputError(
+            "against an arbitrary attacker, a Gaussian's mean is best estimated by its median; "
+            "leave out --family and --sigma, and estimate the median"
+        )
     if sigma is not None and family is not Family.GAUSSIAN:
         raise InputError("--sigma goes with --family gaussian")
-    if family is Family.GAUSSIAN and kind is Attacker.ARBITRARY:
-        raise InputError("against an arbitrary attacker, estimate a Gaussian's mean by its median")
     if family is Family.BERNOULLI and not (ones and (coin or decoys is None)):
         raise InputError("--family bernoulli needs values of 0 and 1, and decoys of that kind")
     return family

@@ -82,10 +82,12 @@ def estimate_regression(
     genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
     level = proportion(level, "--level")
     table = Table.of(design, checked(responses, value_range), names)
-    if family not in (None, "gaussian") or (family and kind is Attacker.ARBITRARY):
-        raise InputError("a regression's --family is gaussian, and goes with --decoys or a mimic")
+    if family and kind is Attacker.ARBITRARY:
+        raise InputError("--family tells nothing against an arbitrary attacker; leave it out")
+    if family not in (None, "gaussian"):
+        raise InputError("a regression's --family can only be gaussian; give that, or leave it out")
     if minimax and kind is not Attacker.ARBITRARY:
-        raise InputError("a regression's --minimax goes with neither --decoys nor --attacker")
+        raise InputError("a regression's --minimax is for an arbitrary attacker; leave it out")
     if minimax:
         return _by_least_deviations(table, genuine, value_range, level)
     if decoys is not None:
@@ -95,8 +97,8 @@ def estimate_regression(
         return _among_mimics(table, genuine, value_range, level)
     if value_range is None:
         raise InputError(
-            "one injected response can move a fit anywhere; give --range LOW HIGH or --decoys"
-            + (" (a mimic with half the records is as strong)" if attacker else "")
+            "one injected response can move a fit anywhere; give --range LOW HIGH"
+            + (" (a mimic with half the records is as strong)" if attacker else " or --decoys")
         )
     return _against_anyone(table, genuine, value_range, level)
 

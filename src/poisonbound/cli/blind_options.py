@@ -9,7 +9,8 @@ from cyclopts import Group, Parameter
 
 from poisonbound.blind.answers import Attacker, ordered_pair
 from poisonbound.blind.laws import Categorical, Gaussian, Law, Uniform, bernoulli
-from poisonbound.cli.arguments import split_values
+from poisonbound.cli.arguments import Names, split_values
+from poisonbound.cli.reading import ReadingOptions
 from poisonbound.features.feature import category_key
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import exact, proportion, whole
@@ -17,8 +18,21 @@ from poisonbound.terms.numbers import exact, proportion, whole
 Pair = Annotated[tuple[str, str] | None, Parameter(allow_leading_hyphen=True)]
 Range = Annotated[tuple[str, str] | None, Parameter(name="--range", allow_leading_hyphen=True)]
 
-_LAWS = "uniform, uniform:LOW:HIGH, normal:MEAN:SD, bernoulli:P or categorical:P1:P2:…"
+_LAWS = "uniform, uniform:LOW:HIGH, normal:MEAN:SD or bernoulli:P"
 _YES = ("1", "true", "yes", "y")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(ReadingOptions):
+    """How a file is written, and which of its series to use."""
+
+    series: Annotated[
+        Names,
+        Parameter(
+            metavar="NAME",
+            help="A series of a Prometheus reply to use, or all to pool them. Repeatable.",
+        ),
+    ] = ()
 
 
 @Parameter(name="*", group=Group("The injection"))
@@ -64,7 +78,10 @@ class InjectionOptions:
             case ("bernoulli", [chance]):
                 return bernoulli(chance)
             case ("categorical", _):
-                raise InputError("categorical decoys go with categories; use estimate counts")
+                raise InputError(
+                    "categorical decoys go with categories; for numbers, give --decoys "
+                    "uniform:LOW:HIGH or normal:MEAN:SD"
+                )
         raise InputError(f"unknown --decoys {self.decoys!r}; choose from {_LAWS}")
 
     def category_law(self, cells: int, names: Sequence[str] = ("0", "1")) -> Categorical | None:

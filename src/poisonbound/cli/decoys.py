@@ -7,11 +7,15 @@ from cyclopts import App
 
 from poisonbound import blind
 from poisonbound.cli.arguments import Signed
-from poisonbound.cli.blind_options import Range, count, interval
+from poisonbound.cli.blind_options import Range, TableOptions, count, interval
 from poisonbound.cli.output import show, show_json
-from poisonbound.cli.reading import ReadingOptions
-from poisonbound.files.manifest import Manifest
-from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
+from poisonbound.files.manifest import Manifest, release_digest
+from poisonbound.files.writing import (
+    refuse_overwrite,
+    refuse_to_replace_model,
+    replacing,
+    write_csv,
+)
 from poisonbound.report import decoys as report
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_DESIGN_CELLS, MAX_RECORDS, MAX_SHARES
@@ -92,7 +96,7 @@ def mix(
     categories: Signed = None,
     bins: Signed = None,
     json: bool = False,
-    reading: ReadingOptions = ReadingOptions(),
+    reading: TableOptions = TableOptions(),
 ) -> None:
     """Write one column, mixed with secret decoys and shuffled, and a manifest for estimate counts.
 
@@ -122,21 +126,31 @@ def mix(
     import polars as pl
 
     from poisonbound.cli.blind_columns import read_places
+    from poisonbound.cli.blind_table import InputTable
 
     beside = Path(f"{out}.manifest.json")
     refuse_overwrite([out, beside], [file])
-    names, cells = read_places(file, column, categories, bins, reading.reading())
+    refuse_to_replace_model([out, beside])
+    table = InputTable.read(file, reading, [column])
+    names, cells = read_places(table, column, categories, bins)
     if (empty := np.flatnonzero(cells < 0)).size:
         raise InputError(
             f"{file}: row {empty[0] + 1} of column {column!r} is empty, and leaving rows out would "
-            "show how many are; fill them with a category of their own"
+            "show how many are; fill them with "
+            + (
+                "a category of their own, and add it to --categories"
+                if categories
+                else "a value that has a bin of its own in --bins"
+            )
         )
     release = blind.mix(cells, _plan(len(names), epsilon, mode, delta))
-    manifest = Manifest(column, names, len(release.cells), release.plan)
+    manifest = Manifest(
+        column, names, len(release.cells), release.plan, release_digest(release.cells)
+    )
     with replacing(beside) as manifest_file:
         manifest_file.write(manifest.encoded())
         write_csv(out, [pl.Series(column, names).gather(release.cells).to_frame()])
-    _print(report.mixed(release.plan, manifest.rows, out, beside), json)
+    _print(report.mixed(release.plan, manifest.rows, out, beside, table.cells.notes), json)
 
 
 @app.command

@@ -1,5 +1,6 @@
 """``poisonbound estimate``."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,12 @@ from cyclopts import App
 
 from poisonbound import blind
 from poisonbound.blind.answers import Attacker
+from poisonbound.blind.least_squares import RedundantColumnError
 from poisonbound.cli import blind_columns as columns
 from poisonbound.cli.arguments import Names, Signed
-from poisonbound.cli.blind_options import InjectionOptions, Pair, Range, interval
+from poisonbound.cli.blind_options import InjectionOptions, Pair, Range, TableOptions, interval
+from poisonbound.cli.blind_table import InputTable
 from poisonbound.cli.output import show, show_json, warn
-from poisonbound.cli.reading import ReadingOptions
 from poisonbound.features.roles import Roles
 from poisonbound.files.manifest import read_manifest
 from poisonbound.report.estimates import answer_document, answer_lines, estimate_document
@@ -37,7 +39,7 @@ def mean(
     minimax: bool = False,
     json: bool = False,
     injection: InjectionOptions = InjectionOptions(),
-    reading: ReadingOptions = ReadingOptions(),
+    reading: TableOptions = TableOptions(),
 ) -> None:
     """Estimate the mean of the genuine records.
 
@@ -64,7 +66,7 @@ def mean(
     """
     injected, ends = injection.share(), interval(value_range, "--range")
     chance = proportion(level, "--level")
-    values, rows = columns.read_values(file, column, reading.reading())
+    values, rows = columns.read_values(InputTable.read(file, reading), column)
     coin = injection.decoys == "uniform" and ends is None and np.isin(values, (0, 1)).all()
     decoys = blind.bernoulli(0.5) if coin else injection.number_law(ends)
     answer = blind.estimate_mean(
@@ -92,7 +94,7 @@ def median(
     level: str = "0.95",
     json: bool = False,
     injection: InjectionOptions = InjectionOptions(),
-    reading: ReadingOptions = ReadingOptions(),
+    reading: TableOptions = TableOptions(),
 ) -> None:
     """Estimate the median of the genuine records, whatever their law.
 
@@ -111,7 +113,7 @@ def median(
     """
     injected, ends = injection.share(), interval(value_range, "--range")
     decoys, chance = injection.number_law(ends), proportion(level, "--level")
-    values, rows = columns.read_values(file, column, reading.reading())
+    values, rows = columns.read_values(InputTable.read(file, reading), column)
     answer = blind.estimate_median(
         values, injected, decoys=decoys, attacker=injection.attacker, value_range=ends, level=chance
     )
@@ -131,7 +133,7 @@ def counts(
     minimax: bool = False,
     json: bool = False,
     injection: InjectionOptions = InjectionOptions(),
-    reading: ReadingOptions = ReadingOptions(),
+    reading: TableOptions = TableOptions(),
 ) -> None:
     """Estimate each category's share of the genuine records.
 
@@ -157,14 +159,18 @@ def counts(
     chance = proportion(level, "--level")
     if manifest is not None:
         if injection != InjectionOptions() or categories or bins or minimax:
-            raise InputError("--manifest settles the injection and the categories; leave those out")
+            raise InputError(
+                "--manifest settles the injection, the categories and the estimator; leave out "
+                "--injected, --decoys, --attacker, --categories, --bins and --minimax"
+            )
         _count_release(file, manifest, column, chance, reading, json)
         return
     injected = injection.share()
     if column is None:
         raise InputError("give --column")
-    names, cells = columns.read_places(file, column, categories, bins, reading.reading())
-    rows = columns.skip(cells < 0, file, column)
+    table = InputTable.read(file, reading, [column])
+    names, cells = columns.read_places(table, column, categories, bins)
+    rows = columns.skip(cells < 0, table, column)
     answer = blind.estimate_shares(
         np.bincount(cells + 1, minlength=len(names) + 1)[1:],
         injected,
@@ -178,7 +184,7 @@ def counts(
 
 
 def _count_release(
-    file: Path, path: Path, column: str | None, level: float, reading: ReadingOptions, json: bool
+    file: Path, path: Path, column: str | None, level: float, reading: TableOptions, json: bool
 ) -> None:
     manifest = read_manifest(path)
     # A release's layout is known, and its categories may look like separators or headers.
@@ -186,16 +192,14 @@ def _count_release(
         reading, separator=reading.separator or ",", header_row=reading.header_row or "1"
     )
     names = manifest.categories
-    cells = columns.read_categories(file, column or manifest.column, names, reading.reading())
-    tally = np.bincount(cells[cells >= 0], minlength=len(names))
-    if tally.sum() != manifest.rows:
-        raise InputError(
-            f"{file} has {tally.sum():,} values, but {path} describes a release of "
-            f"{manifest.rows:,}; give the whole release with its own manifest"
-        )
+    table = InputTable.read(file, reading)
+    cells = columns.read_categories(table, column or manifest.column, names)
+    cells = cells[cells >= 0]
+    rows = columns.Rows(len(cells), notes=manifest.check(cells, file, path))
+    tally = np.bincount(cells, minlength=len(names))
     answer = blind.estimate_release(tally, manifest.plan, level=level, names=names)
     known = InjectionOptions(decoys="uniform")
-    _report(answer, "category", names, columns.Rows(manifest.rows), known, json, "categories")
+    _report(answer, "category", names, rows, known, json, "categories")
 
 
 @app.command
@@ -213,7 +217,7 @@ def regression(
     number: Names = (),
     json: bool = False,
     injection: InjectionOptions = InjectionOptions(),
-    reading: ReadingOptions = ReadingOptions(),
+    reading: TableOptions = TableOptions(),
 ) -> None:
     """Fit a linear model on the other columns, where some responses were injected.
 
@@ -243,19 +247,24 @@ def regression(
     injected, ends = injection.share(), interval(value_range, "--range")
     decoys, chance = injection.number_law(ends), proportion(level, "--level")
     roles = Roles(ignore=ignore, categorical=categorical, number=number)
-    data = columns.read_regressors(file, response, roles, reading.reading())
-    answer = blind.estimate_regression(
-        data.design,
-        data.responses,
-        injected,
-        decoys=decoys,
-        attacker=injection.attacker,
-        value_range=ends,
-        family=family,
-        level=chance,
-        minimax=minimax,
-        names=data.names,
-    )
+    table = InputTable.read(file, reading, roles.options())
+    data = columns.read_regressors(table, response, roles)
+    try:
+        answer = blind.estimate_regression(
+            data.design,
+            data.responses,
+            injected,
+            decoys=decoys,
+            attacker=injection.attacker,
+            value_range=ends,
+            family=family,
+            level=chance,
+            minimax=minimax,
+            names=data.names,
+        )
+    except RedundantColumnError as error:
+        source = data.sources[error.args[0]]
+        raise InputError(f"{error} with {shlex.quote(f'--ignore={source}')}") from None
     _report(
         answer, "coefficient", data.names, data.rows, injection, json, "coefficients", data.kinds
     )

@@ -17,7 +17,7 @@ from poisonbound.terms.release import Mode, Plan
 _CONDITIONS = (
     "decoys are uniform, independent and secret, and nothing tells them from genuine records",
     "the categories were chosen without looking at the data, and nothing else is released",
-    "each person has one record, and their number is public; a blank line is no record",
+    "each person has one record, and their number is public",
     "there is one release: over several, ε and δ add up",
 )
 _MOST_ROWS = 20
@@ -41,14 +41,16 @@ def planned(plan: Plan, error: float | None) -> Report:
     return Report(document, [*lines, "", *assumed(_CONDITIONS)])
 
 
-def mixed(plan: Plan, rows: int, out: Path, manifest: Path) -> Report:
+def mixed(plan: Plan, rows: int, out: Path, manifest: Path, notes: tuple[str, ...]) -> Report:
     """What was written, and how to read it."""
     command = shlex.join(
         ["poisonbound", "estimate", "counts", str(out), "--manifest", str(manifest)]
     )
     lines = [f"Wrote {rows:,} shuffled rows to {out}.", *paragraph(_promise(plan))]
+    lines += [line for note in notes for line in paragraph(note)]
     return Report(
-        _plan_document(plan) | {"rows": rows, "out": str(out), "manifest": str(manifest)},
+        _plan_document(plan)
+        | {"rows": rows, "out": str(out), "manifest": str(manifest), "notes": notes},
         [*lines, f"To read it: {command}", "", *assumed(_CONDITIONS)],
     )
 
