@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,15 @@ WAYS = {
     "no last newline": lambda frame: frame.write_csv().rstrip().encode(),
     "gzip": lambda frame: gzip.compress(frame.write_csv().encode()),
     "json lines": lambda frame: frame.write_ndjson().encode(),
+    "json array": lambda frame: frame.write_json().encode(),
+    "indented json": lambda frame: json.dumps(frame.to_dicts(), indent=2).encode("utf-16"),
+    "gzipped json": lambda frame: gzip.compress(frame.write_json().encode()),
+    "gzipped parquet": lambda frame: gzip.compress(written(frame.write_parquet)),
+    "gzipped excel": lambda frame: gzip.compress(written(frame.write_excel)),
+    "separator after each row": lambda frame: (
+        frame.write_csv().replace("\n", ",\n").replace(",\n", "\n", 1).encode()
+    ),
+    "separator after the header": lambda frame: frame.write_csv().replace("\n", ",\n", 1).encode(),
     "parquet": lambda frame: written(frame.write_parquet),
     "excel": lambda frame: written(frame.write_excel),
 }

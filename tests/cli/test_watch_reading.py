@@ -38,7 +38,8 @@ def test_every_way_of_saving_a_table_gives_the_detectors_own_answers(way, watch)
     records = table(300, seed=1)
     fitted = hardened(table()).fitted
     distances = fitted.sphere.offer(fitted.encoding.encode(records)).tolist()
-    assert answers(watch(WAYS[way](records[:, ::-1]))) == [
+    options = ("--decimal", ",") if way in ("german", "sep line", "title") else ()
+    assert answers(watch(WAYS[way](records[:, ::-1]), *options)) == [
         {"row": row, "distance": distance, "accepted": distance <= 1}
         for row, distance in enumerate(distances, 1)
     ]
@@ -105,14 +106,14 @@ def test_a_stray_byte_spoils_only_its_own_record(watch):
 
 def test_a_number_with_two_readings_names_the_option(watch):
     data = "cpu;größe;site\n40;1.200;Köln\n"
-    assert "--decimal" in answers(watch(data))[0]["error"]
+    assert "--decimal" in json.loads(watch(data).out)["error"]
     assert answers(watch(data, "--decimal", ",")) == answers(watch(data.replace("1.2", "12")))
 
 
 def test_one_column_with_decimal_commas(watch):
     rows = pl.DataFrame({"x": [1.0, 2.0]})
     expected = answers(watch("x\n1.5\n2.25\n", fitted_on=rows))
-    assert answers(watch("x\n1,5\n2,25\n", fitted_on=rows)) == expected
+    assert answers(watch("x\n1,5\n2,25\n", "--decimal", ",", fitted_on=rows)) == expected
     headless = "--header-row", "0", "--decimal", ","
     assert answers(watch("1,5\n2,25\n", *headless, fitted_on=rows)) == expected
 
@@ -145,8 +146,23 @@ def test_a_model_fitted_on_an_array_takes_columns_in_order(watch):
     assert answers(watch("a,b\n2,20\n", fitted_on=rows))[0]["distance"] == 0
 
 
-def test_no_records_are_no_error(watch):
-    assert answers(watch("")) == answers(watch("cpu,größe,site\n")) == []
+def test_a_header_without_records_is_no_error(watch):
+    assert answers(watch("cpu,größe,site\n")) == []
+
+
+@pytest.mark.parametrize(
+    ("data", "answered", "cause"),
+    [
+        ("", 0, "it is empty"),
+        ("\n \n", 0, "it is empty"),
+        ("cpu,größe,site\nx,1,a\n1,2\n", 2, "In row 1 of 2, column 'cpu'"),
+        ('{"y": 1}\n{"y": 2}\n', 2, "no record could be read"),
+    ],
+)
+def test_a_stream_in_which_nothing_can_be_read_fails(data, answered, cause, watch):
+    outcome = watch(data)
+    assert (outcome.status, len(outcome.out.splitlines())) == (2, answered)
+    assert cause in outcome.err
 
 
 @settings(max_examples=25)
@@ -158,9 +174,9 @@ def test_no_records_are_no_error(watch):
 )
 def test_rows_are_split_alike_wherever_the_batches_end(rows, size):
     frame = pl.DataFrame(rows, schema=["a", "b"], orient="row")
-    lines = frame.write_csv(include_header=False).split("\n")
+    lines = frame.with_row_index().write_csv(include_header=False).split("\n")
     batches = (lines[start : start + size] for start in range(0, len(lines), size))
-    splits = list(split_rows(batches, ",", 2, {"a": 0, "b": 1}))
+    splits = list(split_rows(batches, ",", "nab", {"a": 1, "b": 2}))
     assert pl.concat(split.cells.frame for split in splits).equals(frame)
     assert not any(split.errors for split in splits)
 
@@ -206,7 +222,7 @@ def test_an_exported_attack_beats_the_plain_detector_and_not_the_hardened(comman
 
 
 def test_spaces_are_kept_only_inside_quotes():
-    splits = split_rows(iter([[" a, b"], ['" a", " b"']]), ",", 2, {"a": 0, "b": 1})
+    splits = split_rows(iter([[" a, b"], ['" a", " b"']]), ",", "ab", {"a": 0, "b": 1})
     assert pl.concat(split.cells.frame for split in splits).rows() == [("a", "b"), (" a", " b")]
 
 

@@ -137,7 +137,7 @@ def test_tables_that_are_easily_misread(read, content, table):
         ("a,a\n1,2\n", "more than one column is named 'a'"),
         ('a,b\n"1,810",x\n239,y\n', "--decimal"),
         ("a;b\n1,5;0.25\n2,5;1\n", "row 1 of column 'b'.*decimal mark"),
-        ("a,b\n45%,x\n50%,y\n", "row 1 of column 'a'"),
+        ("a,b\n45%,x\n50 ms,y\n", "row 2 of column 'a'.*unit is '%'"),
         ('a,b\n1,"x\n2,y\n', "unclosed quote"),
         ("a,b\n" + "1,2\n" * 300 + "3,4,\n", "line 302 has 3 cells"),
         ('a,b\n1,"x,y"\n2\n3,z\n4,z\n', "line 3 has 1 cell "),

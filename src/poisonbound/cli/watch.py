@@ -41,7 +41,7 @@ def watch(
     model
         A file that fit wrote. It is updated.
     file
-        A table, or - for CSV or JSON Lines on standard input.
+        A table in any format, or - for standard input.
     ignore
         A column to let pass, though the model has never seen it. Repeatable.
     save_every
@@ -107,15 +107,20 @@ def _answer(batches: Iterable["Batch"], saver: _Saver, stopping: Stopping) -> No
     from poisonbound.auditing.watching import Watcher
     from poisonbound.report.watching import record_lines
 
-    watcher, row = Watcher(saver.detector), 1
+    watcher, row, read, first_error = Watcher(saver.detector), 1, 0, None
     for batch in batches:
+        for note in batch.notes:
+            warn(note)
         if len(batch.readable):
             distances, notices = watcher.offer(batch.vectors)
             saver.unsaved |= bool(len(distances))
             stopping.write(record_lines(row, batch.readable, distances, batch.errors))
             for place, notice in notices:
                 warn(f"row {row + batch.readable.nonzero()[0][place]}: {notice}")
-            row += len(batch.readable)
+            row, read = row + len(batch.readable), read + len(distances)
+            first_error = first_error or batch.errors.get(0)
         if stopping.asked:
-            return
+            break
         saver.save_if_due()
+    if first_error and not read:
+        raise InputError(f"no record could be read. In row 1 of {row - 1:,}, {first_error}")

@@ -62,11 +62,16 @@ class Encoding:
             return _fit_array(as_matrix(rows).shape[1], roles)
         from poisonbound.features.frames import as_frame
         from poisonbound.features.kinds import column_kinds, fit_features
+        from poisonbound.features.vectors import typed
 
         table = as_frame(rows)
         kinds = column_kinds(table, roles)
         left_out = tuple(name for name in table.columns if name not in kinds.features)
-        return Encoding(fit_features(table, kinds, roles), left_out)
+        features = fit_features(table, kinds, roles)
+        for feature in features:
+            if feature.unit:
+                typed(table[feature.name], "number")  # This refuses a cell in any other unit.
+        return Encoding(features, left_out)
 
     @cached_property
     def width(self) -> int:
@@ -103,6 +108,10 @@ class Encoding:
         """Whether a record and its vector are the same thing."""
         return all(feature.kind == "number" for feature in self.features)
 
+    @cached_property
+    def _plain_numbers(self) -> bool:
+        return self.all_numbers and not any(feature.unit for feature in self.features)
+
     @property
     def roles(self) -> Roles:
         """The roles under which a table with these features is fitted to the same kinds."""
@@ -119,7 +128,7 @@ class Encoding:
 
         An array of `width` columns is taken as already encoded, and only its shape is checked.
         """
-        if not is_table(rows) and (self.all_numbers or _is_encoded(rows, self.width)):
+        if not is_table(rows) and (self._plain_numbers or _is_encoded(rows, self.width)):
             return as_matrix(rows, self.width)
         from poisonbound.features.vectors import to_vectors
 
@@ -131,13 +140,16 @@ class Encoding:
         from poisonbound.features.vectors import complete
 
         table = as_frame(rows) if is_table(rows) else frame_of_cells(rows, self.names)
-        return complete(table.rename(self.match(table.columns)), self.features)
+        renamed = self.match(table.columns)
+        return complete(table.rename(renamed) if renamed else table, self.features)
 
     def encode_record(self, record: Any) -> Vector:
         """One record: its values in order (as text too), a mapping, or a table of one row."""
         if not self.all_numbers and _is_encoded(record, self.width):
             return self._checked(record)
         cells = self._cells(record)
+        if is_table(record):
+            return self.encode(record).ravel()
         return np.concatenate([coordinates(each, cells[each.name]) for each in self.features])
 
     def _checked(self, values: Any) -> Vector:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 from unicodedata import normalize
@@ -15,6 +15,8 @@ class Feature:
     """A number (one coordinate), a category (one-hot) or a text (hashed).
 
     A category has one more coordinate than `categories`, for any value not among them.
+    A number may have a `unit`. `decimal` is the decimal mark of the file that it was fitted on,
+    if that file showed one.
     """
 
     name: str
@@ -23,6 +25,8 @@ class Feature:
     integer: bool = False
     low: float = -math.inf
     high: float = math.inf
+    unit: str = ""
+    decimal: str | None = field(default=None, compare=False)
 
     @property
     def width(self) -> int:
@@ -54,7 +58,7 @@ class Feature:
 
     @staticmethod
     def from_json(document: Mapping[str, Any]) -> "Feature":
-        """The inverse of `to_json`."""
+        """The inverse of `to_json`. A model of format 1 has no unit and no decimal mark."""
         low, high = document["low"], document["high"]
         return Feature(
             document["name"],
@@ -63,6 +67,8 @@ class Feature:
             document["integer"],
             -math.inf if low is None else low,
             math.inf if high is None else high,
+            document.get("unit", ""),
+            document.get("decimal"),
         )
 
     @cached_property

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from poisonbound.features.quoting import listed
+from poisonbound.features.units import SECONDS, duration_text, in_seconds
 from poisonbound.terms.errors import InputError
 
 
@@ -38,6 +40,10 @@ def _series(column: Any) -> pl.Series:
         if column.dtype.time_zone:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return pl.Series(column.to_numpy().astype("datetime64[us]"))
+    if column.dtype == narwhals.Duration:
+        durations = column.to_numpy()
+        finest = "ns" if column.dtype.time_unit == "ns" else "us"
+        return pl.Series(durations.astype(f"timedelta64[{finest}]"))
     cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
     text = [None if missing else cell_text(cell) for cell, missing in cells]
     categorical = column.dtype in (narwhals.Categorical, narwhals.Enum)
@@ -57,12 +63,16 @@ def frame_of_cells(rows: Any, names: Sequence[str]) -> pl.DataFrame:
 
 
 def cell_text(cell: object) -> str:
-    """A cell as text. Whole numbers lose their ``.0``."""
+    """A cell as text. Whole numbers lose their ``.0``, and a duration is in seconds."""
+    if isinstance(cell, timedelta | np.timedelta64):
+        return duration_text(cell)
     return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """A column of any plain type as text, as a CSV file would hold it."""
+    if column.dtype == pl.Duration:
+        return as_text(in_seconds(column)) + f" {SECONDS}"
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     try:

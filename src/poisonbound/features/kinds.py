@@ -1,14 +1,15 @@
 """Which columns are features, and of what kind. Nothing doubtful becomes one unasked."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from poisonbound.features.feature import Feature, category_key
 from poisonbound.features.frames import as_text, group_names
-from poisonbound.features.numerals import holds_numbers
+from poisonbound.features.notation import Notation, notation_of
+from poisonbound.features.numerals import column_unit, holds_numbers
 from poisonbound.features.quoting import listed
 from poisonbound.features.roles import Roles
 from poisonbound.features.times import looks_like_times
@@ -33,10 +34,11 @@ _ENOUGH_ROWS = 20
 
 @dataclass(frozen=True)
 class Kinds:
-    """Each column's kind, and why some were left out."""
+    """Each column's kind, why some were left out, and how the number columns were written."""
 
     of: dict[str, str]
     notes: tuple[str, ...]
+    notations: dict[str, Notation] = field(default_factory=dict)
 
     @property
     def features(self) -> list[str]:
@@ -56,18 +58,24 @@ def column_kinds(table: pl.DataFrame, roles: Roles) -> Kinds:
         if option := options.get(column.name):
             kinds[column.name] = _KIND_OF_OPTION.get(option, option)
             continue
-        kind = "number" if column.dtype.is_numeric() or _numbers_as_text(column) else "category"
+        kind = "number" if _is_measured(column) else "category"
         if doubt := _doubt(column, kind, groups):
             notes.append(f"Column {column.name!r} is left out: {doubt}.")
         kinds[column.name] = "ignored" if doubt else kind
-    found = Kinds(kinds, tuple(notes))
+    notations = {name: notation_of(table, name) for name in kinds if kinds[name] == "number"}
+    found = Kinds(kinds, tuple(notes), notations)
     if not found.features:
         raise InputError(" ".join(["no column is left as a feature.", *notes]).removesuffix("."))
     return found
 
 
-def _numbers_as_text(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Null) and holds_numbers(as_text(column))
+def _is_measured(column: pl.Series) -> bool:
+    """A column that the caller stores as categories stays one, unless its values have a unit."""
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return bool(column_unit(as_text(column))) and holds_numbers(as_text(column))
+    if column.dtype in (pl.String, pl.Null):
+        return holds_numbers(as_text(column))
+    return column.dtype.is_numeric() or column.dtype == pl.Duration
 
 
 def suspect_name(name: str) -> str | None:
@@ -82,7 +90,8 @@ def _doubt(column: pl.Series, kind: str, groups: pl.Series | None) -> str | None
     suspect = suspect_name(column.name)
     if suspect == "label":
         return f"it is named like a label; give it to --label, or to {keep} to make it a feature"
-    if suspect == "time" or column.dtype.is_temporal() or looks_like_times(column):
+    is_moment = column.dtype.is_temporal() and column.dtype != pl.Duration
+    if suspect == "time" or is_moment or looks_like_times(column):
         return f"it looks like timestamps; give it to --time, or to {keep} to make it a feature"
     if suspect == "identifier":
         return f"it is named like a row number or identifier; {keep} makes it a feature"
@@ -117,15 +126,16 @@ def _counts_in_each(column: pl.Series, groups: pl.Series | None) -> bool:
 
 def fit_features(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> tuple[Feature, ...]:
     """Describe each feature column. Categories are those that these rows hold."""
-    return tuple(_feature(table[name], kinds.of[name], roles) for name in kinds.features)
+    return tuple(_feature(table[name], kinds, roles) for name in kinds.features)
 
 
-def _feature(column: pl.Series, kind: str, roles: Roles) -> Feature:
-    name = column.name
+def _feature(column: pl.Series, kinds: Kinds, roles: Roles) -> Feature:
+    name, kind = column.name, kinds.of[column.name]
     if kind == "text":
         return Feature(name, "text")
     if kind == "number":
-        return Feature(name, "number", (), name in roles.integer, *roles.limits(name))
+        notation = kinds.notations.get(name, Notation())
+        return Feature(name, "number", (), name in roles.integer, *roles.limits(name), *notation)
     values = as_text(column).drop_nulls().unique(maintain_order=True)
     if len(values) > MAX_CATEGORIES:
         raise InputError(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from poisonbound.features.quoting import quoted
+from poisonbound.features.units import SPELLED_DURATION, commonest, split_units, without_unit
 from poisonbound.terms.arrays import Counts
 from poisonbound.terms.errors import InputError
 
@@ -30,9 +31,6 @@ _MATCH = {mark: re.compile(spelling).match for mark, spelling in _SPELLING.items
 _PLAIN = {
     mark: {mark: ".", "−": "-"} | dict.fromkeys(_OTHER[mark] + _SPACES, "") for mark in _OTHER
 }
-_WITH_UNIT = r"^[-+]?(?:[$€£] ?-?[0-9][0-9.,]*|[0-9][0-9.,]*\s?(?:[%$€£]|[mµn]?s|[kKMG]i?B))$"
-
-
 _ADDRESS = r"^(?:(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])\.){3}(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])$"
 
 
@@ -72,35 +70,74 @@ def read_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
 
 
 def holds_numbers(cells: pl.Series) -> bool:
-    """Whether half or more of the filled cells are numbers, judged on an even sample."""
-    filled = cells.drop_nulls()
-    sample = filled.gather_every(len(filled) // _SAMPLE + 1).str.strip_chars()
-    if (missing := _is_missing(sample)).all():
+    """Whether half or more of the filled cells are numbers, with or without a unit."""
+    sample = even_sample(cells)
+    if _mostly_plain(sample):
+        return True
+    if (missing := is_missing(sample)).all():
         return not sample.str.to_lowercase().is_in(["-", "?", "none"]).any()
     sample = sample.filter(~missing)
-    spelled = sample.str.contains(_SPELLING["."]) | sample.str.contains(_SPELLING[","])
-    spelled &= ~sample.str.contains(_ADDRESS)
-    return 2 * int((spelled | sample.str.contains(_WITH_UNIT)).sum()) >= len(sample)
+    measured = are_numbers(sample) | sample.str.contains(SPELLED_DURATION)
+    return 2 * int(measured.sum()) >= len(sample)
+
+
+def are_numbers(cells: pl.Series) -> pl.Series:
+    """Which cells are numbers under either decimal mark, with or without a unit.
+
+    Several words count as a unit only if half of the cells share them, unlike ``12 Main Street``.
+    """
+    numbers, units = split_units(cells)
+    is_shared = units == commonest(units)
+    has_unit = ~units.str.contains(" ") | (is_shared & (2 * is_shared.sum() >= len(cells)))
+    bare = numbers.zip_with(has_unit.fill_null(False), cells)
+    spelled = bare.str.contains(_SPELLING["."]) | bare.str.contains(_SPELLING[","])
+    return spelled & ~bare.str.contains(_ADDRESS)
+
+
+def column_unit(cells: pl.Series) -> str:
+    """The unit that most of a text column's numbers have. It is empty for plain numbers."""
+    sample = even_sample(cells)
+    return "" if _mostly_plain(sample) else commonest(split_units(sample)[1])
 
 
 def number_column(
-    cells: pl.Series, decimal: str = ".", rows: Counts | None = None, *, guessed: bool = False
+    cells: pl.Series,
+    decimal: str = ".",
+    rows: Counts | None = None,
+    *,
+    unit: str = "",
+    guessed: bool = False,
 ) -> pl.Series:
     """A text column as numbers. The first cell that is neither a number nor missing is refused.
 
-    `rows` numbers the cells in messages. `guessed` says that nobody asked for numbers here.
+    A cell may have `unit`, and no other. `rows` numbers the cells in messages. `guessed` says
+    that nobody asked for numbers here.
     """
-    values = read_numbers(cells, decimal)
-    if (place := _first_dirty(cells, values)) is None:
+    bare = without_unit(cells, unit)
+    values = read_numbers(bare, decimal)
+    if (place := _first_dirty(bare, values)) is None:
         return values
-    cause = "which is not a number; correct the cell"
-    if is_numeral(cells[place]):
-        cause = f"but the decimal mark is taken to be {decimal!r}; correct the cell or --decimal"
-    elif guessed:
+    cause = why_no_numbers(cells.slice(place, 1), decimal, unit)[0] + "; correct the cell"
+    if guessed:
         cause += ", or name the column in --categorical or --ignore"
         cause += " (or give --header-row, if this is no data row)" if place == 0 else ""
-    row = place + 1 if rows is None else rows[place]
-    raise InputError(f"row {row} of column {cells.name!r} holds {quoted(cells[place])}, {cause}")
+    raise InputError(f"{cell_at(cells, place, rows)}, {cause}")
+
+
+def why_no_numbers(cells: pl.Series, decimal: str, unit: str) -> list[str]:
+    """Why each of these cells cannot be read in a column with this decimal mark and unit."""
+    other_mark = f"but the decimal mark is {decimal!r} (--decimal sets it)"
+    return [
+        (other_mark if own in ("", unit) else other_unit(unit))
+        if number and is_numeral(number)
+        else "which is not a number"
+        for number, own in zip(*split_units(cells), strict=True)
+    ]
+
+
+def other_unit(unit: str) -> str:
+    """What to say of a value that is not in its column's unit."""
+    return f"but the column's unit is {unit!r}" if unit else "but the column has no unit"
 
 
 def decimal_mark(
@@ -151,11 +188,29 @@ def two_readings(name: str, cell: str) -> str:
     )
 
 
+def cell_at(cells: pl.Series, place: int, rows: Counts | None) -> str:
+    """The start of a message about one cell. `rows` numbers the cells."""
+    row = place + 1 if rows is None else rows[place]
+    return f"row {row} of column {cells.name!r} holds {quoted(cells[place])}"
+
+
+def even_sample(cells: pl.Series) -> pl.Series:
+    """Filled cells from all over a column, without their padding."""
+    filled = cells.drop_nulls()
+    return filled.gather_every(len(filled) // _SAMPLE + 1).str.strip_chars()
+
+
+def _mostly_plain(sample: pl.Series) -> bool:
+    """The quick answer for the usual column of numbers."""
+    return 2 * sample.cast(pl.Float64, strict=False).is_finite().sum() > len(sample)
+
+
 def _marked(cells: pl.Series) -> pl.Series:
     return cells.filter(cells.str.contains_any([".", ","]))
 
 
-def _is_missing(cells: pl.Series) -> pl.Series:
+def is_missing(cells: pl.Series) -> pl.Series:
+    """Which cells stand for a missing number."""
     return cells.str.strip_chars().str.to_lowercase().is_in(MISSING)
 
 
@@ -163,5 +218,5 @@ def _first_dirty(cells: pl.Series, values: pl.Series) -> int | None:
     if values.null_count() == cells.null_count():
         return None
     places = (values.is_null() & cells.is_not_null()).arg_true()
-    dirty = places.filter(~_is_missing(cells.gather(places)))
+    dirty = places.filter(~is_missing(cells.gather(places)))
     return int(dirty[0]) if len(dirty) else None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def cells_of(record: Any, names: Sequence[str]) -> Mapping[str, Any]:
 def coordinates(feature: Feature, cell: Any) -> Vector:
     """One cell as its feature's coordinates."""
     if feature.kind == "number":
-        return np.array([_number(feature.name, cell)])
+        return np.array([_number(feature, cell)])
     text = text_of(cell)
     if len(text) > MAX_CELL_LENGTH:
         raise InputError(f"{feature.name!r} is past the limit of {MAX_CELL_LENGTH:,} characters")
@@ -87,13 +88,34 @@ def text_of(cell: Any) -> str:
     return "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
 
 
-def _number(name: str, cell: Any) -> float:
+def _number(feature: Feature, cell: Any) -> float:
+    name = feature.name
     try:
-        value = float(cell)
+        value = _measured(feature, cell) if isinstance(cell, np.timedelta64) else float(cell)
     except (TypeError, ValueError, OverflowError):
-        value = math.nan
+        value = _measured(feature, cell)
     if not math.isfinite(value):
         raise InputError(f"the value of {name!r} must be a finite number, not {quoted(cell)}")
     if abs(value) > MAX_MAGNITUDE:
         raise InputError(f"the value of {name!r} is past the limit of ±{MAX_MAGNITUDE:g}")
     return value
+
+
+def _measured(feature: Feature, cell: Any) -> float:
+    """A duration, or text with a unit, as a number in the feature's unit. Otherwise NaN."""
+    if not isinstance(cell, str | timedelta | np.timedelta64):
+        return math.nan
+    import polars as pl
+
+    from poisonbound.features.frames import cell_text
+    from poisonbound.features.numerals import other_unit, read_numbers
+    from poisonbound.features.units import split_units
+
+    number, unit = split_units(pl.Series([text := cell_text(cell)]))
+    if not unit.item():
+        return math.nan
+    if unit.item() != feature.unit:
+        raise InputError(
+            f"the value of {feature.name!r} is {quoted(text)}, {other_unit(feature.unit)}"
+        )
+    return float(read_numbers(number).fill_null(math.nan).item())

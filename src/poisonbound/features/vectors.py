@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from poisonbound.features.doubtful_numbers import require_unit
 from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_text
 from poisonbound.features.hashing import hash_text
-from poisonbound.features.numerals import number_column
+from poisonbound.features.notation import notation_of
+from poisonbound.features.numerals import column_unit, number_column, other_unit
 from poisonbound.features.phrases import Phrasebook
+from poisonbound.features.units import in_seconds
 from poisonbound.terms.arrays import Counts, Flags, Matrix
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
@@ -17,25 +20,56 @@ from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
 _TEXT_BATCH = 4096
 
 
-def typed(column: pl.Series, kind: str, rows: Counts | None = None) -> pl.Series:
-    """A feature column as Float64 or String. `rows` numbers its cells in messages."""
+def typed(
+    column: pl.Series, kind: str, rows: Counts | None = None, unit: str | None = None
+) -> pl.Series:
+    """A feature column as Float64 or String. `rows` numbers its cells in messages.
+
+    Numbers may have the fitted `unit`, or none. Before a fit, they must all have the same one.
+    """
     if kind != "number":
         text = as_text(column)
         longest = text.str.len_chars()
         _refuse_any((longest > MAX_CELL_LENGTH), rows, f"{MAX_CELL_LENGTH:,} characters")
         return text.fill_null("") if kind == "text" else text
-    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        values = column.cast(pl.Float64)
-    elif column.dtype.is_temporal():
-        values = column.to_physical().cast(pl.Float64)
-    else:
-        values = number_column(as_text(column), rows=rows)
+    values = _numbers(column, rows, unit)
     if any(
         isinstance(end, float) and abs(end) > MAX_MAGNITUDE for end in (values.min(), values.max())
     ):
         huge = values.is_finite() & (values.abs() > MAX_MAGNITUDE)
         _refuse_any(huge, rows, f"±{MAX_MAGNITUDE:g}")
     return values
+
+
+def _numbers(column: pl.Series, rows: Counts | None, unit: str | None) -> pl.Series:
+    if (values := stored_numbers(column)) is not None:
+        return values
+    cells = as_text(column)
+    if unit is None:
+        require_unit(cells, unit := column_unit(cells), rows)
+    return number_column(cells, rows=rows, unit=unit)
+
+
+def stored_numbers(column: pl.Series) -> pl.Series | None:
+    """A column as Float64, or None if it holds text. Durations are in seconds."""
+    if column.dtype == pl.Duration:
+        return in_seconds(column)
+    if column.dtype.is_temporal():
+        return column.to_physical().cast(pl.Float64)
+    is_stored = column.dtype.is_numeric() or column.dtype == pl.Boolean
+    return column.cast(pl.Float64) if is_stored else None
+
+
+def require_units(table: pl.DataFrame, features: Sequence[Feature]) -> None:
+    """Refuse a column of durations, or one read from a file, that is not in its feature's unit."""
+    for feature in features:
+        if feature.kind == "number" and table[feature.name].dtype != pl.String:
+            unit = notation_of(table, feature.name).unit
+            if unit not in ("", feature.unit):
+                raise InputError(
+                    f"the values of {feature.name!r} are in {unit!r}, {other_unit(feature.unit)}; "
+                    "convert them"
+                )
 
 
 def _refuse_any(past: pl.Series, rows: Counts | None, limit: str) -> None:
@@ -56,7 +90,8 @@ def is_unusable(column: pl.Series, kind: str) -> Flags:
 
 def complete(table: pl.DataFrame, features: Sequence[Feature]) -> pl.DataFrame:
     """The feature columns, typed. A missing or non-finite cell is refused."""
-    columns = [typed(table[feature.name], feature.kind) for feature in features]
+    require_units(table, features)
+    columns = [typed(table[each.name], each.kind, unit=each.unit) for each in features]
     for column, feature in zip(columns, features, strict=True):
         if (unusable := is_unusable(column, feature.kind)).any():
             raise InputError(

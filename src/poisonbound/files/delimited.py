@@ -4,15 +4,16 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
-from poisonbound.features.numerals import is_numeral
+from poisonbound.features.numerals import MISSING, are_numbers, is_numeral
 from poisonbound.files.cells import BATCH_ROWS, Cells, check_size, without_empty_rows
-from poisonbound.files.header import TOP_ROWS, Header, column_names, find_header
+from poisonbound.files.header import TOP_ROWS, column_names, find_header
 from poisonbound.files.reading import Reading
 from poisonbound.files.writing import FORMULA
 from poisonbound.terms.errors import InputError
@@ -25,8 +26,31 @@ _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
 GUARD = f"^'({FORMULA})"
 
 
+class Layout(NamedTuple):
+    """A text's separator, how many lines stand above its data, and each field's name."""
+
+    separator: str
+    above: int
+    names: tuple[str, ...]
+
+
 def read_delimited(data: bytes, reading: Reading) -> Cells:
     """Split UTF-8 text into named columns."""
+    separator, above, names = find_layout(data, reading)
+    check_size(data.count(b"\n") - above, len(names))
+    if len(names) == 1:
+        data = data.rstrip()  # Empty lines are missing values here, except at the end of the file.
+    body = _split_quickly(data, separator, above, len(names))
+    if body is None:
+        body = _split_by_row(data, separator, above, len(names))
+    frame = _named(body, names, guarded=b"'" in data)
+    if reading.separator is None:
+        _refuse_unsplit(frame)
+    return Cells(frame, usual_mark="." if separator == "," else "")
+
+
+def find_layout(data: bytes, reading: Reading) -> Layout:
+    """The layout of UTF-8 text, from its first rows."""
     separator = reading.separator or _separator(data, reading)
     top = []
     for row, line in _rows(data, separator, strict=False):
@@ -38,16 +62,7 @@ def read_delimited(data: bytes, reading: Reading) -> Cells:
         top[0] = ([], 1)
     header = find_header([row for row, _ in top], reading.header_row)
     above = top[header.rows - 1][1] if header.rows else int(bool(hint))
-    check_size(data.count(b"\n") - above, len(header.names))
-    if len(header.names) == 1:
-        data = data.rstrip()  # Empty lines are missing values here, except at the end of the file.
-    body = _split_quickly(data, separator, above, len(header.names))
-    if body is None:
-        body = _split_by_row(data, separator, above, len(header.names))
-    frame = _named(body, header, guarded=b"'" in data)
-    if reading.separator is None:
-        _refuse_unsplit(frame)
-    return Cells(frame, usual_mark="." if separator == "," else "")
+    return Layout(separator, above, tuple(re.sub(GUARD, r"\1", name) for name in header.names))
 
 
 def _separator(data: bytes, reading: Reading) -> str:
@@ -60,7 +75,8 @@ def _separator(data: bytes, reading: Reading) -> str:
     lines = [line for line in lines[max((reading.header_row or 0) - 1, 0) :] if line.strip()]
     # Commas that stand only inside numbers, under a name without one, are not separators.
     named = reading.header_row != 0 or reading.decimal == ","
-    inside = named and all(is_numeral(line) for line in lines if "," in line)
+    with_commas = pl.Series([line.strip() for line in lines if "," in line], dtype=pl.String)
+    inside = named and are_numbers(with_commas).all()
     candidates = list(SEPARATORS.replace(",", "") if inside else SEPARATORS)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -72,10 +88,19 @@ def _separator(data: bytes, reading: Reading) -> str:
 
 def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[str], int]]:
     """Each row, with the number of its last line."""
-    reader = csv.reader(_lines(data), delimiter=separator, skipinitialspace=True, strict=strict)
+    spanned: list[str] = []
+    lines = _lines(data, spanned)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
     try:
         for row in reader:
+            if strict and joins_rows(spanned, separator, len(row)):
+                raise InputError(
+                    f"a quote on line {line + 1} joins the rows up to line {reader.line_num} into "
+                    "one cell; remove the quote, or if that is one cell, save the table as "
+                    "Parquet or JSON Lines"
+                )
+            spanned.clear()
             line = reader.line_num
             yield row, line
     except csv.Error as error:
@@ -85,15 +110,40 @@ def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[s
         ) from None
 
 
-def _lines(data: bytes) -> Iterator[str]:
+def joins_rows(lines: Sequence[str], separator: str, width: int) -> bool:
+    """Whether the lines of one quoted record begin and end with rows of their own.
+
+    >>> joins_rows(['1,"open', '2,close"'], ",", 2), joins_rows(['1,"two', 'lines"'], ",", 2)
+    (True, False)
+    """
+    if len(lines) < 2:
+        return False
+    first, last = _loose_cells(lines[0], separator), _loose_cells(lines[-1], separator)
+    return len(first) == len(last) == width and all(
+        is_numeral(a) == is_numeral(b) or a in MISSING or b in MISSING
+        for a, b in zip(first, last, strict=True)
+    )
+
+
+def _loose_cells(line: str, separator: str) -> list[str]:
+    """A line's cells, if only quotes that close within the line count."""
+    return [cell.strip().lower() for cell in re.sub(r'"[^"]*"', "q", line).split(separator)]
+
+
+def _lines(data: bytes, spanned: list[str]) -> Iterator[str]:
+    """Each line, which is also added to `spanned`."""
     for line in iter(partial(io.BytesIO(data).readline, MAX_LINE_BYTES + 1), b""):
         if len(line) > MAX_LINE_BYTES:
             raise InputError(f"a line is past the limit of {MAX_LINE_BYTES:,} bytes")
-        yield line.decode()
+        spanned.append(line.decode())
+        yield spanned[-1]
 
 
 def _split_quickly(data: bytes, separator: str, above: int, width: int) -> pl.DataFrame | None:
-    """Polars' split, or None where it may be wrong: it pads short rows, and keeps padding."""
+    """Polars' split, or None where it may be wrong: it pads short rows, and keeps padding.
+
+    It also lets a stray quote join lines.
+    """
     start = sum(map(len, islice(io.BytesIO(data), above)))
     unquoted = re.sub(rb'"[^"]*"?', b"q", data[start : start + _SAMPLE_BYTES])
     if f"{separator} ".encode() in unquoted:
@@ -103,6 +153,8 @@ def _split_quickly(data: bytes, separator: str, above: int, width: int) -> pl.Da
             data, has_header=False, separator=separator, skip_lines=above, schema=_schema(width)
         )
     except pl.exceptions.PolarsError:
+        return None
+    if b'"' in data and any(cells.str.contains("\n", literal=True).any() for cells in whole):
         return None
     body = without_empty_rows(whole)
     if not body[:, -1].has_nulls():
@@ -137,9 +189,8 @@ def _schema(width: int) -> pl.Schema:
     return pl.Schema({str(place): pl.String for place in range(width)})
 
 
-def _named(body: pl.DataFrame, header: Header, *, guarded: bool) -> pl.DataFrame:
+def _named(body: pl.DataFrame, names: Sequence[str], *, guarded: bool) -> pl.DataFrame:
     """Name the columns, and take off the quotes that keep text from running as a formula."""
-    names = [re.sub(GUARD, r"\1", name) for name in header.names]
     if guarded:
         body = body.select(pl.all().str.replace(GUARD, "${1}"))
     empty = [not name and (body[:, n].fill_null("") == "").all() for n, name in enumerate(names)]
@@ -151,5 +202,5 @@ def _refuse_unsplit(frame: pl.DataFrame) -> None:
         if sign in frame.columns[0] and frame[:, 0].str.contains(sign, literal=True).any():
             raise InputError(
                 f"it reads as one column, but {sign!r} stands in its header and cells; "
-                "say what parts the columns with --separator"
+                "give the right --separator"
             )

@@ -32,8 +32,12 @@ def find_header(top: Sequence[Row], asked: int | None) -> Header:
     """
     top = [[cell.strip() for cell in row] for row in top]
     filled = [row for row in top[asked or 0 :] if any(row)]
+    if asked and not filled:  # A pipe may have sent only its header so far.
+        filled = [row for row in top[asked - 1 :] if any(row)]
     if not filled:
-        raise InputError(f"it has no rows below --header-row {asked}" if asked else "it is empty")
+        raise InputError(
+            f"it has no rows at or below --header-row {asked}" if asked else "it is empty"
+        )
     body = filled[len(filled) // 2 :]
     lengths = Counter(map(len, body))
     width = max(lengths, key=lambda length: (lengths[length], length))
@@ -45,7 +49,6 @@ def find_header(top: Sequence[Row], asked: int | None) -> Header:
     names = list(top[place])
     if max(used) < len(names) and not any(names[width:]):
         names = (names + [""] * width)[:width]
-    require_distinct([name for name in names if name])
     return Header(place + 1, tuple(names))
 
 

@@ -20,7 +20,7 @@ from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_UNPACKED_BYTES
 
 FORMAT = "poisonbound model"
-VERSION = 1
+VERSION = 2
 _FOREIGN = "it is not a poisonbound model; poisonbound fit makes one"
 
 
@@ -58,7 +58,7 @@ def write_model(detector: Hypersphere, path: Path | str) -> None:
     """Save to a path that the caller is `holding`."""
     header, arrays = pack(detector)
     text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
-    with replacing(path) as file:
+    with replacing(path, private=True) as file:
         np.savez(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
@@ -118,5 +118,5 @@ def _check_format(header: object) -> None:
     if header["version"] > VERSION:
         raise InputError(
             f"the model has the newer format {header['version']}, and this poisonbound reads "
-            f"format {VERSION}; upgrade poisonbound"
+            f"formats up to {VERSION}; upgrade poisonbound"
         )

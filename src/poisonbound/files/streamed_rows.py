@@ -1,14 +1,14 @@
 """The rows under a known header, split as they arrive."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
 
 from poisonbound.files.cells import Cells
-from poisonbound.files.delimited import GUARD
+from poisonbound.files.delimited import GUARD, joins_rows
 from poisonbound.terms.limits import MAX_LINE_LENGTH, MAX_RECORD_LINES
 
 TOO_LONG = f"the line is past the limit of {MAX_LINE_LENGTH:,} characters"
@@ -23,36 +23,56 @@ class Split(NamedTuple):
     errors: dict[int, str]
 
 
-def split_rows(
-    batches: Iterator[list[str]], sign: str, width: int, places: Mapping[str, int]
-) -> Iterator[Split]:
-    """Split rows of `width` cells, and keep the cells at these places. Empty rows are no records.
+NOTHING = Split(Cells(pl.DataFrame()), {})
+"""What a pause gives."""
 
+
+def split_rows(
+    batches: Iterator[list[str]], sign: str, names: Sequence[str], places: Mapping[str, int]
+) -> Iterator[Split]:
+    """Split rows under these column names, and keep the cells at these places.
+
+    An empty row is no record, except in a table of one column, once a later record shows that it
+    is not the end of the file.
     An open quote waits for the next batch, but not through an empty one, which is a pause.
     """
+    width = len(names)
     held: list[str] = []
     for arrived in chain(batches, [[]]):
-        lines = held + arrived
+        lines, held = held + arrived, []
+        filled = len(lines)
+        while width == 1 and filled and not lines[filled - 1].strip():
+            filled -= 1
+        lines, empty = lines[:filled], lines[filled:]
         text = _JOINT + _JOINT.join(lines)
         if sign == " " or any(mark in text for mark in ('"', sign + " ", _JOINT + " ")):
             records, held = _unquoted(lines, sign, width, more_coming=bool(arrived))
-            split = _split(records, _JOINT, width, places)
+            split = _split(records, _JOINT, names, places)
         else:
-            split = _split(lines, sign, width, places)
+            split = _split(lines, sign, names, places)
+        held += empty
         frame = split.cells.frame
         if "'" in text:
             frame = frame.select(pl.all().str.replace(GUARD, "${1}"))
-        yield Split(Cells(frame, usual_mark="." if sign == "," else ""), split.errors)
+        yield Split(Cells(frame, usual_mark={",": ".", ";": ","}.get(sign, "")), split.errors)
 
 
 def _split(
-    records: list[str] | list[str | None], sign: str, width: int, places: Mapping[str, int]
+    records: list[str] | list[str | None],
+    sign: str,
+    names: Sequence[str],
+    places: Mapping[str, int],
 ) -> Split:
     """None stands for a record whose quotes do not pair."""
+    width, named = len(names), len(names) - (not names[-1])
     texts = pl.Series(records, dtype=pl.String)
-    texts = texts.filter((texts.str.strip_chars_start(sign + " \t") != "").fill_null(True))
+    if width > 1:
+        texts = texts.filter((texts.str.strip_chars_start(sign + " \t") != "").fill_null(True))
     rows = texts.str.split(sign)
     widths = rows.list.len()
+    if (widths != width).any():  # Some programs end each row, or only the header, with a separator.
+        is_padded = (widths == width + 1) & texts.str.ends_with(sign)
+        widths = widths.set((is_padded | widths.is_between(named, width)).fill_null(False), width)
     errors = {
         place: f"the row has {widths[place]} cells where the table has {width}"
         for place in (widths != width).arg_true()
@@ -80,6 +100,7 @@ def _unquoted(
                 break
             row = None
         whole = row is not None and (reader.line_num == 1 or len(row) == width)
+        whole = whole and not joins_rows(lines[start : start + reader.line_num], sign, width)
         records.append(_JOINT.join(row or ()) if whole else None)
         start += reader.line_num if whole else 1
     return records, lines[start:]

@@ -1,27 +1,26 @@
 """CSV or JSON Lines, split as it arrives. A record that cannot be split spoils no other."""
 
-import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import polars as pl
 
 from poisonbound.features.numerals import is_numeral
 from poisonbound.features.quoting import listed, quoted
-from poisonbound.features.records import numbered_names
 from poisonbound.files.cells import Cells
-from poisonbound.files.delimited import GUARD, NO_SEPARATOR, SEPARATORS
+from poisonbound.files.delimited import SEPARATORS, Layout, find_layout
 from poisonbound.files.header import TOP_ROWS
 from poisonbound.files.json_lines import native_fields, read_json_record
 from poisonbound.files.reading import Reading
-from poisonbound.files.streamed_rows import TOO_LONG, Split, split_rows
+from poisonbound.files.streamed_rows import NOTHING, TOO_LONG, Split, split_rows
 from poisonbound.files.wanted import Wanted
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_LINE_LENGTH
 
 _ROWS_OF_NUMBERS = 3
-"""So many rows that hold numbers are data, and no title above a header."""
+"""If a pipe pauses after so many lines with digits and no header, no header is coming."""
 
 
 def split_stream(batches: Iterator[list[str]], wanted: Wanted, reading: Reading) -> Iterator[Split]:
@@ -29,68 +28,67 @@ def split_stream(batches: Iterator[list[str]], wanted: Wanted, reading: Reading)
     top: list[str] = []
     for lines in batches:
         for place, line in enumerate(lines):
-            if line.lstrip().startswith("{") and reading.separator is None:
-                rest = chain([top + lines[place:]], batches)
-                yield from (_split_json(batch, wanted) for batch in rest)
-                return
-            if header := _header(line, top, wanted, reading):
-                rest = chain([lines[place + (reading.header_row != 0) :]], batches)
-                sign, columns = header
-                places = dict(zip(wanted.encoding.names, wanted.places(columns), strict=True))
-                yield from split_rows(rest, sign, len(columns), places)
-                return
             top.append(line)
-            if reading.header_row is None and _is_past_the_header(top):
+            if line.lstrip().startswith("{") and reading.separator is None:
+                rest = chain([top + lines[place + 1 :]], batches)
+                yield from (_split_json(batch, wanted, reading) for batch in rest)
+                return
+            if layout := _layout(top, wanted, reading):
+                rest = chain([top[layout.above :] + lines[place + 1 :]], batches)
+                places = dict(zip(wanted.encoding.names, wanted.places(layout.names), strict=True))
+                yield from split_rows(rest, layout.separator, layout.names, places)
+                return
+            if len(top) >= TOP_ROWS + (reading.header_row or 0):
                 raise _no_header(top, wanted)
-        yield _split_json([], wanted)
-    if any(map(str.strip, top)):
-        raise _no_header(top, wanted)
+        numbered = sum(bool(re.search(r"\d", line)) for line in top)
+        if not lines and reading.header_row is None and numbered >= _ROWS_OF_NUMBERS:
+            raise _no_header(top, wanted)
+        yield NOTHING
+    raise _no_header(top, wanted) if "".join(top).strip() else InputError("it is empty")
 
 
-def _header(
-    line: str, top: list[str], wanted: Wanted, reading: Reading
-) -> tuple[str, list[str]] | None:
-    """The separator and the columns' names, if this line settles them."""
-    if len(top) + 1 < (reading.header_row or 0) or not line.strip():
+def _layout(top: list[str], wanted: Wanted, reading: Reading) -> Layout | None:
+    """The layout that any command finds in these lines, once it can be the model's table.
+
+    Taking the fewest lines that settle it leaves a later record no say in how others are read.
+    """
+    names, text = wanted.encoding.names, "\n".join([*top, ""]).encode()
+    if len(top) < (reading.header_row or 0) or not top[-1].strip():
         return None
-    hints = [above[4] for above in top[:1] if re.match(r"(?i)sep=.", above)]
-    signs = reading.separator or [*hints, *reversed(SEPARATORS)]
-    signs = NO_SEPARATOR if reading.decimal == "," and is_numeral(line) else signs
-    splits = [(sign, _cells(line, sign)) for sign in signs]
-    names = wanted.encoding.names
-    sign, cells = max(splits, key=lambda split: (len({*split[1]} & {*names}), len(split[1])))
-    sign = sign if len(cells) > 1 else NO_SEPARATOR
-    if reading.header_row == 0:
-        return sign, list(names) if len(cells) == len(names) else numbered_names(len(cells))
-    plain = len(cells) >= len(names) and not any(map(is_numeral, cells))
-    named = {*cells} >= {*names} or (plain and not wanted.encoding.named)
-    return (sign, cells) if named or reading.header_row else None
+    if reading.header_row is not None:
+        given = find_layout(text, reading)
+        is_bare = reading.header_row == 0 and len(given.names) == len(names)
+        return given._replace(names=names) if is_bare else given
+    if not wanted.encoding.named:
+        layout = _tried(text, reading)
+        return layout if layout and _may_name(layout.names, len(names)) else None
+    for separator in [reading.separator] if reading.separator else [None, *SEPARATORS]:
+        layout = _tried(text, replace(reading, separator=separator, header_row=len(top)))
+        if layout and {*names} <= {*layout.names}:
+            return layout
+    return None
 
 
-def _cells(line: str, sign: str) -> list[str]:
+def _tried(text: bytes, reading: Reading) -> Layout | None:
     try:
-        row = next(csv.reader([line], delimiter=sign, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [re.sub(GUARD, r"\1", cell.strip()) for cell in row]
+        return find_layout(text, reading)
+    except InputError:
+        return None
 
 
-def _is_past_the_header(top: list[str]) -> bool:
-    rows = [re.split(f"[{SEPARATORS}]", line) for line in top]
-    return (
-        len(top) >= TOP_ROWS or sum(any(map(is_numeral, row)) for row in rows) >= _ROWS_OF_NUMBERS
-    )
+def _may_name(header: tuple[str, ...], features: int) -> bool:
+    return len(header) >= features and not any(map(is_numeral, header))
 
 
 def _no_header(top: list[str], wanted: Wanted) -> InputError:
     return InputError(
         f"no row names the model's columns {listed(wanted.encoding.names)} (it begins "
-        f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its --encoding, or "
-        "give --header-row 0 if the rows hold just those columns, in that order"
+        f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its --encoding or "
+        "--separator, or give --header-row 0 if the rows hold just those columns, in that order"
     )
 
 
-def _split_json(lines: list[str], wanted: Wanted) -> Split:
+def _split_json(lines: list[str], wanted: Wanted, reading: Reading) -> Split:
     names, rows, errors = wanted.encoding.names, [], {}
     places: dict[tuple[str, ...], list[int]] = {}
     for place, line in enumerate(filter(str.strip, lines)):
@@ -104,5 +102,11 @@ def _split_json(lines: list[str], wanted: Wanted) -> Split:
         except InputError as error:
             rows.append([None] * len(names))
             errors[place] = str(error)
+    for column, feature in enumerate(wanted.encoding.features):
+        # JSON's own numbers have a point. Respelling them keeps one mark for the whole column.
+        if feature.kind == "number" and reading.decimal == ",":
+            for row in rows:
+                if (cell := row[column]) and native_fields([feature.name], [[cell]]):
+                    row[column] = cell.replace(".", ",")
     frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
-    return Split(Cells(frame, native=native_fields(names, zip(*rows, strict=True))), errors)
+    return Split(Cells(frame, usual_mark=""), errors)

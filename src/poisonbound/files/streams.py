@@ -1,152 +1,128 @@
 """A model's records from a file or an endless pipe, as feature vectors, in flat memory."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from poisonbound.features.feature import Feature
-from poisonbound.features.frames import as_text
-from poisonbound.features.numerals import (
-    MISSING,
-    doubtful_places,
-    leading_mark,
-    read_numbers,
-    two_readings,
-)
-from poisonbound.features.quoting import quoted
-from poisonbound.features.vectors import is_unusable, to_vectors
-from poisonbound.files.arrivals import arriving_lines
+from poisonbound.features.vectors import require_units, to_vectors
+from poisonbound.files.arrivals import arriving_bytes, lines_in
 from poisonbound.files.cells import Cells
+from poisonbound.files.influx import is_influx
+from poisonbound.files.json_lines import read_json_record
 from poisonbound.files.naming import naming
-from poisonbound.files.prometheus import may_be_reply
 from poisonbound.files.reading import Reading
-from poisonbound.files.streamed_rows import Split
+from poisonbound.files.streamed_cells import read_feature
+from poisonbound.files.streamed_rows import NOTHING, Split
 from poisonbound.files.streamed_text import split_stream
-from poisonbound.files.tables import PARQUET_SIGN, read_cells
+from poisonbound.files.tables import PARQUET_SIGN, cells_in, is_parquet, read_cells
+from poisonbound.files.unpacking import check_unpacked, detected_encoding
 from poisonbound.files.wanted import Wanted
 from poisonbound.files.workbook import WORKBOOK_SIGNS
 from poisonbound.terms.arrays import Flags, Matrix
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
+from poisonbound.terms.limits import MAX_LINE_LENGTH
 
 _BATCH_CELLS = 2**20
 _BATCH_ROWS = 2**16
+_OPEN_JSON = re.compile(r"\[\s*(\{|$)|\{(.*[{\[,])?\s*$")
+"""The first line of a JSON array of records, or of an object that goes on in the next line."""
 
 
 class Batch(NamedTuple):
-    """Records in order: which are readable, the vectors of those, and why the others are not."""
+    """Records in order: which are readable, the vectors of those, and why the others are not.
+
+    `notes` are the warnings that the file itself carries.
+    """
 
     readable: Flags
     vectors: Matrix
     errors: dict[int, str]
+    notes: tuple[str, ...] = ()
 
 
 def read_batches(
     path: Path | None, wanted: Wanted, reading: Reading, most_rows: int
 ) -> Iterator[Batch]:
     """The records as they arrive, with an empty batch in every pause. No path is standard input."""
-    reader = _Reader(wanted.encoding.features, reading.decimal)
+    features, given = wanted.encoding.features, reading.decimal
+    fitted = next((each.decimal for each in features if each.decimal), None)
     step = max(min(_BATCH_CELLS // wanted.encoding.width, _BATCH_ROWS, most_rows), 1)
     with naming(path or "standard input"):
-        for split in _splits(path, wanted, reading):
-            for start in range(0, max(split.cells.frame.height, 1), step):
-                yield reader.batch(split, start, step)
+        for cells, faults in _splits(path, wanted, replace(reading, decimal=given or fitted)):
+            if cells.frame.is_empty():
+                yield Batch(np.ones(0, bool), np.empty((0, wanted.encoding.width)), {})
+            for start in range(0, cells.frame.height, step):
+                errors = {at - start: why for at, why in faults.items() if 0 <= at - start < step}
+                part = replace(cells, frame=cells.frame.slice(start, step))
+                columns = {x.name: read_feature(part, x, given, fitted, errors) for x in features}
+                readable = np.ones(part.frame.height, bool)
+                readable[list(errors)] = False
+                table = pl.DataFrame(columns).filter(readable) if errors else pl.DataFrame(columns)
+                notes = () if start else cells.notes
+                yield Batch(readable, to_vectors(table, features), errors, notes)
 
 
 def require_one_series(table: pl.DataFrame, by: str | None) -> None:
-    """Refuse to blend the series of a Prometheus reply."""
+    """Refuse to blend the series of a reply from Prometheus or InfluxDB."""
     if by is not None and (series := table[by].n_unique()) > 1:
         raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
 
 
 def _splits(path: Path | None, wanted: Wanted, reading: Reading) -> Iterator[Split]:
-    if path is not None and _is_read_whole(path):
-        cells = read_cells(path, reading)
-        require_one_series(cells.frame, cells.by)
-        table = cells.frame.drop(cells.by or [])
-        frame = table[:, wanted.places(table.columns)]
-        frame.columns = list(wanted.encoding.names)
-        return iter([Split(Cells(frame, cells.usual_mark, cells.native), {})])
-    if reading.sheet is not None:
-        raise InputError("it is no workbook, so leave out --sheet")
-    return split_stream(arriving_lines(path, reading.encoding), wanted, reading)
+    """CSV and JSON Lines as they arrive, and any other format once it is whole."""
+    if path is not None and is_parquet(path):
+        yield _features_of(read_cells(path, reading), wanted)
+        return
+    chunks, data = arriving_bytes(path), bytearray()
+    whole: bool | None = None
+    for chunk in chunks:
+        data += chunk
+        check_unpacked(len(data))
+        if chunk and not whole and (whole := _is_document(bytes(data), wanted, reading)) is False:
+            break
+        yield NOTHING
+    else:
+        whole = whole or _is_document(bytes(data) + b"\n", wanted, reading) is not False
+    if whole:
+        yield _features_of(cells_in(bytes(data), reading), wanted)
+    else:
+        encoding = reading.encoding or detected_encoding(bytes(data)) or "utf-8"
+        yield from split_stream(lines_in(chain([bytes(data)], chunks), encoding), wanted, reading)
 
 
-def _is_read_whole(path: Path) -> bool:
-    """Whether this is a workbook, a Parquet file or a reply of Prometheus."""
-    if not path.is_file():
+def _is_document(start: bytes, wanted: Wanted, reading: Reading) -> bool | None:
+    """Whether a stream that starts so must be read whole. None if more has to arrive first."""
+    if start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN)) or reading.sheet is not None:
+        return True
+    encoding = reading.encoding or detected_encoding(start) or "utf-8"
+    *ended, rest = chain(*lines_in(iter([start]), encoding))
+    lines = [line.strip() for line in ended if line.strip()]
+    if not lines:
+        return None if len(rest) <= MAX_LINE_LENGTH else rest.lstrip().startswith(("{", "["))
+    if is_influx(lines[0].encode()) or _OPEN_JSON.match(lines[0]):
+        return True
+    if not lines[0].startswith("{") or len(lines) > 1:
         return False
-    with path.open("rb") as file:
-        start = file.read(200)
-    reply = may_be_reply(start) and b'"status"' in start
-    return start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN)) or reply
+    # One line of JSON is a record if it has the model's columns. Otherwise it may be a whole reply.
+    with suppress(InputError):
+        wanted.places(list(read_json_record(lines[0])))
+        return False
+    return None
 
 
-class _Reader:
-    """Applies the number rule. The first cells that favour one decimal mark settle it for good."""
-
-    def __init__(self, features: tuple[Feature, ...], mark: str | None) -> None:
-        self.features, self.mark = features, mark
-
-    def batch(self, split: Split, start: int, rows: int) -> Batch:
-        cells, frame = split.cells, split.cells.frame.slice(start, rows)
-        errors = {at - start: why for at, why in split.errors.items() if 0 <= at - start < rows}
-        self.mark = self.mark or leading_mark(self._spelled(frame, cells, errors))
-        columns = [
-            self._numbers(frame[each.name], cells, errors)
-            if each.kind == "number"
-            else _words(frame[each.name], each.kind, errors)
-            for each in self.features
-        ]
-        readable = np.ones(frame.height, bool)
-        readable[list(errors)] = False
-        table = pl.DataFrame({column.name: column for column in columns})
-        table = table.filter(readable) if errors else table
-        return Batch(readable, to_vectors(table, self.features), errors)
-
-    def _spelled(
-        self, frame: pl.DataFrame, cells: Cells, errors: dict[int, str]
-    ) -> list[pl.Series]:
-        names = [each.name for each in self.features if each.kind == "number"]
-        whole = frame.filter(~pl.int_range(pl.len()).is_in(list(errors))) if errors else frame
-        return [whole[x] for x in names if whole[x].dtype == pl.String and x not in cells.native]
-
-    def _numbers(self, column: pl.Series, cells: Cells, errors: dict[int, str]) -> pl.Series:
-        mark = "." if column.name in cells.native else self.mark
-        if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean:
-            values = column.to_physical().cast(pl.Float64)
-        else:
-            column = as_text(column)
-            values = read_numbers(column, mark or ".")
-            for place in () if mark else doubtful_places(column, cells.usual_mark):
-                errors.setdefault(place, two_readings(column.name, column[place]))
-        for place in np.flatnonzero(~(np.abs(values.to_numpy()) <= MAX_MAGNITUDE)).tolist():
-            fault = _fault(column[place], values[place], mark or ".")
-            errors.setdefault(place, f"column {column.name!r} {fault}")
-        return values
-
-
-def _fault(cell: object, value: float | None, mark: str) -> str:
-    if cell is None or str(cell).strip().lower() in MISSING:
-        return "is missing"
-    if value is None:
-        return f"holds {quoted(cell)}, which is not a number with {mark!r} as its decimal mark"
-    return f"holds {quoted(cell)}, which is past the limit of ±{MAX_MAGNITUDE:g}"
-
-
-def _words(column: pl.Series, kind: str, errors: dict[int, str]) -> pl.Series:
-    text = as_text(column).fill_null("")
-    faults = {
-        "is missing": pl.Series(is_unusable(text, kind)),
-        f"is past the limit of {MAX_CELL_LENGTH:,} characters": (
-            text.str.len_chars() > MAX_CELL_LENGTH
-        ),
-        "holds bytes that are no text; give --encoding": text.str.contains("\ufffd", literal=True),
-    }
-    for fault, cells in faults.items():
-        for place in cells.arg_true():
-            errors.setdefault(place, f"column {column.name!r} {fault}")
-    return text
+def _features_of(cells: Cells, wanted: Wanted) -> Split:
+    require_one_series(cells.frame, cells.by)
+    names = wanted.encoding.names
+    table = cells.frame.drop(x for x in (cells.by, cells.time) if x and x not in names)
+    frame = table[:, wanted.places(table.columns)]
+    native = {new for old, new in zip(frame.columns, names, strict=True) if old in cells.native}
+    frame.columns = list(names)
+    require_units(frame, wanted.encoding.features)
+    return Split(replace(cells, frame=frame, native=native), {})

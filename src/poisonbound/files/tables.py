@@ -6,12 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
+from poisonbound.features.doubtful_numbers import refuse_lists, require_unit
 from poisonbound.features.frames import as_text
-from poisonbound.features.numerals import decimal_mark, holds_numbers, number_column
+from poisonbound.features.notation import Notation, notated, notation_of
+from poisonbound.features.numerals import column_unit, decimal_mark, holds_numbers, number_column
 from poisonbound.features.roles import require_column
+from poisonbound.features.units import without_unit
 from poisonbound.features.vectors import typed
 from poisonbound.files.cells import Cells, check_size
 from poisonbound.files.delimited import read_delimited
+from poisonbound.files.influx import is_influx, read_influx
 from poisonbound.files.json_lines import read_json_lines
 from poisonbound.files.naming import naming
 from poisonbound.files.prometheus import read_prometheus
@@ -36,7 +40,9 @@ def read_table(
     numbers: Collection[str] = (),
     columns: Collection[str] | None = None,
 ) -> pl.DataFrame:
-    """A file's table: number columns as Float64, and others as String or Datetime.
+    """A file's table: number columns as Float64, and others as String, Datetime or Duration.
+
+    A number loses its unit, and the table remembers it for a detector that is fitted on it.
 
     Parameters
     ----------
@@ -54,7 +60,18 @@ def read_table(
 
 def read_cells(path: Path, reading: Reading) -> Cells:
     """A file's table, split into named columns."""
-    cells = _parquet(path) if _is_parquet(path) else _split(path, reading)
+    if is_parquet(path):
+        return _checked(_parquet(path))
+    is_json = bool({".json", ".jsonl", ".ndjson"} & set(path.suffixes[-2:]))
+    return cells_in(unpacked(path), reading, is_json=is_json)
+
+
+def cells_in(data: bytes, reading: Reading, *, is_json: bool = False) -> Cells:
+    """The table in a file's unpacked contents. `is_json` says that the file is named like JSON."""
+    return _checked(_split(data, reading, is_json=is_json))
+
+
+def _checked(cells: Cells) -> Cells:
     if cells.frame.is_empty():
         raise InputError("it has no data rows")
     _refuse_totals(cells.frame.to_series())
@@ -68,7 +85,7 @@ def _refuse_totals(first: pl.Series) -> None:
         raise InputError(f"its last row begins with {last!r} and is no record; remove it")
 
 
-def _is_parquet(path: Path) -> bool:
+def is_parquet(path: Path) -> bool:
     """Such a file is read in place, and may be larger than a text file."""
     if not path.is_file():
         return False
@@ -76,8 +93,7 @@ def _is_parquet(path: Path) -> bool:
         return file.read(len(PARQUET_SIGN)) == PARQUET_SIGN
 
 
-def _split(path: Path, reading: Reading) -> Cells:
-    data = unpacked(path)
+def _split(data: bytes, reading: Reading, *, is_json: bool) -> Cells:
     if data.startswith(WORKBOOK_SIGNS):
         return read_workbook(data, reading)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
@@ -89,9 +105,9 @@ def _split(path: Path, reading: Reading) -> Cells:
         raise InputError("it is empty")
     if b"\r" in data[:_LINE_BYTES] and b"\n" not in data[:_LINE_BYTES]:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if _JSON.match(data) or {".json", ".jsonl", ".ndjson"} & set(path.suffixes[-2:]):
+    if is_json or _JSON.match(data):
         return read_prometheus(data) or read_json_lines(data)
-    return read_delimited(data, reading)
+    return read_influx(data, reading) if is_influx(data) else read_delimited(data, reading)
 
 
 def _parquet(source: Path | bytes) -> Cells:
@@ -122,18 +138,28 @@ def type_cells(
         if column.dtype == pl.String and name not in text
         if name in numbers or holds_numbers(column)
     ]
-    free = [column for column in spelled if column.name not in cells.native]
-    mark = decimal or decimal_mark(
-        [column for column in free if column.name in wanted], cells.usual_mark, witnesses=free
-    )
-    for column in spelled:
-        if column.name in wanted:
-            own_mark = "." if column.name in cells.native else mark
-            guessed = columns is None and column.name not in numbers
-            table[column.name] = number_column(column, own_mark, guessed=guessed)
+    units = {column.name: column_unit(column) for column in spelled}
+    free = [without_unit(x, units[x.name]) for x in spelled if x.name not in cells.native]
+    mark = decimal or _mark_of(free, wanted, cells.usual_mark)
+    notations = {x: notation_of(cells.frame, x) for x in wanted if table[x].dtype == pl.Duration}
+    for column in (column for column in spelled if column.name in wanted):
+        name, own_mark = column.name, None if column.name in cells.native else mark
+        guessed = columns is None and name not in numbers
+        require_unit(column, units[name])
+        table[name] = number_column(column, own_mark or ".", unit=units[name], guessed=guessed)
+        notations[name] = Notation(units[name], own_mark)
     for name in (name for name in table if name in wanted):
         table[name] = _plain(table[name], as_written=name in text, as_number=name in numbers)
-    return pl.DataFrame(table)
+    return notated(pl.DataFrame(table), notations)
+
+
+def _mark_of(columns: list[pl.Series], wanted: Collection[str], usual: str) -> str | None:
+    """The decimal mark of the wanted columns, or None if none of their cells has a mark."""
+    own = [column for column in columns if column.name in wanted]
+    mark = decimal_mark(own, usual, witnesses=columns)
+    for column in own if mark == "," else ():
+        refuse_lists(column)
+    return mark if any(column.str.contains_any([".", ","]).any() for column in own) else None
 
 
 def _plain(column: pl.Series, *, as_written: bool, as_number: bool) -> pl.Series:

@@ -5,13 +5,14 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_UNPACKED_BYTES
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CHUNK = 2**20
 
 
@@ -19,18 +20,26 @@ def unpacked(path: Path) -> bytes:
     """The contents of a file or pipe, out of any gzip wrapping."""
     with path.open("rb") as file:
         check_unpacked(path.stat().st_size)
-        data = file.read() if path.is_file() else b"".join(chunks(file))
-    if not data.startswith(b"\x1f\x8b"):
-        return data
+        with unzipped(file) as stream:
+            if stream is file and path.is_file():
+                return file.read()
+            if file.seekable():  # Measuring first keeps the refusal of a huge file cheap in memory.
+                size = sum(map(len, chunks(stream)))
+                stream.seek(0)
+                return stream.read(size)
+            return b"".join(chunks(stream))
+
+
+@contextmanager
+def unzipped(file: "io.BufferedReader[Any]") -> Iterator[io.BufferedIOBase]:
+    """An open file's contents, whether it is gzipped or not."""
     try:
-        # Measuring first keeps the refusal of a huge file cheap in memory.
-        size = sum(map(len, chunks(gzip.GzipFile(fileobj=io.BytesIO(data)))))
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(size)
-    except (OSError, EOFError, zlib.error) as error:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"it is a damaged gzip file: {error}") from None
 
 
-def chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+def chunks(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
     """A stream in pieces, up to the limit."""
     size = 0
     while chunk := stream.read(_CHUNK):
@@ -50,35 +59,35 @@ def check_unpacked(size: int) -> None:
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Text in the given or detected encoding, as UTF-8 without a byte-order mark."""
-    if encoding is None and _is_plain(data):
-        return data
-    encoding = detected_encoding(data) if encoding is None else encoding
+    encoding = encoding or detected_encoding(data)
     if encoding is None:
         raise InputError(
             "it is neither text nor a format that can be read; if text, give --encoding"
         )
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is no known text encoding") from None
+        return data.decode(text_codec(encoding).name).removeprefix("\ufeff").encode()
     except UnicodeError as error:
         raise InputError(
             f"it is not {encoding} text ({error}); correct it, or give its --encoding"
         ) from None
 
 
+def text_codec(encoding: str) -> codecs.CodecInfo:
+    """The codec of this name, if it is one for text."""
+    try:
+        b"\0".decode(encoding, "replace")
+        return codecs.lookup(encoding)
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is no known text encoding") from None
+
+
 def detected_encoding(data: bytes) -> str | None:
-    """The encoding of this text, or None if it is no text."""
-    if _is_plain(data):
-        return "utf-8"
+    """The encoding of this text, or None if it is no text. ASCII may go on as UTF-8."""
     import chardet
 
-    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
-    return (
-        "utf-8"
-        if found and codecs.lookup(found).name == "cp1252" and _is_damaged_utf8(data)
-        else found
-    )
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+    is_utf8 = found == "ascii" or (found == "Windows-1252" and _is_damaged_utf8(data))
+    return "utf-8" if is_utf8 else found
 
 
 def _is_damaged_utf8(data: bytes) -> bool:
@@ -86,7 +95,3 @@ def _is_damaged_utf8(data: bytes) -> bool:
     text = data.decode(errors="replace")
     signs = len(text) - len(text.encode("ascii", errors="ignore"))
     return signs >= 2 * text.count("\ufffd")
-
-
-def _is_plain(data: bytes) -> bool:
-    return data.isascii() and b"\0" not in data
