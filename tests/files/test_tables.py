@@ -217,3 +217,23 @@ def test_people_who_did_not_answer_keep_their_rows(read):
     answers = read_table(TABLES / "no-answers.csv")["answer"].fill_null("")
     assert (len(answers), (answers == "").sum()) == (1000, 400)
     assert read('a\n\n1\n""\n\n') == {"a": [None, 1, None]}
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("between", [0, 1, 300])
+def test_two_stray_quotes_never_join_rows(read, separator, between):
+    lines = ["x,msg,y", "1,ok,2", '2,"open,3', *["3,ok,4"] * between, '4,close",5', "5,ok,6"]
+    with pytest.raises(InputError, match=f"line 3 joins the rows up to line {4 + between}"):
+        read("\n".join(lines).replace(",", separator))
+
+
+def test_one_column_of_decimal_commas_with_a_unit(read):
+    assert read("inlet\n20,1 °C\n19,9 °C\n") == {"inlet": [20.1, 19.9]}
+
+
+@pytest.mark.parametrize(
+    "content", ["a;b\n1;0,25\n1,2;7\n2;1\n", "a\n1\n2\n2,1\n", 'a,b\n"3,10",1\n10,2\n']
+)
+def test_a_list_of_choices_is_never_read_as_a_number_unasked(read, content):
+    with pytest.raises(InputError, match="may be a number or a list of choices"):
+        read(content)
