@@ -77,6 +77,11 @@ FIT = {
     "second header": ("by,me\n" + PLAIN, [], {"--header-row": ["--header-row", "2"]}),
     "no header": (PLAIN[4:], [], {"give 0": ["--header-row", "0"]}),
     "header past the end": (PLAIN, ["--header-row", "9"], {"--header-row": []}),
+    "no full row": (
+        "a,,\n1,5,\n2,,7\n4,6,\n3,,1\n",
+        [],
+        {"--header-row": ["--header-row", "1", "--ignore", "unnamed 2", "--ignore", "unnamed 3"]},
+    ),
     "repeated name": (PLAIN.replace("b", "a"), [], {"rename": PLAIN}),
     "short row": (PLAIN + "3\n", [], {"remove it": PLAIN}),
     "wrong separator": (
