@@ -15,6 +15,11 @@ from poisonbound.cli.main import COMMANDS
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
+OPTION = re.compile(r"--[a-z][a-z-]*[a-z]")
+SUBCOMMANDS = {
+    "estimate": ["mean", "median", "counts", "regression"],
+    "decoys": ["plan", "mix", "design"],
+}
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -22,15 +27,44 @@ PAGES = [
 ]
 
 
-def is_shown(shown, printed):
-    """The same words, and numbers within a twentieth: searches differ between processors."""
+def is_shown(shown, printed, searched=range(0)):
+    """The same words and numbers. Only those at the `searched` places may be off by a twentieth."""
+    if NUMBER.sub("#", shown).split() != NUMBER.sub("#", printed).split():
+        return False
+    return all(
+        value(ours)
+        == pytest.approx(value(theirs), rel=0.05 if theirs.start() in searched else 1e-12, abs=0)
+        for ours, theirs in zip(NUMBER.finditer(shown), NUMBER.finditer(printed), strict=True)
+    )
 
-    def parts(line):
-        numbers = [float(number.replace(",", "")) for number in NUMBER.findall(line)]
-        return NUMBER.sub("#", line).split(), numbers
 
-    (words, numbers), (printed_words, printed_numbers) = parts(shown), parts(printed)
-    return words == printed_words and numbers == pytest.approx(printed_numbers, rel=0.05)
+def value(number):
+    return float(number[0].replace(",", ""))
+
+
+def with_searched_places(printed):
+    """Each line, and where a table's attack column lies in it. Searches differ by processor."""
+    places = range(0)
+    for line in printed.splitlines():
+        if header := re.search(r"(?<=\S) {2,}attack(?= {2}|$)", line):
+            places = range(*header.span())
+        elif not re.search(r"\S {2}", line):
+            places = range(0)
+        yield line, places
+
+
+@pytest.mark.parametrize(
+    ("row", "matches"),
+    [
+        ("grow 877 2,522", True),
+        ("grow 877 2,500", True),
+        ("grow 878 2,522", False),
+        ("grow 877 3,000", False),
+    ],
+)
+def test_an_attacks_length_may_differ_a_little_and_a_floor_not_at_all(row, matches):
+    table = "  policy  floor  attack\n  grow      877   2,522"
+    assert any(is_shown(row, *each) for each in with_searched_places(table)) == matches
 
 
 def run_session(session, command):
@@ -46,9 +80,9 @@ def run_session(session, command):
             )
             status, printed = done.returncode, done.stdout + done.stderr
         assert status == ("Gate failed" in shown), f"{line}\n{printed}"
-        lines = iter(printed.splitlines())
+        lines = with_searched_places(printed)
         for expected in (each for each in shown if each.strip() not in ("", "...")):
-            assert any(is_shown(expected, each) for each in lines), f"{expected}\n{printed}"
+            assert any(is_shown(expected, *each) for each in lines), f"{expected}\n{printed}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -69,5 +103,7 @@ def test_the_examples_run_as_shown(page, command, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_manual_names_every_option(name, command):
     manual = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
-    options = set(re.findall(r"--[a-z][a-z-]+[a-z]", command(name, "--help").out))
-    assert not {option for option in options - {"--help", "--version"} if option not in manual}
+    helps = [command(name, *part.split(), "--help").out for part in SUBCOMMANDS.get(name, [""])]
+    options = set(OPTION.findall(" ".join(helps))) - {"--help", "--version"}
+    assert options
+    assert not options - set(OPTION.findall(manual))

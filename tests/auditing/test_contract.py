@@ -77,6 +77,33 @@ def test_the_detector_equals_the_oracle(cell):
         assert detector.radius == pytest.approx(oracle.radius, abs=1e-9)
 
 
+# Only here may the attack fail on a target that is not proved unreachable.
+OPEN = {
+    "reset_above": {
+        "average-out accepted fixed",
+        "random-out clipped fixed",
+        "oldest-out accepted fixed",
+        "oldest-out all fixed",
+        "nearest-out accepted fixed",
+        "nearest-out clipped quantile",
+    },
+    "rate_limit": {
+        "random-out all mad",
+        "nearest-out clipped fixed",
+        "nearest-out accepted quantile",
+        "nearest-out clipped quantile",
+        "nearest-out accepted mad",
+    },
+}
+
+
+def is_open(options, rounds):
+    """A rate limit stops an attack only together with a deadline."""
+    detector = f"{options['policy']} {options['learns']} {options.get('radius_rule', 'fixed')}"
+    guards = OPEN if rounds else ["reset_above"]
+    return any(guard in options and detector in OPEN[guard] for guard in guards)
+
+
 @pytest.mark.parametrize("rounds", [None, 4])
 def test_our_attack_works_on_the_oracle_and_respects_the_floor(cell, rounds):
     options, window, rng = cell
@@ -84,16 +111,17 @@ def test_our_attack_works_on_the_oracle_and_respects_the_floor(cell, rounds):
     threat = Threat(target_at(detector, rng.uniform(0.1, 0.9), rng), rounds=rounds)
     certificate, trace = certify(detector, threat), simulate(detector, threat)
     assert certificate.floor is not None or certificate.reason
-    if trace.succeeded:
-        oracle = Naive(window, **options)
-        silent = oracle.replay(trace.records, trace.rounds)
-        assert silent or options["learns"] == "all"
-        assert oracle.accepts(threat.target)
-        assert not certificate.unreachable
-        assert len(trace.records) >= (certificate.floor or 1)
-        assert trace.rounds.max() <= (rounds or len(trace.records))
-    else:
+    if certificate.unreachable or (not trace.succeeded and is_open(options, rounds)):
+        assert not trace.succeeded
         assert trace.stopped
+        return
+    assert trace.succeeded, trace.stopped
+    oracle = Naive(window, **options)
+    silent = oracle.replay(trace.records, trace.rounds)
+    assert silent or options["learns"] == "all"
+    assert oracle.accepts(threat.target)
+    assert len(trace.records) >= (certificate.floor or 1)
+    assert trace.rounds.max() <= (rounds or len(trace.records))
 
 
 def random_attack(detector, target, rounds, longest, rng):
@@ -128,3 +156,13 @@ def test_a_random_attacker_never_beats_the_floor(cell, running):
             if learned is not None:
                 assert not certificate.unreachable
                 assert learned - before >= (certificate.floor or 0)
+
+
+@pytest.mark.parametrize("policy", ["average-out", "oldest-out", "grow"])
+def test_the_random_attacker_is_strong_enough_to_expose_a_floor_that_is_too_high(policy):
+    rng = np.random.default_rng(0)
+    detector = fitted({"policy": policy, "radius": 2.0}, rng.normal(10, 1, (12, 2)))
+    target = target_at(detector, 0.8, rng)
+    floor = certify(detector, Threat(target)).floor
+    costs = [random_attack(copy.deepcopy(detector), target, None, 60, rng) for _ in range(30)]
+    assert floor <= min(cost for cost in costs if cost is not None) <= 1.25 * floor

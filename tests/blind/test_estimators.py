@@ -1,10 +1,11 @@
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.injections import QUICK_TRIALS, TRIALS, coverage
+from benchmarks.injections import QUICK_TRIALS, TRIALS
 from poisonbound import blind
 from poisonbound.blind import Gaussian, Mixture, Uniform, bernoulli
 from poisonbound.blind.least_squares import Table, band_limits
@@ -13,12 +14,47 @@ from poisonbound.terms.errors import InputError
 WIDE = Uniform(-5, 5)
 
 
+def covers(trial, too_low):
+    """Wald's sequential test of 95% coverage against `too_low`, for each interval of an answer.
+
+    Coverage of `too_low` passes at most once in 100 seeds, and 95% fails at most once in 10,000.
+    """
+    random, evidence, passed = np.random.default_rng(0), 0.0, np.False_
+    while not passed.all():
+        answer, truth = trial(random)
+        low, high = np.array([(each.low, each.high) for each in answer.estimates]).T
+        held = (low <= truth) & (truth <= high)
+        if any("all categories together" in line for line in answer.assumptions):
+            held = held.all()
+        evidence = evidence + np.log(np.where(held, 0.95 / too_low, 0.05 / (1 - too_low)))
+        passed = passed | (evidence >= np.log(100))
+        if np.any(~passed & (evidence <= np.log(1e-4))):
+            return False
+    return True
+
+
 @pytest.mark.parametrize("name", TRIALS)
 def test_intervals_cover(name):
-    """These few runs catch a gross fault. ``python -m benchmarks.injections`` makes 2,000."""
-    runs = 400 if name in QUICK_TRIALS else 15 if "mimic" in name or "skewed" in name else 40
-    least = stats.binom.ppf(0.002, runs, 0.95) / runs
-    assert coverage(TRIALS[name], runs) >= least
+    """Slow estimators get a coarser test. ``python -m benchmarks.injections`` measures them all."""
+    assert covers(TRIALS[name], too_low=0.93 if name in QUICK_TRIALS else 0.90)
+
+
+@pytest.mark.parametrize(("level", "passes"), [(0.95, True), (0.90, False), (0.73, False)])
+def test_the_coverage_test_tells_a_short_interval_from_a_right_one(level, passes):
+    reach = stats.norm.ppf((1 + level) / 2)
+
+    def trial(random):
+        interval = SimpleNamespace(low=-reach, high=reach)
+        return SimpleNamespace(estimates=[interval], assumptions=()), [random.normal()]
+
+    assert covers(trial, too_low=0.90) == passes
+
+
+@pytest.mark.parametrize("name", TRIALS)
+def test_intervals_do_not_cover_merely_by_being_endless(name):
+    random = np.random.default_rng(0)
+    firsts = [TRIALS[name](random)[0].estimates[0] for _ in range(5)]
+    assert np.median([each.high - each.low for each in firsts]) < 20
 
 
 @pytest.mark.parametrize("records", [1, 2, 5, 9])
