@@ -9,6 +9,9 @@ import pytest
 
 WARNING = "store 2 did not answer"
 BINS = "--column value --bins 0,50,100"
+MIX = (
+    "decoys mix t.csv --column answer --epsilon 1 --mode replace --out out.csv --categories yes,no"
+)
 LINES = [
     "estimate mean reply.json --column value --injected 0.1 --range 0 100",
     "estimate median reply.json --column value --injected 0.1",
@@ -65,3 +68,30 @@ def test_a_replys_warning_reaches_every_output(run, line):
     found = run(f"{line} --json")
     assert WARNING in found.err
     assert WARNING in found.json.get("input", found.json)["notes"][0]
+
+
+@pytest.mark.parametrize("empty", ["", '""'])
+def test_people_who_gave_no_answer_are_never_dropped_unseen(run, empty):
+    counts = "estimate counts t.csv --column answer --categories yes,no --injected 0.1 --json"
+    Path("t.csv").write_text("answer\n" + f"no\n{empty}\nyes\n{empty}\nyes\n" * 200)
+    assert "row 2 of column 'answer' is empty" in run(MIX).err
+    assert not Path("out.csv").exists()
+    assert "400 of 1,000 rows have a missing" in run(counts).err
+    Path("t.csv").write_text("answer\n" + "no\nnone\nyes\nnone\nyes\n" * 200)
+    assert run(f"{MIX},none --json").json["rows"] == 1000
+    Path("t.csv").write_text(f"answer\n{empty}\n" + "yes\nno\n" * 20)
+    read = run(counts).json["input"]
+    assert (read["rows"], read["skipped_rows"]) == (41, 1)
+
+
+def test_a_multiple_choice_is_not_read_as_a_decimal(run):
+    picks = ["1", "2", "1,2", "3", "2,3"] * 20
+    rows = [f'"{pick}",{row * 7 % 11}' for row, pick in enumerate(picks)]
+    Path("t.csv").write_text("\n".join(["picked,score", *rows]))
+    line = "estimate regression t.csv --response score --injected 0.1 --decoys uniform:0:10 --json"
+    found = run(line)
+    if found.status:
+        assert all(words in found.err for words in ("'1,2'", "--categorical"))
+        found = run(f"{line} --categorical picked")
+    assert found.json["input"]["columns"]["picked"] == "category"
+    assert "picked=1,2" in found.json["coefficients"]
