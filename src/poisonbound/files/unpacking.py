@@ -64,6 +64,8 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
         raise InputError(
             "it is neither text nor a format that can be read; if text, give --encoding"
         )
+    if encoding == "utf-8" and data.isascii():
+        return data  # This spares two copies of a large file.
     try:
         return data.decode(text_codec(encoding).name).removeprefix("\ufeff").encode()
     except UnicodeError as error:
