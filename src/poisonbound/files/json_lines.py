@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from poisonbound.files.cells import BATCH_ROWS, Cells, check_size
+from poisonbound.files.json_exports import refuse_unknown_export
 from poisonbound.terms.errors import InputError
 
 Record = dict[str, str | None]
@@ -25,6 +26,7 @@ _DECODER = json.JSONDecoder(parse_float=_Numeral, parse_int=_Numeral, parse_cons
 def read_json_lines(data: bytes) -> Cells:
     """Every record's fields as text columns, in the order in which they first appear."""
     check_size(data.count(b"\n"), 1)
+    refuse_unknown_export(data)
     records, frames, rows = _records(data), [], 0
     names: dict[str, None] = {}
     native: set[str] = set()

@@ -1,6 +1,7 @@
-"""A saved reply to a Prometheus range query (``/api/v1/query_range``)."""
+"""A saved reply to a Prometheus range query (``/api/v1/query_range``), or promtool's JSON."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from poisonbound.files.cells import Cells, check_size
 from poisonbound.terms.errors import InputError
 
 _SCHEMA = pl.Schema({"series": pl.String, "timestamp": pl.Float64, "value": pl.String})
+_PROMTOOL = re.compile(rb'\s*\[\s*\{\s*"metric"\s*:\s*\{')
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +22,8 @@ class Reply(Cells):
 
 
 def may_be_reply(data: bytes) -> bool:
-    """Whether these bytes hold a key that every reply has one of."""
-    return b'"resultType"' in data or b'"errorType"' in data
+    """Whether these bytes hold a key that every reply has one of, or begin as promtool's do."""
+    return b'"resultType"' in data or b'"errorType"' in data or bool(_PROMTOOL.match(data))
 
 
 def read_prometheus(data: bytes) -> Cells | None:
@@ -29,7 +31,7 @@ def read_prometheus(data: bytes) -> Cells | None:
     if not may_be_reply(data):
         return None
     try:
-        reply = json.loads(data)
+        reply = _whole_reply(json.loads(data))
     except (ValueError, RecursionError):
         return None
     if not isinstance(reply, dict):
@@ -38,17 +40,29 @@ def read_prometheus(data: bytes) -> Cells | None:
         cause = f"{reply.get('errorType')}: {reply.get('error')}"
         raise InputError(f"it is an error reply of Prometheus ({cause}); run the query again")
     try:
-        frame = _samples(reply["data"]) if reply.get("status") == "success" else None
+        if reply.get("status") != "success":
+            return None
         notes, partial = _warnings(reply)
-    except InputError:
-        raise
+        frame = _samples(reply["data"])
+    except InputError as error:
+        raise InputError(". ".join([str(error), *notes])) from None
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"it is a damaged reply of Prometheus ({error!r})") from None
-    if frame is None:
-        return None
     return Reply(
         frame, native={"value"}, by="series", time="timestamp", notes=notes, partial=partial
     )
+
+
+def _whole_reply(saved: Any) -> Any:
+    """Put back the envelope around a bare result, which is all that promtool prints."""
+    if isinstance(saved, list) and saved and all(isinstance(each, dict) for each in saved):
+        if isinstance(saved[0].get("value"), list):
+            saved = {"resultType": "vector", "result": saved}
+        elif any(isinstance(saved[0].get(key), list) for key in ("values", "histograms")):
+            saved = {"resultType": "matrix", "result": saved}
+    if isinstance(saved, dict) and saved.keys() >= {"resultType", "result"}:
+        return {"status": "success", "data": saved}
+    return saved
 
 
 def _warnings(reply: dict[str, Any]) -> tuple[tuple[str, ...], bool]:
@@ -65,8 +79,8 @@ def _warnings(reply: dict[str, Any]) -> tuple[tuple[str, ...], bool]:
 def _samples(data: dict[str, Any]) -> pl.DataFrame:
     if data["resultType"] != "matrix":
         raise InputError(
-            f"it holds a Prometheus {data['resultType']}, with one time only; "
-            "save the reply of /api/v1/query_range"
+            f"it holds a Prometheus {data['resultType']}, and no series of samples; "
+            "save the reply of /api/v1/query_range, or of promtool query range -o json"
         )
     result = data["result"] or []
     if any(series.get("histograms") for series in result):
