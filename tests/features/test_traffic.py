@@ -42,13 +42,12 @@ def test_an_unclear_normal_label_is_refused(labels, normal):
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
-        ("Label", [0, 1] * 20),
-        ("is_anomaly", [0, 1] * 20),
-        ("class", ["a", "b"] * 20),
+        ("Label", [0] * ROWS),
+        ("class", ["a"] * ROWS),
         ("Unnamed: 0", CPU),
         ("sessionId", CPU),
         ("n", list(range(ROWS))),
-        ("order", [5000 - n * n for n in range(ROWS)]),
+        ("order", [5000 + n * n for n in range(ROWS)]),
         ("token", [f"a{n}f" for n in range(ROWS)]),
         ("seen", ["2026-01-01 10:00"] * ROWS),
         ("seen", [1.7e9 + n // 2 / 2 for n in range(ROWS)]),
@@ -121,6 +120,25 @@ def test_a_stray_timestamp_is_reported_and_never_the_latest_traffic(years):
     assert 3600 / traffic.interval == 12
     assert traffic.notes == ("Skipped for a timestamp far from all others: row 7.",)
     assert traffic.normal[:, 0].tolist() == (CPU[:6] + CPU[7:])[::-1]
+
+
+def test_several_lone_timestamps_are_all_strays():
+    times = [1.7e9 + 300 * n for n in range(ROWS - 3)] + [0, 2e9, 2.1e9]
+    traffic = split_traffic(table(when=times), Roles(time="when"))
+    assert traffic.notes == ("Skipped for a timestamp far from all others: rows 38, 39, 40.",)
+
+
+@pytest.mark.parametrize(("after", "hours"), [(1, 2), (2, 2), (2, 10**5), (9, 24 * 30)])
+def test_rows_after_an_outage_are_the_latest_traffic(after, hours):
+    times = 1.7e9 + 60 * np.arange(1000) + 3600 * hours * (np.arange(1000) >= 1000 - after)
+    traffic = split_traffic(pl.DataFrame({"cpu": CPU * 25, "at": times}), Roles(time="at"))
+    assert traffic.normal_rows.tolist() == list(range(1, 1001))
+    assert f"before row {1001 - after}." in traffic.notes[0]
+
+
+def test_a_survey_is_not_vetted_as_traffic():
+    frame = table(date=["2026-01-02", "1980-01-01"] * 20, label=[0, 1] * 20)
+    assert split_traffic(frame, vet=False).normal[:, 0].tolist() == CPU
 
 
 def test_gaps_and_repeated_timestamps_are_ordinary():

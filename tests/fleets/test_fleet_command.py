@@ -114,7 +114,7 @@ def test_the_whole_file_settles_kinds_labels_and_the_order_of_dates(by_host):
             "host": ["early"] * 100 + ["late"] * 100,
             "when": days,
             "step": [*range(100)] * 2,
-            "rising": [*range(100), *rng.integers(0, 100, 100)],
+            "rising": [*range(-50, 50), *rng.integers(0, 100, 100)],
             "state": ["ok"] * 150 + ["bad"] + ["ok"] * 49,
         }
     )

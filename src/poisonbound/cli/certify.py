@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poisonbound.cli.arguments import Signed, given_target
+from poisonbound.cli.arguments import Names, Signed, given_target
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
-from poisonbound.cli.reading import ReadingOptions
+from poisonbound.cli.reading import ReadingOptions, read_target_table
 from poisonbound.terms.limits import MAX_ROUNDS
 from poisonbound.terms.numbers import whole
 
@@ -22,6 +22,7 @@ def certify(
     *,
     targets: Path | None = None,
     target: Signed = None,
+    ignore: Names = (),
     rounds: Signed = None,
     json: bool = False,
     reading: ReadingOptions = ReadingOptions(),
@@ -36,6 +37,8 @@ def certify(
         A table of records to get accepted.
     target
         One such record: its feature values in order, joined by commas.
+    ignore
+        A column of --targets to leave out. Repeatable.
     rounds
         At most this many retrainings, with any batch in each. Default: one for each record.
     json
@@ -47,7 +50,7 @@ def certify(
 
     deadline = None if rounds is None else whole(rounds, "--rounds", most=MAX_ROUNDS)
     detector = load(model)
-    records = _targets(detector.fitted.encoding, target, targets, reading)
+    records = _targets(detector.fitted.encoding, target, targets, ignore, reading)
     vectors = detector.fitted.encoding.encode(records)
     fitted = detector.fitted.knowing(vectors, records.to_dict(as_series=False))
     with showing_progress() as progress:
@@ -61,12 +64,15 @@ def certify(
 
 
 def _targets(
-    encoding: "Encoding", target: str | None, path: Path | None, reading: ReadingOptions
+    encoding: "Encoding",
+    target: str | None,
+    path: Path | None,
+    ignore: Names,
+    reading: ReadingOptions,
 ) -> "pl.DataFrame":
     import polars as pl
 
     from poisonbound.files.naming import naming
-    from poisonbound.files.tables import read_table
     from poisonbound.files.wanted import Wanted
 
     if given := given_target(target, path):
@@ -74,6 +80,8 @@ def _targets(
     if path is None:
         return pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))
     roles = encoding.roles
-    table = read_table(path, reading.reading(), text=roles.as_written, numbers=roles.as_numbers)
+    table = read_target_table(
+        path, reading, text=(*roles.as_written, *ignore), numbers=roles.as_numbers
+    )
     with naming(path):
-        return encoding.records(table[:, Wanted(encoding).places(table.columns)])
+        return encoding.records(table[:, Wanted(encoding, ignore).places(table.columns)])

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from poisonbound.auditing.brief import Brief, Thresholds
-from poisonbound.cli.arguments import POLICIES, Signed
+from poisonbound.cli.arguments import POLICIES, Names, Signed
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, source_of
 from poisonbound.features.roles import Roles
 from poisonbound.files.writing import refuse_overwrite
+from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_WINDOW
 from poisonbound.terms.numbers import positive, whole
 from poisonbound.terms.threat import Threat
 
 if TYPE_CHECKING:
     from poisonbound.detector import Hypersphere
+    from poisonbound.files.cells import Cells
 
 
 def fit(
@@ -77,6 +79,10 @@ def reanchor(
     *,
     label: str | None = None,
     normal: Signed = None,
+    time: str | None = None,
+    time_format: str | None = None,
+    ignore: Names = (),
+    number: Names = (),
     window: Signed = None,
     drift_budget: Signed = None,
     json: bool = False,
@@ -94,6 +100,14 @@ def reanchor(
         The column that tells normal rows from targets. Default: the model's, if the file has it.
     normal
         The label of normal rows.
+    time
+        The column of timestamps. Default: the model's, if the file has it.
+    time_format
+        How the times of --time are written, if that is in doubt.
+    ignore
+        A column that the model does not use, to leave out unchecked. Repeatable.
+    number
+        A column of the model that is a measurement, though it rises like a counter. Repeatable.
     window
         A new window, in rows.
     drift_budget
@@ -111,8 +125,22 @@ def reanchor(
         design = replace(design, window=whole(window, "--window", most=MAX_WINDOW))
     if drift_budget is not None:
         design = with_budget(design, positive(drift_budget, "--drift-budget", or_zero=True))
+    if time is None and time_format is not None:
+        time = old.roles.time
+    given = Roles(label, normal, time, ignore=ignore, number=number, time_format=time_format)
+    _require_same_features(old, given)
     with holding(model):
-        _fit(_read_vetted(file, reading, old, Roles(label, normal)), Brief((design,)), model, json)
+        _fit(_read_vetted(file, reading, old, given), Brief((design,)), model, json)
+
+
+def _require_same_features(old: "Hypersphere", given: Roles) -> None:
+    kinds = {feature.name: feature.kind for feature in old.fitted.encoding.features}
+    for name, option in given.options().items():
+        if kinds.get(name) != ("number" if option == "number" else None):
+            raise InputError(
+                f"--{option} would change what the model does with column {name!r}, and reanchor "
+                "keeps its columns; make a new model with poisonbound fit"
+            )
 
 
 def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Source:
@@ -121,24 +149,33 @@ def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given:
     from poisonbound.files.tables import read_cells
     from poisonbound.files.wanted import Wanted
 
-    how, was = reading.reading(), old.roles
+    how = reading.reading()
     with naming(path):
         cells = read_cells(path, how)
-        names = cells.frame.columns
-        labels = was if given.label is None and was.label in names else given
-        times = was if was.time in names else Roles()
-        ignored = {*names} & {*was.ignore, was.label} - {labels.label}
-        roles = replace(
-            was,
-            label=labels.label,
-            normal=labels.normal,
-            time=times.time,
-            time_format=times.time_format,
-            ignore=[name for name in names if name in ignored],
-            by=cells.by if cells.by not in ignored else None,
-        )
-        Wanted(old.fitted.encoding, roles.options()).places(names)
+        roles = _roles_again(old.roles, given, cells)
+        passing = {*roles.options(), cells.by or "", cells.time or ""}
+        Wanted(old.fitted.encoding, passing).places(cells.frame.columns)
         return source_of(cells, roles, how)
+
+
+def _roles_again(was: Roles, given: Roles, cells: "Cells") -> Roles:
+    """The model's roles for the columns that this file has, unless the user gives others."""
+    names, taken = cells.frame.columns, given.options()
+    free = [name for name in names if name not in taken]
+    labels = was if given.label is None and was.label in free else given
+    times = was if given.time is None and was.time in free else given
+    used = (labels.label, times.time, cells.by, cells.time)
+    before = [x for x in free if x in (*was.ignore, was.label, was.time) and x not in used]
+    return replace(
+        was,
+        label=labels.label,
+        normal=labels.normal,
+        time=times.time,
+        time_format=times.time_format,
+        ignore=(*given.ignore, *before),
+        ignored_before=before,
+        number=given.number,
+    )
 
 
 def _fit(source: Source, brief: Brief, out: Path, json: bool) -> None:

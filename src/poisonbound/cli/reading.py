@@ -1,6 +1,6 @@
 """The options of every command that reads a table."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from poisonbound.cli.arguments import Names, Signed
 from poisonbound.cli.output import warn
 from poisonbound.features.roles import Roles
 from poisonbound.files.reading import Reading
+from poisonbound.terms.errors import InputError
 from poisonbound.terms.numbers import whole
 
 if TYPE_CHECKING:
@@ -69,8 +70,8 @@ class ColumnOptions:
     time
         The column of timestamps, which puts the rows in order.
     time_format
-        How times are written, if that is in doubt: a pattern such as '%d/%m/%Y %H:%M', or the
-        unit that they count (s, ms, us, ns, or a spreadsheet's days).
+        How times are written, if that is in doubt: a pattern such as '%d/%m/%Y' or
+        '%d %b %Y %Hh%M', or the unit that they count (s, ms, us, ns, or a spreadsheet's days).
     ignore
         A column to leave out. Repeatable.
     text
@@ -147,10 +148,6 @@ def read_input(
     roles, how = columns.roles(by), reading.reading()
     with naming(path):
         cells = read_cells(path, how)
-        if roles.by is None and cells.by not in roles.options():
-            roles = replace(roles, by=cells.by)
-        if roles.time is None and cells.time not in roles.options():
-            roles = replace(roles, time=cells.time)
         return source_of(cells, roles, how)
 
 
@@ -161,15 +158,59 @@ def source_of(cells: "Cells", roles: Roles, how: Reading) -> Source:
 
     for note in cells.notes:
         warn(note)
+    if roles.by is None and cells.by not in roles.options():
+        roles = replace(roles, by=cells.by)
+    if roles.time is None and cells.time not in roles.options():
+        roles = replace(roles, time=cells.time)
+    if isinstance(cells, Reply) and "value" not in roles.options():
+        # Whole samples that only rise are a counter, and must not pass for row numbers.
+        roles = replace(roles, valid=(*roles.valid, ("value", None, None)))
     roles.check(cells.frame.columns)
     table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
-    return Source(table, roles, cells.notes, isinstance(cells, Reply) and cells.partial)
+    source = Source(table, roles, cells.notes, isinstance(cells, Reply) and cells.partial)
+    return source if roles.time is not None else _timed_if_gapped(source)
+
+
+def _timed_if_gapped(source: Source) -> Source:
+    """A file with too many empty cells to skip is a time series with gaps, if it has times."""
+    import polars as pl
+
+    from poisonbound.features.gaps import MOST_SKIPPED
+    from poisonbound.features.kinds import column_kinds
+    from poisonbound.features.vetting import unused_clock
+
+    table, roles = source.table, source.roles
+    numbers = [x for x, kind in table.schema.items() if kind.is_float() and x not in roles.ignore]
+    gapped = pl.any_horizontal(pl.col(numbers).fill_nan(None).is_null()).mean()
+    if not numbers or table.select(gapped).item() <= MOST_SKIPPED:
+        return source
+    clock = unused_clock(table, column_kinds(table, roles), roles)
+    if clock is None or clock in roles.ignore:
+        return source
+    note = f"Column {clock!r} is taken as --time, so that missing values are read as gaps."
+    return replace(source, roles=replace(roles, time=clock), notes=(*source.notes, note))
 
 
 def read_targets(path: Path, reading: ReadingOptions, traffic: Source) -> "pl.DataFrame":
     """Read a file of targets, taking each column as the traffic's column of that name was taken."""
-    from poisonbound.files.tables import read_table
-
     numbers = [name for name, kind in traffic.table.schema.items() if kind.is_float()]
     text = [name for name in traffic.table.columns if name not in numbers]
-    return read_table(path, reading.reading(), text=text, numbers=numbers)
+    return read_target_table(path, reading, text=text, numbers=numbers)
+
+
+def read_target_table(
+    path: Path, reading: ReadingOptions, *, text: Collection[str], numbers: Collection[str]
+) -> "pl.DataFrame":
+    """Read a file of targets. A partial reply is refused: an answer must cover every target."""
+    from poisonbound.files.naming import naming
+    from poisonbound.files.prometheus import Reply
+    from poisonbound.files.tables import read_cells, type_cells
+
+    how = reading.reading()
+    with naming(path):
+        cells = read_cells(path, how)
+        if isinstance(cells, Reply) and cells.partial:
+            raise InputError(f"it may lack targets ({'; '.join(cells.notes)}); run the query again")
+        for note in cells.notes:
+            warn(note)
+        return type_cells(cells, how.decimal, text=text, numbers=numbers)

@@ -14,9 +14,10 @@ from poisonbound.features.labels import normal_label, read_labels
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import is_table
 from poisonbound.features.roles import Roles
-from poisonbound.features.times import read_times
+from poisonbound.features.times import is_local, read_times
 from poisonbound.features.traffic import Traffic, frame_and_kinds, split_traffic, target_records
 from poisonbound.features.vectors import typed
+from poisonbound.features.vetting import doubtful_columns
 from poisonbound.terms.arrays import Counts
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_GROUPS
@@ -102,11 +103,21 @@ def _settled(frame: pl.DataFrame, kinds: Kinds, roles: Roles) -> tuple[pl.DataFr
     if roles.label is not None:
         roles = replace(roles, normal=normal_label(read_labels(frame[roles.label]), roles.normal))
     if roles.time is not None:
-        columns[roles.time] = pl.Series(read_times(frame[roles.time], roles.time_format))
+        columns[roles.time] = _settled_times(frame[roles.time], roles.time_format)
         roles = replace(roles, time_format="s")
     unread = pl.repeat(None, frame.height, eager=True)
-    columns |= {name: unread for name, kind in kinds.of.items() if kind == "ignored"}
+    # Without --time, each group's order is checked against the doubtful columns.
+    checked = [] if roles.time else [each.name for each in doubtful_columns(frame, kinds, roles)]
+    columns |= {x: unread for x, kind in kinds.of.items() if kind == "ignored" and x not in checked}
     return pl.DataFrame(frame.to_dict() | columns).rechunk(), roles
+
+
+def _settled_times(column: pl.Series, spelling: str | None) -> pl.Series:
+    """Seconds, or for a wall clock datetimes, in which each group can find a repeated hour."""
+    seconds = pl.Series(read_times(column, spelling))
+    if not is_local(column, spelling):
+        return seconds
+    return (seconds * 1e6).round().fill_nan(None).cast(pl.Int64).cast(pl.Datetime("us"))
 
 
 def _with_targets(parts: list[Part], targets: Any, by: str) -> list[Part]:

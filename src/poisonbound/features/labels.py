@@ -6,10 +6,12 @@ import polars as pl
 
 from poisonbound.features.feature import category_key
 from poisonbound.features.frames import as_text
-from poisonbound.features.quoting import listed
+from poisonbound.features.quoting import listed, quoted
+from poisonbound.features.roles import option
 from poisonbound.terms.errors import InputError
 
 _USUALLY_NORMAL = ("0", "false", "normal", "benign")
+_USUALLY_HOSTILE = ("1", "true", "attack", "anomaly", "malicious")
 
 
 def label_key(value: object) -> str:
@@ -25,6 +27,19 @@ def read_labels(column: pl.Series) -> pl.Series:
     """Each row's label as its key; empty where it has none."""
     text = as_text(column).fill_null("")
     return text.replace({value: label_key(value) for value in text.unique()})
+
+
+def refuse_unused_labels(column: pl.Series) -> None:
+    """Refuse a column named like a label that tells rows apart, since all would be trusted."""
+    if column.dtype.is_float() and (column.drop_nans() % 1 != 0).any():
+        return
+    present = sorted(set(read_labels(column.unique())))
+    if len(present) > 1 or present[0] in _USUALLY_HOSTILE:
+        raise InputError(
+            f"column {quoted(column.name)} is named like a label and holds {listed(present)}, yet "
+            f"every row would be trusted as normal; give {option('label', column.name)} to learn "
+            f"only from the normal rows, or {option('ignore', column.name)} to trust them all"
+        )
 
 
 def normal_label(labels: pl.Series, asked: object) -> str:

@@ -1,4 +1,4 @@
-"""How fast rows arrive, and which timestamps are too far from the rest to be believed."""
+"""How fast rows arrive, where they pause, and which timestamps are too far off to be believed."""
 
 import numpy as np
 
@@ -20,17 +20,33 @@ def interval(times: Vector) -> float | None:
 
 
 def strays(times: Vector) -> Flags:
-    """Which times are among the outer 1%, beyond a gap that dwarfs every gap further in.
+    """Which rows stand alone before or after all the others, farther off than those span.
+
+    Two rows that arrive near each other are traffic, however long the outage before them.
 
     >>> strays(np.array([0.0, 300, 3e8, 600, 900])).nonzero()[0].tolist()
     [2]
     """
-    distinct = np.unique(times[~np.isnan(times)])
-    gaps, outer = np.diff(distinct), max(1, len(distinct) // 100)
-    inner = gaps[outer:-outer]
-    if not len(inner):
+    known = np.sort(times[~np.isnan(times)])
+    distinct = np.unique(known)
+    if len(distinct) < 4:
         return np.zeros(len(times), bool)
-    wide = np.flatnonzero(gaps > max(10 * inner.max(), 100 * np.median(inner)))
-    first = distinct[wide[wide < outer].max(initial=-1) + 1]
-    last = distinct[wide[wide >= outer].min(initial=len(gaps))]
-    return np.asarray((times < first) | (times > last))
+    outer = max(1, len(distinct) // 10)
+    far = max(distinct[-1 - outer] - distinct[outer], 100 * np.median(np.diff(distinct)))
+    near = np.flatnonzero(np.diff(known) <= far)
+    return np.asarray((times < known[near[0]]) | (times > known[near[-1] + 1]))
+
+
+def late_pause(times: Vector) -> int | None:
+    """The place after a pause in the last tenth of ordered times that dwarfs every earlier one.
+
+    >>> late_pause(np.array([0.0, 60, 120, 180, 9000, 9060]))
+    4
+    """
+    distinct, places = np.unique(times, return_index=True)
+    gaps, late = np.diff(distinct), max(2, len(distinct) // 10)
+    if len(gaps) <= late:
+        return None
+    longest = len(gaps) - late + int(gaps[-late:].argmax())
+    usual = max(10 * gaps[:-late].max(), 100 * np.median(gaps))
+    return int(places[longest + 1]) if gaps[longest] > usual else None

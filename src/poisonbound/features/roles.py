@@ -1,6 +1,7 @@
 """What the user says about the columns of a table."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -38,6 +39,8 @@ class Roles:
     integer: Sequence[str] = ()
     valid: Sequence[str | tuple[str, Number | None, Number | None]] = ()
     time_format: str | None = None
+    ignored_before: Sequence[str] = ()
+    """Those of `ignore` that only a saved model left out. They are still checked like any other."""
 
     def __post_init__(self) -> None:
         for option in ("ignore", "text", "categorical", "number", "integer", "valid"):
@@ -107,6 +110,15 @@ def _end(value: Number | None, unbounded: float) -> float:
     return (
         unbounded if value is None or value in ("", unbounded) else float(exact(value, "--valid"))
     )
+
+
+def option(name: str, column: str) -> str:
+    """An option that names a column, as a message advises it and a shell takes it.
+
+    >>> option("time", "Last seen")
+    "--time 'Last seen'"
+    """
+    return f"--{name}{'=' if column.startswith('-') else ' '}{shlex.quote(column)}"
 
 
 def require_column(name: str, columns: Sequence[str], asker: str = "") -> None:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -10,24 +9,22 @@ import polars as pl
 from poisonbound.features.frames import as_text
 from poisonbound.features.numerals import MISSING, decimal_mark, holds_numbers, number_column
 from poisonbound.features.quoting import quoted
+from poisonbound.features.stamps import (
+    DATE_ORDERS,
+    holds_stamps,
+    names_zones,
+    possible_stamps,
+    read_stamps,
+)
+from poisonbound.features.zones import HOURS_EAST, seconds_east
 from poisonbound.terms.arrays import Counts, Vector
 from poisonbound.terms.errors import InputError
 
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "days": 1 / 86400}
 """The ticks in a second, for each unit that --time-format may name."""
 
-_STAMP = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>.*?)"
-    r"(?:(?:^|T|,? +|:)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
-    r"\s?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT)?"
-    r"(?: ?(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?(?: UTC)?)?)?$"
-)
-_DATES = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
-    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y"),
-    *("%y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d"),
-)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z?)")
+_ZONE_NAME = re.compile(rf"(?<![%A-Za-z])(?:{'|'.join(HOURS_EAST)})\b")
 _TIME_NAME = re.compile(r"(?i)t|_?time|.*_at")
 
 
@@ -46,11 +43,13 @@ def read_times(
         return _from_numbers(column, spelling)
     if spelling is None and (plain := _from_plain_iso(as_text(column))) is not None:
         return plain
-    cells = as_text(column).str.strip_chars()
-    cells = cells.set(cells.str.to_lowercase().is_in([*MISSING, "nat"]).fill_null(False), None)
+    cells = _cells(column)
     if spelling in UNITS or (spelling is None and holds_numbers(cells)):
         return _from_numbers(number_column(cells, decimal_mark([cells], "."), rows), spelling)
-    seconds = _as_spelled(cells, spelling) if spelling else _from_text(cells)
+    if spelling is None or spelling in DATE_ORDERS:
+        seconds = read_stamps(cells, spelling)
+    else:
+        seconds = _as_spelled(cells, spelling) - seconds_east(_spelled_zones(cells, spelling))
     if (unread := np.isnan(seconds) & cells.is_not_null().to_numpy()).any():
         place = int(unread.argmax())
         raise InputError(
@@ -61,18 +60,33 @@ def read_times(
     return seconds
 
 
+def is_local(column: pl.Series, spelling: str | None) -> bool:
+    """Whether times that `read_times` reads are a wall clock's, with no offset or zone."""
+    if isinstance(column.dtype, pl.Datetime):
+        return column.dtype.time_zone is None
+    if spelling is not None and spelling not in DATE_ORDERS:
+        zoned = re.search(r"%[:#]*[zZs+]", spelling) or _ZONE_NAME.search(spelling)
+        return spelling == "days" or ("%" in spelling and not zoned)
+    first = _cells(column.drop_nulls().head(1000)).drop_nulls().head(20)
+    if holds_numbers(first):
+        return bool(first.str.contains(r"^(?:19|20)\d{10}(?:\d\d)?$").all())
+    return not names_zones(first)
+
+
+def possible_times(column: pl.Series) -> list[Vector]:
+    """Each way to read a column, good enough to tell its order. Unreadable cells are NaN."""
+    if column.dtype.is_numeric() or column.dtype in (pl.Datetime, pl.Date):
+        return [column.to_physical().cast(pl.Float64).to_numpy()]
+    with suppress(InputError):
+        return [read_times(column)]
+    return possible_stamps(_cells(column))
+
+
 def looks_like_times(column: pl.Series) -> bool:
     """Whether a column that has no role holds dates, clock times or a count of seconds."""
     first = column.drop_nulls().head(20)
     if column.dtype == pl.String:
-        first = first.head(3)
-        parts = first.str.strip_chars().str.extract_groups(_STAMP).struct.unnest()
-        dated = [
-            (date == "" and hour is not None) or any(_day(date, order) for order in _DATES)
-            for date, hour in parts["date", "hour"].iter_rows()
-            if date is not None
-        ]
-        return 2 * sum(dated) > len(first)
+        return holds_stamps(first.head(3).str.strip_chars())
     if not column.dtype.is_numeric() or len(first) < 3 or first.n_unique() == 1:
         return False
     values = first.cast(pl.Float64).to_numpy()
@@ -81,6 +95,11 @@ def looks_like_times(column: pl.Series) -> bool:
     if _TIME_NAME.fullmatch(column.name):
         return recent or _in_order(column)
     return recent and len(first) == 20 and _in_order(column)
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    cells = as_text(column).str.strip_chars()
+    return cells.set(cells.str.to_lowercase().is_in([*MISSING, "nat"]).fill_null(False), None)
 
 
 def _in_order(column: pl.Series) -> bool:
@@ -107,7 +126,8 @@ def _from_numbers(column: pl.Series, unit: str | None) -> Vector:
         for digits, spelling in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
             if 1.97 <= np.median(known) / 10 ** (digits - 1) < 2.1:
                 return read_times(column, spelling)
-        if 25000 < known.min() <= known.max() < 75000 and (known % 1).any():
+        low, high = np.quantile(known, [0.05, 0.95])
+        if 25000 < low <= high < 75000:
             raise InputError(
                 f"column {column.name!r} may count seconds, or days as a spreadsheet does; "
                 "give --time-format s or --time-format days"
@@ -125,64 +145,21 @@ def _as_spelled(cells: pl.Series, spelling: str) -> Vector:
         raise InputError(f"--time-format {spelling!r} cannot be used: {error}") from None
 
 
+def _spelled_zones(cells: pl.Series, spelling: str) -> pl.Series:
+    """The zone that each cell names. polars skips %Z, and takes a written-out name for filler."""
+    has_offset = re.search(r"%[:#]*z", spelling)
+    if has_offset or "%Z" not in spelling:
+        named = None if has_offset else _ZONE_NAME.search(spelling)
+        return pl.repeat(named and named[0], len(cells), dtype=pl.String, eager=True)
+    words_after = len(re.findall(r"\s+", spelling.rpartition("%Z")[2]))
+    word = cells.str.extract_all(r"\S+").list.get(-1 - words_after, null_on_oob=True)
+    return word.str.extract(r"([A-Za-z/_]*(?:[-+][\d:]+)?)\W*$").alias(cells.name)
+
+
 def _from_plain_iso(cells: pl.Series) -> Vector | None:
     """Most files hold one ISO spelling throughout, which polars reads several times faster."""
     if iso := _ISO.fullmatch(str(cells.first())):
         seconds = _as_spelled(cells, f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}")
         if np.isnan(seconds).sum() == cells.null_count():
             return seconds
-    return None
-
-
-def _from_text(cells: pl.Series) -> Vector:
-    parts = cells.str.extract_groups(_STAMP).struct.unnest()
-    zoned = parts.filter(pl.col("hour").is_not_null()).select(pl.coalesce("zone", "east"))[:, 0]
-    if 0 < zoned.null_count() < len(zoned):
-        raise InputError(
-            f"column {cells.name!r} gives some times with an offset from UTC and some without, "
-            "so their order is unknown; write them all one way"
-        )
-    return _midnights(parts["date"].alias(cells.name)) + _clock(parts)
-
-
-def _clock(parts: pl.DataFrame) -> Vector:
-    """Seconds from midnight UTC."""
-
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
-
-    half = pl.col("half").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(number("hour"))
-    hour_of_day = hour.otherwise(number("hour") % 12 + 12 * (half == "pm"))
-    east = pl.when(pl.col("east") == "-").then(-1).otherwise(1)
-    minutes = (
-        60 * hour_of_day + number("minute") - east * (60 * number("hours") + number("minutes"))
-    )
-    seconds = pl.when(number("hour") <= 24).then(60 * minutes + number("second"))
-    return parts.select(seconds)[:, 0].to_numpy()
-
-
-def _midnights(dates: pl.Series) -> Vector:
-    """Read all dates in one order of day, month and year, and refuse if two orders fit."""
-    distinct = dates.drop_nulls().unique(maintain_order=True).to_list()
-    orders = [order for order in _DATES if any(_day(date, order) for date in distinct[:3])]
-    readings = [[_day(date, order) for date in distinct] for order in orders]
-    best = min(readings, key=lambda days: days.count(None), default=[None] * len(distinct))
-    for other in readings:
-        if None not in other and other != best:
-            date = next(d for d, a, b in zip(distinct, best, other, strict=True) if a != b)
-            raise InputError(
-                f"in column {dates.name!r}, {quoted(date)} may have the day or the month first; "
-                "give a --time-format such as '%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'"
-            )
-    seconds = [day and day.timestamp() for day in best]
-    return dates.replace_strict(distinct, seconds, return_dtype=pl.Float64).to_numpy()
-
-
-def _day(date: str, order: str) -> datetime | None:
-    if not 6 <= len(date) <= 20 or not date[-1].isdigit() or (date.isdigit() and len(date) != 8):
-        return None
-    spelled = re.sub(r"[-/., ]+", " ", date) if " " in order else date
-    with suppress(ValueError):
-        return datetime.strptime(spelled, order).replace(tzinfo=UTC)
     return None

@@ -10,11 +10,13 @@ from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import as_frame
 from poisonbound.features.kinds import Kinds, column_kinds, fit_features
 from poisonbound.features.labels import read_labels
+from poisonbound.features.order import require_index_oldest_first
 from poisonbound.features.pace import interval
 from poisonbound.features.records import as_matrix, is_table
 from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import sort_rows
 from poisonbound.features.vectors import to_vectors, typed
+from poisonbound.features.vetting import unused_clock, vet_series, vet_table
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_ROWS
@@ -70,12 +72,14 @@ def split_traffic(
     *,
     notes: tuple[str, ...] = (),
     partial: bool = False,
+    vet: bool = True,
 ) -> Traffic:
     """Fit an encoding on the normal rows of a table, and encode them and the targets.
 
     `targets`, if given, replace the labelled ones. Where the table is a part of a larger one,
     `row_numbers` says where its rows stood, and `kinds` what the whole table's columns are.
-    `notes` and `partial` are what the table's source said about it.
+    `notes` and `partial` are what the table's source said about it. Without `vet`, rows are
+    not checked for their order, summaries, unused labels or counters: that suits a survey.
 
     >>> table = pl.DataFrame({"cpu": [11.0, 95.0, 12.0], "label": ["normal", "Miner", "normal"]})
     >>> traffic = split_traffic(table, Roles(label="label"))
@@ -83,11 +87,14 @@ def split_traffic(
     ([[11.0], [12.0]], [[95.0]], ('miner',))
     """
     is_part = kinds is not None
-    frame, kinds = frame_and_kinds(table, roles) if kinds is None else (table, kinds)
+    frame, kinds = frame_and_kinds(table, roles, vet=vet) if kinds is None else (table, kinds)
     numbers = np.arange(1, frame.height + 1) if row_numbers is None else np.asarray(row_numbers)
     records = pl.DataFrame({x: typed(frame[x], kinds.of[x], numbers) for x in kinds.features})
-    rows = sort_rows(frame, records, kinds, roles, numbers)
-    normal_records = records if rows.all_normal(frame.height) else records[rows.normal]
+    clock = unused_clock(frame, kinds, roles) if vet else None
+    rows = sort_rows(frame, records, kinds, roles, numbers, clock)
+    if vet:
+        vet_series(frame, rows, kinds, roles, numbers)
+    normal_records = rows.normal_records()
     left_out = tuple(name for name in frame.columns if name not in kinds.features)
     encoding = Encoding(fit_features(normal_records, kinds, roles), left_out, is_table(table))
     labelled = rows.targets if targets is None else rows.targets[:0]
@@ -114,7 +121,7 @@ def split_traffic(
     return _with_targets(traffic, targets, roles)
 
 
-def frame_and_kinds(table: Any, roles: Roles) -> tuple[pl.DataFrame, Kinds]:
+def frame_and_kinds(table: Any, roles: Roles, *, vet: bool = True) -> tuple[pl.DataFrame, Kinds]:
     """A table or an array as a frame within the limits, and its columns' kinds."""
     if is_table(table):
         frame = as_frame(table)
@@ -125,9 +132,14 @@ def frame_and_kinds(table: Any, roles: Roles) -> tuple[pl.DataFrame, Kinds]:
         raise InputError("the table has no rows")
     if frame.height > MAX_ROWS:
         raise InputError(f"{frame.height:,} rows are past the limit of {MAX_ROWS:,}")
-    if is_table(table):
-        return frame, column_kinds(frame, roles)
-    return frame, Kinds(dict.fromkeys(frame.columns, "number"), ())
+    if not is_table(table):
+        return frame, Kinds(dict.fromkeys(frame.columns, "number"), ())
+    kinds = column_kinds(frame, roles)
+    if vet:
+        vet_table(frame, kinds, roles)
+    if vet and roles.time is None:
+        require_index_oldest_first(table)
+    return frame, kinds
 
 
 def target_records(targets: Any, encoding: Encoding) -> pl.DataFrame:

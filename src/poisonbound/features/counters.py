@@ -1,0 +1,36 @@
+"""Counters, which only ever grow, so that a detector fitted on one alarms on every later sample."""
+
+import polars as pl
+
+from poisonbound.features.roles import option
+from poisonbound.terms.arrays import Vector
+from poisonbound.terms.errors import InputError
+
+_LEAST_SAMPLES = 20
+
+
+def refuse_counter(column: pl.Series) -> None:
+    """Refuse a number column, given in time order, that behaves like a counter."""
+    if is_counter(column.to_numpy()):
+        raise InputError(
+            f"column {column.name!r} keeps rising, like a counter, so every later sample would "
+            "alarm; use its rate instead, as rate(metric[5m]) gives in Prometheus, or give "
+            f"{option('number', column.name)} if it is a measurement"
+        )
+
+
+def is_counter(values: Vector) -> bool:
+    """Whether values rise and never fall, apart from a rare restart.
+
+    A counter restarts near zero. A sum of counters falls by less when one of them restarts, and
+    needs more rises to be told from a measurement.
+
+    >>> import numpy as np
+    >>> is_counter(np.arange(100.0) % 60), is_counter(np.arange(100.0) % 6)
+    (True, False)
+    """
+    if len(values) < _LEAST_SAMPLES or values.min() < 0:
+        return False
+    before, after = values[:-1], values[1:]
+    restarts, falls = (after < before / 2).sum(), (after < before).sum()
+    return bool((after > before).sum() >= 3 + 20 * restarts + 100 * (falls - restarts))
