@@ -12,6 +12,7 @@ from poisonbound import audit
 from poisonbound.features.groups import split_groups
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
+from poisonbound.features.vetting import vet_as_given
 from poisonbound.terms.errors import InputError
 
 TIMED = Roles(time="at")
@@ -122,6 +123,15 @@ def test_row_numbers_that_fall_mean_newest_first():
     with pytest.raises(InputError, match="--time id"):
         split_traffic(frame.reverse())
     assert values(split_traffic(frame.reverse(), Roles(time="id"))) == frame["cpu"].to_list()
+
+
+@pytest.mark.parametrize("roles", [Roles(), Roles(time="at", label="label")])
+def test_rows_that_are_learned_as_given_must_be_sorted_and_filtered(roles):
+    frame = autumn(day=(6, 1)).with_columns(label=(pl.col("cpu") > 45).cast(int)).reverse()
+    for unready, cause in ((frame.sort("at"), "label"), (frame.filter(label=0), "time order")):
+        with pytest.raises(InputError, match=f"{cause}.*sort and filter"):
+            vet_as_given(unready, roles)
+    vet_as_given(frame.sort("at").filter(label=0), roles)
 
 
 def test_a_pandas_index_of_times_must_be_oldest_first():

@@ -34,7 +34,7 @@ def refuse_unused_labels(column: pl.Series) -> None:
     if column.dtype.is_float() and (column.drop_nans() % 1 != 0).any():
         return
     present = sorted(set(read_labels(column.unique())))
-    if len(present) > 1 or present[0] in _USUALLY_HOSTILE:
+    if len(present) > 1 or any(label in _USUALLY_HOSTILE for label in present):
         raise InputError(
             f"column {quoted(column.name)} is named like a label and holds {listed(present)}, yet "
             f"every row would be trusted as normal; give {option('label', column.name)} to learn "

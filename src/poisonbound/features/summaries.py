@@ -53,7 +53,7 @@ def _refuse_named(column: pl.Series, *, throughout: bool) -> None:
 
 
 def _ends_in_its_sum(column: pl.Series) -> bool:
-    if not column.dtype.is_numeric() or column[-1] is None:
+    if not column.dtype.is_numeric() or len(column) <= _LEAST_SUMMED:
         return False
     values = column.cast(pl.Float64).to_numpy()
     summed = values[:-1][values[:-1] > 0]

@@ -93,7 +93,7 @@ def split_traffic(
     clock = unused_clock(frame, kinds, roles) if vet else None
     rows = sort_rows(frame, records, kinds, roles, numbers, clock)
     if vet:
-        vet_series(frame, rows, kinds, roles, numbers)
+        vet_series(frame, rows.normal, kinds, roles, numbers)
     normal_records = rows.normal_records()
     left_out = tuple(name for name in frame.columns if name not in kinds.features)
     encoding = Encoding(fit_features(normal_records, kinds, roles), left_out, is_table(table))

@@ -1,15 +1,21 @@
 """Checks that a table's rows can be trusted as normal traffic, in the order in which they stand."""
 
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 import polars as pl
 
 from poisonbound.features.counters import refuse_counter
-from poisonbound.features.kinds import Kinds, suspect_name
+from poisonbound.features.frames import as_frame
+from poisonbound.features.kinds import Kinds, column_kinds, suspect_name
 from poisonbound.features.labels import refuse_unused_labels
-from poisonbound.features.order import holds_times, require_oldest_first
+from poisonbound.features.order import holds_times, require_index_oldest_first, require_oldest_first
 from poisonbound.features.roles import Roles
-from poisonbound.features.sorting import SortedRows
 from poisonbound.features.summaries import refuse_summary_rows
+from poisonbound.features.vectors import typed
 from poisonbound.terms.arrays import Counts
+from poisonbound.terms.errors import InputError
 
 
 def doubtful_columns(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> list[pl.Series]:
@@ -33,13 +39,31 @@ def vet_table(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> None:
 
 
 def vet_series(
-    table: pl.DataFrame, rows: SortedRows, kinds: Kinds, roles: Roles, numbers: Counts
+    table: pl.DataFrame, normal: Counts, kinds: Kinds, roles: Roles, numbers: Counts
 ) -> None:
-    """Refuse one series' normal rows if they are out of order, or hold a counter."""
+    """Refuse one series' rows at the places `normal` if they are out of order or hold a counter."""
     if roles.time is None:
-        doubtful = [column.gather(rows.normal) for column in doubtful_columns(table, kinds, roles)]
-        require_oldest_first(doubtful, numbers[rows.normal])
+        doubtful = [column.gather(normal) for column in doubtful_columns(table, kinds, roles)]
+        require_oldest_first(doubtful, numbers[normal])
     if roles.time is not None or unused_clock(table, kinds, roles) is not None:
         for name, kind in kinds.of.items():
             if kind == "number" and name not in roles.number:
-                refuse_counter(rows.records[name].gather(rows.normal))
+                refuse_counter(typed(table[name], kind).gather(normal).drop_nulls().drop_nans())
+
+
+def vet_as_given(rows: Any, roles: Roles) -> None:
+    """Every check, for a detector that learns all the rows of a caller's table in their order."""
+    table = as_frame(rows)
+    kinds, places = column_kinds(table, roles), np.arange(table.height)
+    unheeded = {name: "ignored" for name in (roles.label, roles.time) if name is not None}
+    kinds = replace(kinds, of=kinds.of | unheeded)
+    roles = replace(roles, label=None, normal=None, time=None, time_format=None)
+    require_index_oldest_first(rows)
+    try:
+        vet_table(table, kinds, roles)
+        vet_series(table, places, kinds, roles, places + 1)
+    except InputError as error:
+        raise InputError(
+            f"{error}. In Python, fit learns every row in the order given, so sort and filter the "
+            "table yourself in place of --time and --label"
+        ) from None
