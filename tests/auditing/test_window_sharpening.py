@@ -1,4 +1,4 @@
-"""The slower floors of a history's lowest windows, against a fresh fit on each window."""
+"""The tighter floors of a history's lowest states, against each state on its own."""
 
 import numpy as np
 import polars as pl
@@ -12,14 +12,15 @@ RULES = [{"radius": 2.5}, {"radius_rule": "sd", "sigmas": 2}, {"radius_rule": "q
 
 @pytest.mark.parametrize("rule", RULES, ids=["fixed", "sd", "quantile"])
 @pytest.mark.parametrize("policy", ["random-out", "oldest-out"])
-def test_the_gate_passes_just_up_to_the_least_floor_of_any_window_and_target(policy, rule):
+def test_the_gate_passes_just_up_to_the_least_floor_of_any_state_and_target(policy, rule):
     rows, targets = np.random.default_rng(0).standard_t(5, size=(40, 2)), [[0, -16.0], [15.0, 0]]
-    options = {"policy": policy, "geometry": "euclidean", **rule}
-    least = min(
-        certify(Hypersphere(**options).fit(rows[start : start + WINDOW]), Threat(target)).floor
-        for start in range(len(rows) - WINDOW + 1)
-        for target in targets
-    )
+    options = {"policy": policy, "geometry": "euclidean", "learns": "accepted", **rule}
+    running, floors = Hypersphere(**options).fit(rows[:WINDOW]), []
+    for end in range(WINDOW, len(rows) + 1):
+        fitted = Hypersphere(**options).fit(rows[end - WINDOW : end])
+        floors += [certify(x, Threat(y)).floor for x in (fitted, running) for y in targets]
+        running.offer(rows[end : end + 1])
+    least = min(floors)
     normal = pl.DataFrame(rows, ["x", "y"]).with_row_index("when")
     attacks = pl.DataFrame(targets, ["x", "y"], orient="row")
     options |= {"time": "when", "window": WINDOW, "quick": True}

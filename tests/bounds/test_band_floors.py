@@ -10,11 +10,12 @@ import pytest
 
 from poisonbound.bounds import gathering, sd_band
 from poisonbound.bounds.band_without_data import band_points
-from poisonbound.bounds.points import points_floor, window_floors
+from poisonbound.bounds.points import points_floor
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge
+from tests.bounds.windows import window_floors
 
 UP = np.ones(1)
 

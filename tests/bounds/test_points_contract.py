@@ -6,13 +6,14 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.bounds.points import points_floor, target_floors, window_floors
+from poisonbound.bounds.points import points_floor, target_floors
 from poisonbound.bounds.theorems import NoTheorem, theorem_for
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, attack_round, edge, unit
+from tests.bounds.windows import window_floors
 
 GUARDS = {
     "unguarded": Guards(),

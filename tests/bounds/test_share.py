@@ -257,7 +257,7 @@ def test_the_best_attacker_in_one_dimension_wins_less_than_the_risk(values, star
 
 def test_the_share_holds_from_earlier_centres(rows):
     proved, target = floors(rows), on_first_axis(3, 2)
-    moved = replace(proved, earlier=np.array([[0.1, 0], [0, -0.7]])).claim(target).value
+    moved = replace(proved, earlier=[np.array([[0.1, 0], [0, -0.7]])]).claim(target).value
     assert moved < 0.95 * proved.claim(target).value
 
 

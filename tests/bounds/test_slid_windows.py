@@ -5,15 +5,16 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.bounds.points import target_floors, window_floors
-from poisonbound.engine.sliding import windows_of
+from poisonbound.bounds.points import target_floors
 from poisonbound.engine.sphere import Sphere
+from poisonbound.engine.tracking import slide
 from poisonbound.geometry.linear import LinearMap
 from poisonbound.geometry.space import Space
 from poisonbound.terms.choices import Policy, RadiusRule
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge
+from tests.bounds.windows import window_floors
 
 COUNT, UP = 40, np.ones(1)
 
@@ -23,8 +24,9 @@ def earlier_floors(retraining, early, anchor, target):
     normal = np.vstack([early, np.full((COUNT, 1), anchor)])
     space = Space(LinearMap.diagonal(UP), 3.0)
     sphere = Sphere.start(retraining, space, normal[-COUNT:], seed=0)
-    windows, targets = windows_of(sphere, normal), sphere.mapping.apply(target[None])
-    return window_floors(retraining, *windows, targets, None)[: len(early) - COUNT + 1]
+    log, mapped = slide(sphere, normal, COUNT), sphere.mapping.apply
+    windows = mapped(normal), COUNT, log.centres, log.radii
+    return window_floors(retraining, *windows, mapped(target[None]), None)[: len(early) - COUNT + 1]
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,13 @@ from poisonbound.bounds import (
     oldest_out_flat,
     oldest_out_grid,
 )
-from poisonbound.bounds.points import points_floor, target_floors, window_floors
+from poisonbound.bounds.points import points_floor, target_floors
 from poisonbound.bounds.without_data import Learner
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge, unit
+from tests.bounds.windows import window_floors
 
 SLIDING = Retraining(Policy.OLDEST_OUT)
 

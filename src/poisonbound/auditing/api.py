@@ -29,7 +29,7 @@ from poisonbound.terms.design import Design, Kernel
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.guards import Guards
 from poisonbound.terms.numbers import Number
-from poisonbound.terms.threat import DEFAULT_RISK, Threat
+from poisonbound.terms.threat import DEFAULT_RISK, Threat, without_deadline
 from poisonbound.terms.trace import Trace
 
 
@@ -49,7 +49,8 @@ def certify(detector: Hypersphere, threat: Threat) -> Certificate:
     if threat.share is None and threat.horizon is None:
         return certificate
     _require_normal_rows(detector)
-    share = Shares(detector.fitted, threat).proved(sphere, target[None], certificate)
+    unhurried = certificate_for(sphere, target, without_deadline(threat.rounds))
+    share = Shares(detector.fitted, threat).proved(sphere, target[None], unhurried)
     return replace(certificate, share=share)
 
 
@@ -117,7 +118,7 @@ def audit(  # type: ignore[misc]
     false_alarms: Number | None = None,
     radius_rule: str | None = None,
     sigmas: Number | None = None,
-    learns: str = "accepted",
+    learns: str | None = None,
     drift_budget: Number | None = None,
     leak: Number | None = None,
     rate_limit: Number | None = None,

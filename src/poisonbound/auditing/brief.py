@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from poisonbound.attacks.probing.setting import Probe
 from poisonbound.features.durations import is_duration, parse_duration
+from poisonbound.features.spans import rows_held, usual_rows
+from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.design import Design
 from poisonbound.terms.errors import InputError
@@ -36,6 +38,11 @@ class Thresholds:
             if max_false_alarms is None
             else proportion(max_false_alarms, "--max-false-alarms", or_zero=True),
         )
+
+    @property
+    def on_floors(self) -> bool:
+        """Whether it demands something that must be proved."""
+        return bool(self.min_points or self.min_share)
 
     def __bool__(self) -> bool:
         return self != Thresholds()
@@ -89,13 +96,9 @@ class Brief:
             raise refusals[0]
         return Brief(tuple(designs), span, threat, thresholds, quick)
 
-    def designs_at(self, interval: float | None) -> tuple[Design, ...]:
-        """The designs, with a duration turned into a count of records `interval` seconds apart."""
+    def designs_at(self, times: Vector | None) -> tuple[Design, ...]:
+        """The designs, with a duration turned into the rows that it usually holds at `times`."""
         if self.span is None:
             return self.designs
-        if interval is None:
-            raise InputError("a --window given as a duration needs --time, with times that differ")
-        count = round(self.span / interval)
-        if count < 1:
-            raise InputError(f"--window is shorter than the {interval:g} s between records")
+        count = usual_rows(rows_held(times, self.span))
         return tuple(replace(design, window=count) for design in self.designs)

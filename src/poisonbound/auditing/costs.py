@@ -14,6 +14,7 @@ from poisonbound.gram.sphere import KernelSphere
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
 from poisonbound.terms.choices import Learns, Policy
+from poisonbound.terms.threat import Rounds
 
 TOO_LONG = "too long to replay"
 SEEDED = "The attack was replayed against the evictions of this seed; others need another attack."
@@ -29,7 +30,7 @@ NO_STRING = "the target is only a hashed vector, with no string to splice"
 
 
 def certificate_for(
-    sphere: AnySphere, target: Vector, rounds: int | None, *, sharpen: bool = True
+    sphere: AnySphere, target: Vector, rounds: Rounds, *, sharpen: bool = True
 ) -> Certificate:
     """What is proved about a feature vector, from the detector as it stands."""
     if sphere.distances(target[None])[0] <= 1:
@@ -83,6 +84,7 @@ def cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost:
         reason=certificate.reason,
         assumptions=certificate.assumptions,
         expected=certificate.expected,
+        deadline=certificate.deadline,
     )
     if certificate.unreachable:
         return cost

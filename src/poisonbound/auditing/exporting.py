@@ -14,6 +14,8 @@ from poisonbound.terms.errors import InputError
 from poisonbound.terms.trace import Trace
 
 NORMAL_TRAFFIC = "normal traffic"
+SILENT = " silent"
+"""Follows the policy's name in the rows of an attack that raises no alarm."""
 
 
 def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
@@ -23,9 +25,10 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
             f"an exported attack has its own column {clashes[0]!r}; rename the feature"
         )
     replayed = [
-        (index, finding, finding.points.plan, finding.points.attack)
+        (index, finding, f"{finding.policy}{suffix}", cost.plan, cost.attack)
         for index, finding in enumerate(audit.findings)
-        if finding.points.replayed and finding.points.plan and finding.points.attack
+        for suffix, cost in (("", finding.points), (SILENT, finding.points_silent))
+        if cost and cost.replayed and cost.plan and cost.attack
     ]
     probed = [
         (index, finding, trace)
@@ -37,10 +40,10 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
     yield pl.DataFrame(schema=EXPORT_COLUMNS).hstack(encoding.decode(np.empty((0, encoding.width))))
     for index, finding, trace in probed:
         yield _probed_frame(index, finding, trace, encoding)
-    for index, finding, plan, _ in replayed:
+    for index, finding, policy, plan, _ in replayed:
         for leg in plan.legs():
             leading = pl.DataFrame({"round": leg.rounds}).select(
-                policy=pl.lit(str(finding.policy)), finding=pl.lit(index, pl.Int64), round="round"
+                policy=pl.lit(policy), finding=pl.lit(index, pl.Int64), round="round"
             )
             records = encoding.decode(leg.records, finding.target.record, plan.goal.phrases)
             yield leading.hstack(records)

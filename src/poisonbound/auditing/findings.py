@@ -32,7 +32,7 @@ class Cost:
 
     Attributes
     ----------
-    floor, unreachable, theorem, reason, assumptions, expected
+    floor, unreachable, deadline, theorem, reason, assumptions, expected
         As in `Certificate`.
     attack
         The length of the cheapest attack; None where none was found, which does not mean safe.
@@ -53,6 +53,7 @@ class Cost:
     assumptions: tuple[str, ...] = ()
     expected: int | None = None
     not_replayed: str | None = None
+    deadline: int | None = None
     trace: Trace | None = field(default=None, repr=False)
     plan: Plan | None = field(default=None, repr=False)
 
@@ -90,33 +91,54 @@ class Seconds:
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The floors, in records, had the attack begun at earlier windows.
+    """The cost from the weakest state in the file, for any number of rounds.
+
+    The states are a fresh fit on each window, and each state of the running detector.
 
     Attributes
     ----------
-    median, weakest
-        None where no theorem applies, or where the target is unreachable from those windows.
-    unreachable
-        Whether it is so from every window.
+    cost
+        The least floor over all states, and the attack that was replayed from the weakest.
+    silent
+        The same for an attack that raises no alarm, where alarming records are learned too.
+    median
+        The median floor. None where no theorem applies, or where the target is unreachable.
     row, time
-        The last data row of the weakest window, and its time in seconds since 1970.
-    attack
-        The length of the attack that was replayed from the weakest window, if one was found.
+        The last data row that the weakest state has seen, and its time in seconds since 1970.
+    running, window
+        Whether that is a state of the running detector, and the rows in its window.
     seconds
-        `weakest` and `attack` as time.
+        The floor and the attack as time.
     times, floors
-        A course to draw: the least floor in each of a few hundred stretches of time.
+        A course to draw: the least floor in each of a few hundred stretches of the file. Without
+        a time column, `times` counts the normal rows.
     """
 
+    cost: Cost
+    silent: Cost | None
     median: int | None
-    weakest: int | None
-    unreachable: bool
     row: int
-    time: float
-    attack: int | None
+    time: float | None
+    running: bool
+    window: int
     seconds: Seconds
     times: Vector = field(repr=False)
     floors: Vector = field(repr=False)
+
+    @property
+    def weakest(self) -> int | None:
+        """The least floor. None where no theorem applies, or the target is `unreachable`."""
+        return self.cost.floor
+
+    @property
+    def unreachable(self) -> bool:
+        """Whether the target is out of reach from every state."""
+        return self.cost.unreachable
+
+    @property
+    def attack(self) -> int | None:
+        """The length of the attack from the weakest state, if one was found."""
+        return self.cost.attack
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,9 +185,18 @@ class Finding:
     probed: Probed | None = None
 
     @property
+    def cost(self) -> Cost:
+        """The cost from the weakest state that was audited."""
+        return self.history.cost if self.history else self.points
+
+    @property
+    def silent_cost(self) -> Cost | None:
+        """The same for an attack that raises no alarm, where alarming records are learned too."""
+        return self.history.silent if self.history else self.points_silent
+
+    @property
     def weakness(self) -> tuple[float, float]:
         """A key that sorts the weakest first, and a missing floor by its attack."""
-        points, history = self.points, self.history
-        counts = [points.floor, points.attack, history.weakest if history else None]
-        unknown = float("inf") if points.unreachable else 1e300
+        counts = [self.cost.floor, self.cost.attack, self.points.floor, self.points.attack]
+        unknown = float("inf") if self.cost.unreachable else 1e300
         return min((count for count in counts if count is not None), default=unknown), self.gap

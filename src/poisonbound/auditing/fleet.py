@@ -97,7 +97,8 @@ def fleet_attack_frames(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterat
     """Stream each group's attacks, found once more, with the group's name in a last column."""
     if fleet.by in EXPORT_COLUMNS:
         raise InputError(f"an exported attack has its own column {fleet.by!r}; rename yours")
-    costs = (finding.points for audit in fleet.groups.values() for finding in audit.findings)
+    findings = [finding for audit in fleet.groups.values() for finding in audit.findings]
+    costs = (cost for each in findings for cost in (each.points, each.points_silent) if cost)
     records = sum(cost.attack or 0 for cost in costs if cost.replayed)
     refuse_to_keep(records * len(parts[0].kinds.features))
     by_name = {part.name: part for part in parts}
@@ -115,7 +116,8 @@ def _outcome(brief: Brief, part: Part) -> Audit | str:
         return str(refusal)
     except Exception as error:  # Whatever stops one group must not stop the others.
         return f"{type(error).__name__}: {error}"
-    return replace(audit, findings=tuple(map(_figures, audit.findings)))
+    alternatives = tuple(replace(each, points=_bare(each.points)) for each in audit.alternatives)
+    return replace(audit, findings=tuple(map(_figures, audit.findings)), alternatives=alternatives)
 
 
 def _figures(finding: Finding) -> Finding:
@@ -126,7 +128,14 @@ def _figures(finding: Finding) -> Finding:
         points=_bare(finding.points),
         points_silent=silent and _bare(silent),
         probed=probed and replace(probed, hardened=_bare(probed.hardened)),
-        history=history and replace(history, times=np.empty(0), floors=np.empty(0)),
+        history=history
+        and replace(
+            history,
+            cost=_bare(history.cost),
+            silent=history.silent and _bare(history.silent),
+            times=np.empty(0),
+            floors=np.empty(0),
+        ),
     )
 
 

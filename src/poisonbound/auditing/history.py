@@ -1,4 +1,4 @@
-"""Costs in time, and from every earlier window."""
+"""Costs in time, and from the weakest state in the file."""
 
 import math
 from dataclasses import replace
@@ -8,10 +8,13 @@ import numpy as np
 from poisonbound.auditing.costs import cost_of
 from poisonbound.auditing.findings import Cost, History, Seconds
 from poisonbound.auditing.subject import Subject
+from poisonbound.auditing.weakest import UNPROVED, Weakest
 from poisonbound.terms.arrays import Vector
+from poisonbound.terms.choices import Learns
 
 STRETCHES = 400
 LONGEST_TIMED = 10**290
+UNPROVED_STATE = "no floor is proved for some of the states that the detector passes through"
 
 
 def seconds_of(floor: int | None, attack: int | None, interval: float | None) -> Seconds:
@@ -25,37 +28,57 @@ def seconds_of(floor: int | None, attack: int | None, interval: float | None) ->
 
 
 def history_of(subject: Subject, target: Vector, last: Cost, rounds: int | None) -> History | None:
-    """The floors from each window, and an attack from the weakest. `last` is the last window's."""
-    traffic, size = subject.traffic, subject.sphere.count
-    if traffic.times is None or subject.lacks_history:
+    """The floors from each state, and an attack from the weakest. `last` is the last window's."""
+    if not subject.has_history:
         return None
-    floors = subject.floors(target[None], rounds)
-    if last.floor is not None:
-        floors[-1] = min(floors[-1], min(last.floor, LONGEST_TIMED))
-    start = _latest_least(floors)
-    weakest, attack = _count(floors[start]), last.attack
-    if start < len(floors) - 1:
-        sphere = subject.started_on(traffic.normal[start : start + size])
-        attack = cost_of(replace(subject.fitted, sphere=sphere), target, rounds).attack
-    stretches = np.unique(np.linspace(0, len(floors) - 1, STRETCHES).astype(int))
+    traffic, weakest = subject.traffic, subject.weakest(target[None], rounds)
+    cost = cost_from(subject, weakest, target, last if rounds is None else None)
+    if last.floor is not None and cost.floor is not None and last.floor < cost.floor:
+        cost = replace(cost, floor=last.floor)
+    silent = None
+    if subject.design.retraining.learns is Learns.ALL:
+        quietest = subject.weakest(target[None], rounds, silent=True)
+        silent = cost_from(subject, quietest, target, silent=True)
+    ends = np.flatnonzero(~np.isnan(weakest.by_row))
+    stretches = np.unique(np.linspace(0, len(ends) - 1, STRETCHES).astype(int))
+    floors = np.minimum.reduceat(weakest.by_row[ends], stretches)
     return History(
-        median=_count(np.quantile(floors, 0.5, method="lower")),
-        weakest=weakest,
-        unreachable=bool(np.isinf(floors).all()),
-        row=int(traffic.normal_rows[start + size - 1]),
-        time=float(traffic.times[start + size - 1]),
-        attack=attack,
-        seconds=seconds_of(weakest, attack, traffic.interval),
-        times=traffic.times[size - 1 :][stretches],
-        floors=np.minimum.reduceat(floors, stretches),
+        cost=cost,
+        silent=silent,
+        median=_count(np.quantile(weakest.by_row[ends], 0.5, method="lower")),
+        row=int(traffic.normal_rows[weakest.end]),
+        time=None if traffic.times is None else float(traffic.times[weakest.end]),
+        running=not weakest.stretch.fresh,
+        window=weakest.stretch.count,
+        seconds=seconds_of(cost.floor, cost.attack, traffic.interval),
+        times=(ends + 1.0 if traffic.times is None else traffic.times[ends])[stretches],
+        floors=np.where(floors == UNPROVED, np.nan, floors),
     )
 
 
-def _latest_least(floors: Vector) -> int:
-    """The weakest window. One with no theorem counts as weaker than any that needs poison."""
-    known = np.where(np.isnan(floors), 0.5, floors)
-    return len(floors) - 1 - int(np.argmin(known[::-1]))
+def cost_from(
+    subject: Subject,
+    weakest: Weakest,
+    target: Vector,
+    last: Cost | None = None,
+    *,
+    silent: bool = False,
+) -> Cost:
+    """The least floor, beside an attack from its state. `last` is the last window's, if known."""
+    stretch = weakest.stretch
+    is_last = (
+        weakest.end == len(subject.traffic.normal) - 1 and stretch.count == subject.sphere.count
+    )
+    if last is None or not (stretch.fresh and is_last):
+        sphere = weakest.detector().learning(Learns.ACCEPTED) if silent else weakest.detector()
+        last = cost_of(replace(subject.fitted, sphere=sphere), target, None)
+    if weakest.floor == UNPROVED:
+        return replace(last, floor=None, unreachable=False, reason=last.reason or UNPROVED_STATE)
+    floor = _count(weakest.floor)
+    if floor is not None and last.floor is not None:
+        floor = min(floor, last.floor)
+    return replace(last, floor=floor, unreachable=math.isinf(weakest.floor))
 
 
 def _count(floor: float) -> int | None:
-    return int(floor) if math.isfinite(floor) else None
+    return int(floor) if math.isfinite(floor) and floor != UNPROVED else None

@@ -29,6 +29,6 @@ def kernel_notes(subjects: list[Subject]) -> tuple[str, ...]:
         )
     if first.design.retraining.learns is Learns.CLIPPED:
         notes.append("With a kernel, only average-out and grow can learn clipped records.")
-    if first.lacks_history:
+    if first.lacks_windows:
         notes.append(f"{NO_KERNEL_HISTORY.capitalize()}; an earlier one may be weaker.")
     return tuple(notes)

@@ -31,7 +31,7 @@ def with_probe(
     hardened = replace(design.retraining, policy=Policy.AVERAGE_OUT, learns=Learns.CLIPPED)
     scales = design.geometry is Geometry.SCALED
     probe = Probe.checked(detector, retrain_every, arrivals, false_alarms, scales, design.seed)
-    return replace(brief, designs=(replace(design, retraining=hardened),), probe=probe)
+    return replace(brief, designs=(replace(design, retraining=hardened, unstated={}),), probe=probe)
 
 
 def _refuse_sphere_options(brief: Brief, policies: Sequence[str]) -> None:

@@ -52,7 +52,7 @@ class Probing:
         encoding, normal = traffic.encoding, traffic.normal
         if encoding.has_text:
             raise InputError("--detector cannot probe hashed text; --ignore the text columns")
-        design = brief.designs_at(traffic.interval)[0]
+        design = brief.designs_at(traffic.times)[0]
         size = design.window or min(DEFAULT_WINDOW, math.ceil(len(normal) / 2))
         design = replace(design, window=size)
         space = fit_space(design, normal, encoding.numeric)
@@ -101,7 +101,9 @@ class Probing:
             false_alarms={self.probe.name: alarms, **hardened.false_alarms},
             already_accepted=tally_accepted(self.hardened.traffic, self._verdicts.accepted),
             findings=(*sorted(findings, key=lambda each: each.weakness), *hardened.findings),
-            gate=judge_probed(self.brief.thresholds, self.probe.name, alarms),
+            gate=judge_probed(
+                self.brief.thresholds, self.hardened.traffic, self.probe.name, alarms
+            ),
         )
 
     @cached_property

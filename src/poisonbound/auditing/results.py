@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from poisonbound.auditing.findings import Finding
+from poisonbound.auditing.findings import Cost, Finding, Seconds, Target
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.retraining import Retraining
 
@@ -42,18 +42,48 @@ class Tally:
 
 @dataclass(frozen=True)
 class AlreadyAccepted(Tally):
-    """The targets that some audited policy accepts with no poison."""
+    """The targets that some audited policy accepts with no poison, in any audited state."""
 
     by_label: dict[str, Tally]
 
 
 @dataclass(frozen=True)
 class Advice:
-    """Options to add, their effect, and the false alarms of the noisiest policy that they help."""
+    """A whole set of options to add, and what they do together.
+
+    Attributes
+    ----------
+    false_alarms
+        The rate of the noisiest audited policy, measured with all the options in place.
+    locked_out
+        The policies that then lose the normal traffic.
+    """
 
     options: tuple[str, ...]
     effect: str
     false_alarms: float | None
+    locked_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """The weakest finding if the detector differs in a choice that was left unstated.
+
+    Attributes
+    ----------
+    options, settled_by
+        The options that describe that detector, and those that rule it out.
+    every_state
+        Whether `points` is from the weakest state in the file. If not, it is from the last window.
+    """
+
+    options: tuple[str, ...]
+    settled_by: tuple[str, ...]
+    policy: str
+    target: Target
+    points: Cost
+    seconds: Seconds
+    every_state: bool
 
 
 @dataclass(frozen=True)
@@ -149,6 +179,7 @@ class Audit:
     advice: tuple[Advice, ...]
     gate: Gate | None
     probed: ProbedDetector | None = None
+    alternatives: tuple[Alternative, ...] = ()
 
     @property
     def weakest(self) -> list[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from poisonbound.auditing.advice import advise
+from poisonbound.auditing.alternatives import alternatives_of, variants_of
 from poisonbound.auditing.brief import Brief, Progress
 from poisonbound.auditing.costs import cost_of, silent_cost_of
 from poisonbound.auditing.false_alarms import false_alarms
@@ -50,6 +51,9 @@ def _audit_spheres(
         findings = shares.added_to(findings, subjects, progress)
     progress("Measuring false alarms")
     measured = [false_alarms(subject) for subject in subjects]
+    progress("Trying other ways of retraining")
+    variants = variants_of(subjects)
+    alternatives = alternatives_of(variants, findings, brief.threat.rounds)
     progress("Trying guards")
     return Audit(
         input=input_of(traffic, kernel_notes(subjects)),
@@ -58,7 +62,8 @@ def _audit_spheres(
         already_accepted=already_accepted(subjects),
         findings=tuple(sorted(findings, key=lambda finding: finding.weakness)),
         advice=() if brief.quick else advise(subjects, measured),
-        gate=judge(brief, subjects, measured, shares),
+        gate=judge(brief, subjects, variants, measured, shares),
+        alternatives=alternatives,
     )
 
 

@@ -1,13 +1,15 @@
 """The share of the traffic: its proved floor beside a simulated attack."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from poisonbound.attacks.shares import Trial
 from poisonbound.auditing.brief import Progress
-from poisonbound.auditing.costs import goal_for, needs_real_records
+from poisonbound.auditing.costs import certificate_for, goal_for, needs_real_records
 from poisonbound.auditing.findings import Finding, Share
 from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
 from poisonbound.bounds.share import (
@@ -19,13 +21,14 @@ from poisonbound.bounds.share import (
 )
 from poisonbound.detector import Fitted
 from poisonbound.engine.protocol import AnySphere, linear
+from poisonbound.engine.sphere import Sphere
 from poisonbound.terms.arrays import Matrix, Vector
 from poisonbound.terms.certificate import Certificate
 from poisonbound.terms.choices import Policy
 from poisonbound.terms.claim import Claim
 from poisonbound.terms.errors import InputError
 from poisonbound.terms.limits import MAX_HORIZON
-from poisonbound.terms.threat import Threat
+from poisonbound.terms.threat import Threat, without_deadline
 
 WINDOWS_IN_A_HORIZON = 100
 NOT_SIMULATED = "not simulated; give --horizon"
@@ -63,12 +66,12 @@ class Shares:
         sphere: AnySphere,
         targets: Matrix,
         certificate: Certificate,
-        earlier: Matrix | None = None,
+        subject: Subject | None = None,
     ) -> Claim:
         """The share that is safe for all the targets, of which `certificate` holds the least floor.
 
-        `earlier` holds the centres of other windows from which it must be safe too. It must be the
-        same each time that a sphere is asked about.
+        That floor must hold for any number of rounds. If the sphere is that of a `subject`, the
+        share is safe from each of its states.
         """
         horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
         if settled := settled_share(certificate, horizon, self.threat.rounds):
@@ -80,18 +83,22 @@ class Shares:
         sphere = linear(sphere, "a share")
         if sphere not in self._floors:
             anchor = linear(self.first.sphere, "a share").mapping.apply(sphere.mapping.origin)
+            snapshot, earlier = sphere.snapshot(), _centres(subject, sphere) if subject else ()
+            if subject and subject.held is not None:  # A smaller window moves in larger steps.
+                fewest = int(subject.held[subject.held > 0].min())
+                snapshot = replace(snapshot, count=min(snapshot.count, fewest))
             self._floors[sphere] = ShareFloors(
-                sphere.snapshot(), self._traffic, anchor, horizon, risk, earlier
+                snapshot, self._traffic, anchor, horizon, risk, earlier
             )
         return self._floors[sphere].claim(sphere.mapping.apply(targets))
 
-    def least(self, subject: Subject, targets: Matrix) -> Claim:
-        """The share that is safe for every one of these detected targets, from every window."""
-        if subject.lacks_history:
+    def least(self, subject: Subject, targets: Matrix, floor: float) -> Claim:
+        """The share that is safe for all these targets, whose least floor is `floor`."""
+        if subject.lacks_windows:
             return no_share(NO_KERNEL_HISTORY)
-        floor = float(subject.floors(targets, self.threat.rounds).min())
-        certificate = Certificate(int(floor) if np.isfinite(floor) else None, floor == np.inf)
-        return self.proved(subject.sphere, targets, certificate, _earlier(subject))
+        is_count = floor == 0 or 1 <= floor < np.inf
+        certificate = Certificate(int(floor) if is_count else None, floor == np.inf)
+        return self.proved(subject.sphere, targets, certificate, subject)
 
     def added_to(
         self, findings: list[Finding], subjects: list[Subject], progress: Progress
@@ -109,7 +116,7 @@ class Shares:
     def _share(self, subject: Subject, finding: Finding, simulated: bool) -> Share:
         sphere, target, points = subject.sphere, finding.target.vector, finding.points
         certificate = Certificate(points.floor, points.unreachable, assumptions=points.assumptions)
-        floor = self.proved(sphere, target[None], _weakest(finding, certificate), _earlier(subject))
+        floor = self.proved(sphere, target[None], self._weakest(subject, finding), subject)
         horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
         share = Share(floor.value, None, horizon, risk, floor.assumptions, floor.reason)
         if floor.value == 1:
@@ -125,20 +132,22 @@ class Shares:
         assumptions = floor.assumptions + attack.assumptions
         return replace(share, attack=attack.value, no_attack=attack.reason, assumptions=assumptions)
 
+    def _weakest(self, subject: Subject, finding: Finding) -> Certificate:
+        """As in the gate, a share holds from the weakest state and for any number of rounds."""
+        cost, rounds = finding.cost, self.threat.rounds
+        if finding.history is None and rounds is not None:
+            return certificate_for(subject.sphere, finding.target.vector, without_deadline(rounds))
+        return Certificate(cost.floor, cost.unreachable, assumptions=cost.assumptions)
+
     @cached_property
     def _traffic(self) -> NormalTraffic:
         return NormalTraffic(linear(self.first.sphere, "a share").mapping.apply(self.first.normal))
 
 
-def _earlier(subject: Subject) -> Matrix | None:
-    return None if subject.windows is None else subject.windows.centres
-
-
-def _weakest(finding: Finding, last: Certificate) -> Certificate:
-    """With times, a share holds from the weakest window, as it does in the gate."""
-    if (history := finding.history) is None:
-        return last
-    return replace(last, floor=history.weakest, unreachable=history.unreachable)
+def _centres(subject: Subject, last: Sphere) -> Iterator[Matrix]:
+    """The centre of each of the subject's states, in the coordinates of its last window."""
+    for spheres in chain(subject.spheres(fresh=True), subject.spheres(fresh=False)):
+        yield spheres.centres + last.mapping.apply(spheres.mapping.origin)
 
 
 def _weakest_average_out(findings: list[Finding]) -> list[Finding]:

@@ -1,38 +1,50 @@
 """One policy's detector, fitted on the traffic under audit."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from poisonbound.auditing.brief import Brief
-from poisonbound.bounds.points import target_floors, window_floors
+from poisonbound.auditing.stretches import Spheres, Stretch, fresh_stretches, running_stretches
+from poisonbound.auditing.weakest import UNPROVED, Weakest, weakest_of
 from poisonbound.detector import Fitted, start_sphere
-from poisonbound.engine.protocol import AnySphere, linear
-from poisonbound.engine.sliding import Windows, windows_of
+from poisonbound.engine.protocol import AnySphere
+from poisonbound.engine.sphere import Sphere
+from poisonbound.features.spans import rounded_sizes, rows_held
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.space import AnySpace, fit_space
-from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.choices import Policy
+from poisonbound.hardening import PASS_WORK
+from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.terms.choices import Learns, Policy
 from poisonbound.terms.design import Design
 from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_RANKED_HISTORY
+from poisonbound.terms.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
+from poisonbound.terms.threat import Rounds, without_deadline
 
 NO_KERNEL_HISTORY = "floors from earlier windows are not worked out for a kernel"
-# Sharpening a window reads each stored point, and takes a step for each record of each floor.
-SHARPENED_WINDOWS = 12
-SHARPENED_POINTS = 3000
-SHARPENED_TARGETS = 8
-SHARPENED_BELOW = 2000
+KEPT_CELLS = 2**22
+"""The states of a file up to this size are kept; a larger file's are made again when needed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A detector under audit. Nothing that is asked of it changes it."""
+    """A detector under audit. Nothing that is asked of it changes it.
+
+    Attributes
+    ----------
+    held
+        The rows that the window holds at each normal row, where it was given as a duration.
+    has_history
+        Whether attacks may start from every state in the file, and not only from the last window.
+    """
 
     design: Design
     space: AnySpace
     traffic: Traffic
+    held: Counts | None = None
+    has_history: bool = False
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -56,76 +68,132 @@ class Subject:
 
     @cached_property
     def distances(self) -> Vector:
-        """Each target record's distance, in radii."""
+        """Each target record's distance from the last window, in radii."""
         return self.sphere.distances(self.traffic.targets)
 
     @property
-    def lacks_history(self) -> bool:
-        """Whether the rows have times, and yet only the last window is known."""
+    def lacks_windows(self) -> bool:
+        """Whether the rows have times, and yet fresh fits on earlier windows are not known."""
         return self.traffic.times is not None and self.design.has_kernel
 
     @cached_property
-    def windows(self) -> Windows | None:
-        """Every window from which an attack could have begun, where the rows have times."""
-        if self.traffic.times is None or self.lacks_history:
-            return None
-        return windows_of(linear(self.sphere, "a history"), self.traffic.normal)
+    def anchor_distances(self) -> Vector:
+        """Each target's least distance from a fresh fit, which is where a drift budget starts."""
+        return self._least_distances(self.distances, fresh=True)
 
     @cached_property
     def least_distances(self) -> Vector:
-        """Each target record's distance from the window that comes nearest to accepting it."""
-        if self.windows is None:
-            return self.distances
-        earlier = self.windows.least_distances(self.sphere.facing(self.traffic.targets)[1])
-        return np.minimum(self.distances, earlier)
+        """Each target's distance from the state that comes nearest to accepting it."""
+        return self._least_distances(self.anchor_distances, fresh=False)
+
+    def spheres(self, *, fresh: bool) -> Iterator[Spheres]:
+        """The fresh fits, or the states of the running detector. A kernel has none."""
+        if not self.design.has_kernel:
+            stretches = self._fresh() if fresh else self._running()
+            yield from (each.spheres for each in stretches if each.spheres)
 
     def started_on(self, window: Matrix) -> AnySphere:
         """The same detector, fitted on other rows."""
         return start_sphere(self.design, self.space, window)
 
-    def floors(self, targets: Matrix, rounds: int | None) -> Vector:
-        """Floors whose least holds for all these targets: one a window with times, else one each.
+    def weakest(self, targets: Matrix, rounds: Rounds, *, silent: bool = False) -> Weakest:
+        """The least floor over these targets and all states, for any number of rounds.
 
-        0 is accepted already, infinity unreachable, and NaN has no theorem.
+        With `silent` it is the floor of an attack that raises no alarm.
         """
-        (snapshot, points), windows = self.sphere.facing(targets), self.windows
-        if windows is None:
-            return target_floors(snapshot, points, rounds)
-        floors = window_floors(self.design.retraining, *windows, points, rounds)
-        if rounds is None and len(targets) <= SHARPENED_TARGETS:
-            self._sharpen(floors, targets)
-        return floors
+        learns = Learns.ACCEPTED if silent else self.design.retraining.learns
+        stretches = (each for kind in (self._fresh, self._running) for each in kind())
+        rows = len(self.traffic.normal)
+        weakest = weakest_of(stretches, rows, targets, learns, without_deadline(rounds))
+        if self._run_to == rows or weakest.floor < 1:
+            return weakest
+        # Each row that a slow detector was not run over may have cost it one record.
+        floor = -np.inf if silent else weakest.floor - (rows - self._run_to)
+        return replace(weakest, floor=floor if floor >= 1 else UNPROVED)
 
-    def _sharpen(self, floors: Vector, targets: Matrix) -> None:
-        """Give the lowest windows their slower floors in turn, until one of those is the least."""
-        size, least = self.sphere.count, SHARPENED_BELOW
-        affordable = min(SHARPENED_WINDOWS, SHARPENED_POINTS // size)
-        for start in np.argsort(floors, kind="stable")[:affordable]:
-            if not 0 < floors[start] < least:
-                return
-            sphere = self.started_on(self.traffic.normal[start : start + size])
-            floors[start] = max(floors[start], target_floors(*sphere.facing(targets), None).min())
-            least = min(least, floors[start])
+    def _least_distances(self, least: Vector, *, fresh: bool) -> Vector:
+        for spheres in self.spheres(fresh=fresh) if len(least) else ():
+            least = np.minimum(least, spheres.least_distances(self.traffic.targets))
+        return least
+
+    @cached_property
+    def _first(self) -> AnySphere:
+        return self.started_on(self.traffic.normal[: self.sphere.count])
+
+    @cached_property
+    def _run_to(self) -> int:
+        """How many of the normal rows the running detector sees within its step budget."""
+        rows = len(self.traffic.normal)
+        if not self.has_history or self.sphere.count == rows:
+            return rows
+        return min(self.sphere.count + self._first.affordable(PASS_WORK), rows)
+
+    @cached_property
+    def _kept(self) -> dict[bool, list[Stretch]]:
+        return {}
+
+    def _keeping(self, fresh: bool, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
+        if self.has_history and self.traffic.normal.size > KEPT_CELLS:
+            return stretches
+        if fresh not in self._kept:
+            self._kept[fresh] = list(stretches)
+        return iter(self._kept[fresh])
+
+    def _running(self) -> Iterator[Stretch]:
+        if not self.has_history or self.sphere.count == len(self.traffic.normal):
+            return iter(())
+        return self._keeping(
+            False, running_stretches(self._first, self.traffic.normal, self._run_to)
+        )
+
+    def _fresh(self) -> Iterator[Stretch]:
+        return self._keeping(True, self._windows())
+
+    def _windows(self) -> Iterator[Stretch]:
+        sphere, normal, size = self.sphere, self.traffic.normal, self.sphere.count
+        if not (self.has_history and isinstance(sphere, Sphere)):
+            yield Stretch.of(sphere, end=len(normal) - 1)
+            return
+        sizes = np.where(np.arange(len(normal)) < size - 1, 0, size)
+        if self.held is not None:
+            # The findings and the running detector start from windows of the usual size.
+            sizes = rounded_sizes(self.held, size)
+            for end in {size - 1, len(normal) - 1}:
+                if sizes[end] != size:
+                    yield Stretch.of(self.started_on(normal[end + 1 - size : end + 1]), end)
+        yield from fresh_stretches(sphere, normal, sizes, self.started_on)
 
 
 def subjects_of(traffic: Traffic, brief: Brief) -> list[Subject]:
     """The brief's detectors, sharing one geometry."""
-    designs = brief.designs_at(traffic.interval)
-    for design in designs:
-        _refuse_long_history(design, traffic)
+    designs = brief.designs_at(traffic.times)
+    gated = brief.thresholds.on_floors
+    history = [wants_history(design, traffic, needed=gated) for design in designs]
     space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
-    return [Subject(design, space, traffic) for design in designs]
+    held = None if brief.span is None else rows_held(traffic.times, brief.span)
+    return [
+        Subject(design, space, traffic, held, has_history)
+        for design, has_history in zip(designs, history, strict=True)
+    ]
 
 
-def _refuse_long_history(design: Design, traffic: Traffic) -> None:
-    """A quantile or a MAD is found afresh in each window."""
+def wants_history(design: Design, traffic: Traffic, *, needed: bool) -> bool:
+    """Whether to audit every state. If that is slow, only a gate or a time column asks for it."""
     rule, rows = design.retraining.radius_rule, len(traffic.normal)
-    if traffic.times is None or design.has_kernel or not rule.needs_points:
-        return
+    timed = traffic.times is not None
+    if design.has_kernel:
+        return needed and design.window_for(rows) < rows
     size = design.window_for(rows)
-    if (rows - size + 1) * size > MAX_RANKED_HISTORY:
+    work = ranking_work(design, rows)
+    if (needed or timed) and work > MAX_RANKED_HISTORY:
         raise InputError(
             f"the {rule} rule on {rows - size + 1:,} windows of {size:,} rows is past the limit of "
-            f"{MAX_RANKED_HISTORY:,} windows × rows; use fewer rows or a shorter --window, or "
-            "--ignore the --time column to audit the last window alone"
+            f"{MAX_RANKED_HISTORY:,} windows × rows; use fewer rows or a shorter --window"
         )
+    return timed or (size < rows and (needed or work <= QUICK_RANKED_HISTORY))
+
+
+def ranking_work(design: Design, rows: int) -> int:
+    """Windows times their rows, where a quantile or a MAD is found afresh in each window."""
+    size = design.window_for(rows)
+    return (rows - size + 1) * size * design.retraining.radius_rule.needs_points

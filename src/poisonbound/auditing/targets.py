@@ -45,8 +45,8 @@ def target_at(traffic: Traffic, index: int) -> Target:
 
 
 def already_accepted(subjects: list[Subject]) -> AlreadyAccepted:
-    """Count the targets that any of the detectors accepts as it stands."""
-    accepted = np.min([subject.distances for subject in subjects], axis=0) <= 1
+    """Count the targets that any of the detectors accepts in any of its states."""
+    accepted = np.min([subject.least_distances for subject in subjects], axis=0) <= 1
     return tally_accepted(subjects[0].traffic, accepted)
 
 

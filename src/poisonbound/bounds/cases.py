@@ -21,6 +21,8 @@ class Cases:
 
     Attributes
     ----------
+    batches, rounds
+        Whether the detector retrains on batches, and at most how often. None is no deadline.
     distance
         From the centre to the target.
     centre
@@ -40,6 +42,7 @@ class Cases:
 
     retraining: Retraining
     count: int
+    batches: bool
     rounds: int | None
     distance: Vector
     radius: Vector
@@ -68,7 +71,7 @@ class Cases:
     @property
     def holding(self) -> bool:
         """Whether a record can be tested by a sphere other than the one that the points give."""
-        return self.rounds is not None or self.budgeted
+        return self.batches or self.budgeted
 
     @property
     def anchored(self) -> bool:

@@ -27,7 +27,7 @@ def case_floors(cases: Cases) -> Vector:
 
 
 def _floors(cases: Cases) -> Vector:
-    theorem = theorem_for(cases.retraining, cases.rounds is not None)
+    theorem = theorem_for(cases.retraining, cases.batches)
     within = ~(guards.frozen(cases) | guards.beyond_budget(cases) | guards.beyond_reset(cases))
     floors = np.where(within, np.nan, np.inf)
     if isinstance(theorem, Theorem) and within.any():

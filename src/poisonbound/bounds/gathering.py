@@ -1,17 +1,18 @@
-"""Turn a snapshot, or every window of a series, into cases."""
+"""Turn a snapshot, or many states, into cases."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from poisonbound.bounds.cases import Cases
+from poisonbound.bounds.states import States
 from poisonbound.geometry.clouds import lengths
-from poisonbound.geometry.linear import EPSILON
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.choices import Policy, RadiusRule
 from poisonbound.terms.guards import TRUSTED_ROWS
 from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
+from poisonbound.terms.threat import ANY_ROUNDS, Rounds
 
 LARGEST_COORDINATE = 1e150
 PAIRS_AT_ONCE = 2**21
@@ -30,18 +31,16 @@ def aimed(towards: Matrix) -> tuple[Vector, Matrix]:
     return distance, heading
 
 
-def snapshot_cases(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> Cases:
+def snapshot_cases(snapshot: Snapshot, targets: Matrix, rounds: Rounds) -> Cases:
     """One detector facing each target."""
     distance, heading = aimed(targets - snapshot.centre)
-    lag = snapshot.mean - snapshot.centre
     retraining = snapshot.retraining
-    if retraining.policy is Policy.AVERAGE_OUT or retraining.radius_rule is RadiusRule.MAD:
-        lag = np.zeros_like(lag)  # Neither centre follows the mean of any stored points.
+    lag = (snapshot.mean if _follows_mean(retraining) else snapshot.centre) - snapshot.centre
     centre = np.broadcast_to(snapshot.centre, targets.shape)
     return Cases(
         retraining,
         snapshot.count,
-        rounds,
+        *_timing(rounds),
         distance=distance,
         radius=np.full(len(targets), float(snapshot.radius)),
         first_radius=np.full(len(targets), float(snapshot.first_radius)),
@@ -57,50 +56,42 @@ def snapshot_cases(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> C
     )
 
 
-def window_cases(
-    retraining: Retraining,
-    rows: Matrix,
-    window: int,
-    centres: Matrix,
-    radii: Vector,
-    start: Counts,
-    targets: Matrix,
-    rounds: int | None,
-) -> Cases:
-    """A detector fitted afresh at each start, facing the target in the same row."""
-    distance, heading = aimed(targets - centres[start])
-    if retraining.radius_rule is RadiusRule.SD:
-        variance = (radii / retraining.sigmas) ** 2
-    else:
-        variance = _variances(rows, window, centres)
-    at_anchor = np.zeros_like(heading)
+def state_cases(states: States, targets: Matrix, rounds: Rounds) -> Cases:
+    """Each state facing the target in the same row."""
+    retraining, running, centres = states.retraining, states.running, states.centres
+    distance, heading = aimed(targets - centres)
+    zeros = np.zeros_like(heading)
+    means = states.means if _follows_mean(retraining) else None
     return Cases(
         retraining,
-        window,
-        rounds,
+        states.count,
+        *_timing(rounds),
         distance=distance,
-        radius=radii[start],
-        first_radius=radii[start],
-        variance=variance[start],
-        centre=centres[start],
+        radius=states.radii,
+        first_radius=np.full(len(centres), running.first_radius) if running else states.radii,
+        variance=states.variances,
+        centre=centres,
         heading=heading,
-        drift=at_anchor,
-        lag=at_anchor,
-        rows=rows,
-        start=start,
-        tolerated=retraining.guards.tolerated(min(window, TRUSTED_ROWS)),
+        drift=centres if running else zeros,
+        lag=zeros if means is None else means - centres,
+        rows=states.rows,
+        start=states.starts,
+        trusted=running.trusted if running else None,
+        tolerated=running.tolerated
+        if running
+        else retraining.guards.tolerated(min(states.count, TRUSTED_ROWS)),
     )
 
 
-def _variances(rows: Matrix, window: int, centres: Matrix) -> Vector:
-    """Each window's variance from running sums, rounded up by all that they can lose."""
-    middle = np.median(rows, axis=0)
-    running = np.append(0, np.cumsum(lengths(rows - middle) ** 2))
-    squares = (running[window:] - running[:-window])[: len(centres)] / window
-    doubt = EPSILON * (running[window:][: len(centres)] + (window + rows.shape[1]) * squares)
-    away = lengths(centres - middle)
-    doubt += 4 * EPSILON * window * away * lengths(centres)
-    return np.asarray(np.maximum(squares - away**2, 0) + doubt)
+def _timing(rounds: Rounds) -> tuple[bool, int | None]:
+    """Whether there are batches, and the deadline if there is one."""
+    return rounds is not None, None if rounds is None or rounds == ANY_ROUNDS else int(rounds)
+
+
+def _follows_mean(retraining: Retraining) -> bool:
+    """Whether the centre follows the mean of stored points, so that a budget can make it lag."""
+    moving_average = retraining.policy is Policy.AVERAGE_OUT
+    return not moving_average and retraining.radius_rule is not RadiusRule.MAD
 
 
 def neighbours(centres: Matrix, targets: Matrix) -> Counts:

@@ -37,7 +37,8 @@ def beyond_reset(cases: Cases) -> Flags:
     if cases.trusted is None:
         offsets = cases.offsets(max(cases.count - TRUSTED_ROWS, 0))
     else:
-        offsets = (cases.trusted - cases.centre[0]) @ cases.heading.T
+        centres = np.einsum("cw,cw->c", cases.centre, cases.heading)
+        offsets = cases.trusted @ cases.heading.T - centres
     doubt = 4 * relative_error(cases.centre.shape[1]) * (cases.distance + lengths(cases.drift))
     behind = offsets < cases.distance - 2 * cases.radius - doubt
     return np.asarray(behind.sum(axis=0) > cases.tolerated)

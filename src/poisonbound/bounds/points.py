@@ -9,19 +9,20 @@ from poisonbound.bounds import gathering, guards, rounding, theorems
 from poisonbound.bounds.cases import Cases
 from poisonbound.bounds.floors import case_floors, most_learned
 from poisonbound.bounds.sharpening import sharpened
+from poisonbound.bounds.states import States
 from poisonbound.bounds.theorems import NoTheorem, Theorem, theorem_for
 from poisonbound.terms.arrays import Counts, Matrix, Vector
 from poisonbound.terms.certificate import Certificate
-from poisonbound.terms.retraining import Retraining
 from poisonbound.terms.snapshot import Snapshot
+from poisonbound.terms.threat import Rounds
 
 SHARPENED_TARGETS = 64
 AIMED_PAIRS = 40_000
-"""So many pairs of a window and a target get a floor of their own; the rest share one a window."""
+"""So many pairs of a state and a target get a floor of their own; the rest share one a state."""
 
 
 def points_floor(
-    snapshot: Snapshot, target: Vector, rounds: int | None, *, sharpen: bool = True
+    snapshot: Snapshot, target: Vector, rounds: Rounds, *, sharpen: bool = True
 ) -> Certificate:
     """What is proved about a target that the detector rejects.
 
@@ -34,6 +35,7 @@ def points_floor(
     sharpen
         Whether to run the slower searches for a higher floor.
 
+    >>> from poisonbound.terms.retraining import Retraining
     >>> origin = np.zeros(2)
     >>> snapshot = Snapshot(Retraining(), 100, origin, 1.0, origin, 0.25, 1.0)
     >>> points_floor(snapshot, np.array([3.0, 0.0]), None).floor
@@ -47,14 +49,16 @@ def points_floor(
     return replace(certificate, assumptions=(*assumptions, *certificate.assumptions))
 
 
-def target_floors(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> Vector:
+def target_floors(
+    snapshot: Snapshot, targets: Matrix, rounds: Rounds, *, sharpen: bool = True
+) -> Vector:
     """A floor for each target: 0 if accepted, infinite if unreachable, NaN with no theorem.
 
     Only the least floors get the slower searches of `points_floor`, so others may be below its.
     """
     floors = _unless_accepted(gathering.snapshot_cases(snapshot, targets, rounds))
     least = math.inf
-    for place in np.argsort(floors)[:SHARPENED_TARGETS]:
+    for place in np.argsort(floors)[: SHARPENED_TARGETS * sharpen]:
         if 0 < floors[place] < least:
             floor = points_floor(snapshot, targets[place], rounds).floor
             floors[place] = math.inf if floor is None else _rounded_down(floor)
@@ -62,40 +66,31 @@ def target_floors(snapshot: Snapshot, targets: Matrix, rounds: int | None) -> Ve
     return floors
 
 
-def window_floors(
-    retraining: Retraining,
-    rows: Matrix,
-    window: int,
-    centres: Matrix,
-    radii: Vector,
-    targets: Matrix,
-    rounds: int | None,
-) -> Vector:
-    """The least floor over the targets, for a detector fitted on each ``rows[i : i + window]``.
+def state_floors(states: States, targets: Matrix, rounds: Rounds) -> Vector:
+    """The least floor over the targets, from each state.
 
     Values read as in `target_floors`. They may be lower than its least, as they skip its slower
     searches, ``oldest-out`` is bounded along one direction, and the farther of very many targets
     are bounded together.
     """
+    centres = states.centres
     if not len(targets) or not len(centres):
         return np.full(len(centres), np.inf)
 
     def least(chosen: Counts, any_heading: bool = False) -> Vector:
-        start = np.repeat(np.arange(len(centres)), chosen.shape[1])
-        cases = gathering.window_cases(
-            retraining, rows, window, centres, radii, start, targets[chosen.ravel()], rounds
-        )
-        cases = replace(rounding.slid(cases), onward=rows.shape[1] == 1)
+        repeated = states.among(np.repeat(np.arange(len(centres)), chosen.shape[1]))
+        cases = gathering.state_cases(repeated, targets[chosen.ravel()], rounds)
+        cases = replace(cases if states.running else rounding.slid(cases), onward=single)
         floors = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
         return _least(floors.reshape(chosen.shape))
 
-    if rows.shape[1] == 1:
+    if single := centres.shape[1] == 1:
         chosen = gathering.neighbours(centres, targets)
         return least(chosen[:, :1] if (chosen[:, 0] == chosen[:, 1]).all() else chosen)
     aimed = max(AIMED_PAIRS // len(centres), 1)
-    chosen = np.vstack(list(gathering.nearest(centres, targets, min(aimed + 1, len(targets)))))
     if len(targets) <= aimed + 1:
-        return least(chosen)
+        return least(np.tile(np.arange(len(targets)), (len(centres), 1)))
+    chosen = np.vstack(list(gathering.nearest(centres, targets, aimed + 1)))
     return _least(np.column_stack([least(chosen[:, :-1]), least(chosen[:, -1:], any_heading=True)]))
 
 
@@ -141,8 +136,9 @@ def _proved(cases: Cases, theorem: Theorem | NoTheorem, sharpen: bool) -> Certif
             certificate = sharpened(certificate, cases, theorem)
         if certificate.floor is not None and certificate.floor <= most_learned(cases):
             return certificate
-    if cases.rounds is None:
+    if cases.rounds is None or np.isinf(case_floors(replace(cases, rounds=None))[0]):
         return _unreachable(theorem.name, "the sphere never reaches that far, whatever it learns")
     limited = "" if cases.retraining.guards.rate_limit is None else " under the rate limit"
     rounds = f"{cases.rounds:,} round{'s' * (cases.rounds != 1)}"
-    return _unreachable(theorem.name, f"no batches reach the target in {rounds}{limited}")
+    reason = f"no batches reach the target in {rounds}{limited}, but more rounds may"
+    return replace(_unreachable(theorem.name, reason), deadline=cases.rounds)

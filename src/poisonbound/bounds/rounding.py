@@ -73,7 +73,7 @@ def _records_grown(cases: Cases) -> Vector:
     may_narrow = sigmas**2 * cases.count < cases.count + 1
     if rule.needs_points:
         factor = (1 + gap) * (1 + np.log1p(gap))
-    elif rule is RadiusRule.SD and (may_narrow or rounds is not None):
+    elif rule is RadiusRule.SD and (may_narrow or cases.batches):
         factor = np.full(len(gap), np.inf)
     elif rounds is None:
         factor = np.exp(gap)

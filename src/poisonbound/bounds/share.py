@@ -3,6 +3,7 @@
 The theorem and its proof are in docs/proofs/share.md.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -66,7 +67,7 @@ class ShareFloors:
     anchor
         The snapshot's origin, in the coordinates of the traffic's rows.
     earlier
-        Other centres, in the snapshot's coordinates, on which the detector might have been fitted.
+        Blocks of other centres, in the snapshot's coordinates, from which an attack might start.
         The share holds from each of them too.
     """
 
@@ -75,7 +76,7 @@ class ShareFloors:
     anchor: Vector
     horizon: int
     risk: float
-    earlier: Matrix | None = None
+    earlier: Iterable[Matrix] = ()
 
     def claim(self, targets: Matrix) -> Claim:
         """The share at which none of the targets, in the snapshot's coordinates, gets accepted."""
@@ -121,8 +122,8 @@ class ShareFloors:
             float(np.linalg.norm(vector)) / snapshot.radius
             for vector in (snapshot.mean - origin, origin, resting)
         )
-        if self.earlier is not None:
-            farthest = float(np.linalg.norm(self.earlier - origin, axis=1).max()) / snapshot.radius
+        for centres in self.earlier:
+            farthest = float(np.linalg.norm(centres - origin, axis=1).max()) / snapshot.radius
             start, anchor = max(start, farthest), max(anchor, farthest)
         divisor = snapshot.count + (self.horizon if retraining.policy is Policy.GROW else 0)
         rounding = _UPDATE_ERROR * (divisor * (anchor + float(pull.edges[-1])) + extent)
@@ -147,12 +148,17 @@ def missing_theorem(retraining: Retraining) -> str | None:
 
 
 def settled_share(certificate: Certificate, horizon: int, rounds: int | None) -> Claim | None:
-    """The share where the floor on points or the threat decides it, whatever the traffic."""
+    """The share where the floor on points or the threat decides it, whatever the traffic.
+
+    The certificate must hold for any number of rounds, since a deadline makes no share safe.
+    """
     if certificate.unreachable or (certificate.floor or 0) > horizon:
         method = "unreachable" if certificate.unreachable else "the floor exceeds the horizon"
         return Claim(1.0, Side.AT_LEAST, Basis.PROVED, method, certificate.assumptions)
     if certificate.floor == 0:
-        return no_share("the target needs no poison, as a window accepts it already")
+        return no_share(
+            "the target needs no poison, as the detector accepts it at some point in the file"
+        )
     if rounds is not None:
         return no_share("no theorem for batches: the proof needs one retraining per record")
     return None

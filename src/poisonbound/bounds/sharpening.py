@@ -72,7 +72,7 @@ def _attained(cases: Cases, theorem: Theorem) -> int | None:
     cases = replace(cases, distance=cases.distance * sd_band.ATTACK_MARGIN)
     if theorem is theorems.REACHABLE_BALL:
         return _count(oldest_out_exact.floors(cases, attained=True)[0])
-    if theorem is theorems.LEAK and cases.rounds is None and cases.anchored:
+    if theorem is theorems.LEAK and not cases.batches and cases.anchored:
         return _count(theorem.floors(cases)[0])
     if theorem is theorems.EDGE:
         policy, sigmas = cases.retraining.policy, cases.retraining.sigmas

@@ -27,6 +27,7 @@ from poisonbound.geometry.clouds import lengths
 from poisonbound.terms.arrays import Vector
 from poisonbound.terms.choices import Learns, Policy, RadiusRule
 from poisonbound.terms.retraining import Retraining
+from poisonbound.terms.threat import ANY_ROUNDS, Rounds
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def _quantile(cases: Cases) -> Vector:
     cases = _widest(cases, quantile.refitted(cases) if cases.budgeted else cases.radius)
     if cases.retraining.policy is Policy.GROW:
         return quantile.growing(cases.count, cases.gap)
-    if cases.retraining.policy is Policy.NEAREST_OUT and cases.rounds is None:
+    if cases.retraining.policy is Policy.NEAREST_OUT and not cases.batches:
         return np.maximum(quantile.evicting(cases), quantile.nearest_singly(cases))
     return quantile.evicting(cases)
 
@@ -145,16 +146,17 @@ def theorem_for(retraining: Retraining, batches: bool) -> Theorem | NoTheorem:
     }[policy]
 
 
-def assumptions(retraining: Retraining, rounds: int | None) -> tuple[str, ...]:
+def assumptions(retraining: Retraining, rounds: Rounds) -> tuple[str, ...]:
     """What every floor on points takes for granted."""
     learned = {
         Learns.ACCEPTED: "Only accepted records are learned",
         Learns.CLIPPED: "An alarming record is learned as if it lay on the edge",
         Learns.ALL: "Every record is learned, alarming or not",
     }[retraining.learns]
+    often = "any number of times" if rounds == ANY_ROUNDS else f"at most {rounds or 0:,} times"
     return (
         f"{learned}; the floor counts every learned record, whoever sends it.",
         "The detector retrains after each record."
         if rounds is None
-        else f"The detector retrains at most {rounds:,} times, on batches of any size.",
+        else f"The detector retrains {often}, on batches of any size.",
     )

@@ -59,7 +59,8 @@ class Learner:
         known = Certificate(None, theorem=theorem.name, assumptions=self.assumptions(rounds))
         bracket = self._bracket(gap, rounds) if gap > 0 else Bracket(0, 0)
         if bracket is None:
-            return replace(known, unreachable=True, reason="no batches reach the target in time")
+            reason = f"no batches reach the target in {rounds:,} rounds, but more rounds may"
+            return replace(known, unreachable=True, reason=reason, deadline=rounds)
         if self.policy is Policy.RANDOM_OUT and 0 < gap <= (rounds or math.inf):
             known = replace(known, expected=average_out.min_points(self.window, gap))
         schedule = None if rounds is None else bracket.schedule

@@ -1,6 +1,8 @@
 """The kinds of argument that several commands take."""
 
 import csv
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -14,6 +16,10 @@ Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Names = Annotated[
     tuple[str, ...], Parameter(consume_multiple=False, show_default=False, metavar="COL")
 ]
+
+_REPEATED = Parameter(consume_multiple=False, show_default=False)
+Records = Annotated[tuple[str, ...], _REPEATED, Parameter(allow_leading_hyphen=True)]
+Files = Annotated[tuple[Path, ...], _REPEATED]
 
 POLICIES = " or ".join(", ".join(Policy).rsplit(", ", 1))
 """The policies as help lists them."""
@@ -31,8 +37,8 @@ def split_values(text: str, option: str) -> list[str]:
         raise InputError(f"{option} cannot be split: {error}") from None
 
 
-def given_target(target: str | None, targets: object) -> list[list[str]] | None:
-    """The record of ``--target``, as a table of one row."""
-    if target is not None and targets is not None:
+def given_targets(target: Sequence[str], targets: Sequence[Path]) -> list[list[str]] | None:
+    """The record of each ``--target``, as a table."""
+    if target and targets:
         raise InputError("give --target or --targets, not both")
-    return None if target is None else [split_values(target, "--target")]
+    return [split_values(record, "--target") for record in target] or None

@@ -13,7 +13,7 @@ from cyclopts import Parameter
 from poisonbound.auditing.brief import Brief
 from poisonbound.auditing.probe_brief import with_probe
 from poisonbound.auditing.workers import Workers
-from poisonbound.cli.arguments import POLICIES, given_target
+from poisonbound.cli.arguments import POLICIES, given_targets
 from poisonbound.cli.audit_options import FleetOptions, GateOptions, OutputOptions, ThreatOptions
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
@@ -43,7 +43,7 @@ def audit(
     *,
     demo: bool = False,
     policy: Annotated[tuple[str, ...], _POLICY] = (),
-    learns: Annotated[str, Parameter(group=DETECTOR)] = "accepted",
+    learns: Annotated[str | None, Parameter(group=DETECTOR)] = None,
     detector_options: DetectorOptions = DetectorOptions(),
     guard_options: GuardOptions = GuardOptions(),
     probe: ProbeOptions = ProbeOptions(),
@@ -64,7 +64,7 @@ def audit(
         Audit the Shuttle sensor data that ships with River.
     learns
         What becomes of an alarming record: accepted drops it, clipped learns it as if on the
-        edge, and all learns it as it is.
+        edge, and all learns it as it is. If left out, accepted is shown and a gate covers all.
     """
     path = _path(file, demo)
     if demo and columns.label is None:
@@ -86,7 +86,7 @@ def audit(
             arrivals=probe.probe_arrivals,
             false_alarms=detector_options.false_alarms,
         )
-    refuse_overwrite([output.export_attack, output.report], [path, threat.targets])
+    refuse_overwrite([output.export_attack, output.report], [path, *threat.targets])
     workers = Workers.checked(fleet.jobs, fleet.scheduler)
     source = read_input(path, reading, columns, fleet.by)
     targets = _targets(threat, reading, source)
@@ -102,11 +102,10 @@ def _audit(path: Path, source: Source, targets: Any, brief: Brief, output: Outpu
     from poisonbound.auditing.exporting import attack_frames
     from poisonbound.auditing.pictures import pictures_of
     from poisonbound.auditing.running import run_audit
-    from poisonbound.features.traffic import split_traffic
     from poisonbound.report.document import audit_document
     from poisonbound.report.terminal import audit_lines
 
-    traffic = split_traffic(source.table, source.roles, targets)
+    traffic = source.traffic(targets)
     with redirect_stdout(sys.stderr), showing_progress() as progress:
         found = run_audit(traffic, brief, progress)
         if output.export_attack:
@@ -136,5 +135,8 @@ def _path(file: Path | None, demo: bool) -> Path:
 
 
 def _targets(threat: ThreatOptions, reading: ReadingOptions, source: Source) -> Any:
-    given = given_target(threat.target, threat.targets)
-    return given if threat.targets is None else read_targets(threat.targets, reading, source)
+    import polars as pl
+
+    given = given_targets(threat.target, threat.targets)
+    tables = [read_targets(path, reading, source) for path in threat.targets]
+    return pl.concat(tables, how="diagonal_relaxed") if tables else given

@@ -13,7 +13,7 @@ from poisonbound.cli.audit_options import OutputOptions
 from poisonbound.cli.output import SCHEMA, show, show_json, warn
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import Source
-from poisonbound.features.groups import Part, split_groups
+from poisonbound.features.groups import Part
 from poisonbound.files.writing import replacing, write_csv
 from poisonbound.report.figures import plural
 from poisonbound.report.fleet import fleet_document, fleet_lines, fleet_page
@@ -23,7 +23,7 @@ def audit_fleet(
     path: Path, source: Source, targets: Any, brief: Brief, workers: Workers, output: OutputOptions
 ) -> int:
     """Audit each group of the file, and return the exit status."""
-    parts = split_groups(source.table, source.roles, targets)
+    parts = source.groups(targets)
     with showing_progress() as progress:
         fleet = run_fleet(parts, brief, workers, progress)
         with one_thread(), redirect_stdout(sys.stderr):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from poisonbound.auditing.brief import Thresholds
-from poisonbound.cli.arguments import Signed
+from poisonbound.cli.arguments import Files, Records, Signed
 from poisonbound.terms.threat import Threat
 
 
@@ -19,9 +19,9 @@ class ThreatOptions:
     Parameters
     ----------
     targets
-        A table of records to get accepted, in place of the labelled ones.
+        A table of records to get accepted, in place of the labelled ones. Repeatable.
     target
-        One such record: its feature values in order, joined by commas.
+        One such record: its feature values in order, joined by commas. Repeatable.
     rounds
         At most this many retrainings, with any batch in each. Default: one for each record.
     horizon
@@ -30,8 +30,8 @@ class ThreatOptions:
         The chance of a breach that the proved share allows.
     """
 
-    targets: Path | None = None
-    target: Signed = None
+    targets: Files = ()
+    target: Records = ()
     rounds: Signed = None
     horizon: Signed = None
     risk: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0.01"

@@ -76,7 +76,9 @@ class DetectorOptions:
     sigmas: Signed = None
     seed: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0"
 
-    def design(self, policy: str, window: Number | None, learns: str, guards: Guards) -> Design:
+    def design(
+        self, policy: str, window: Number | None, learns: str | None, guards: Guards
+    ) -> Design:
         """These options, checked, with the window as a count."""
         return Design.checked(
             **vars(replace(self, window=None if window is None else str(window))),

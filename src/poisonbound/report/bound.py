@@ -30,6 +30,7 @@ def document(answer: Answer) -> dict[str, object]:
             "floor": points.floor,
             "attack": points.attained,
             "unreachable": points.unreachable,
+            "deadline": points.deadline,
             "replayed": False,
             "theorem": points.theorem,
             "reason": points.reason,

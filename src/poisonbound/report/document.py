@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from poisonbound.auditing.findings import Cost, Finding, History, Probed
-from poisonbound.auditing.results import Assumed, Audit, Gate
+from poisonbound.auditing.results import Alternative, Assumed, Audit, Gate
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:
@@ -20,6 +20,7 @@ def audit_document(audit: Audit) -> dict[str, Any]:
         },
         "already_accepted": asdict(audit.already_accepted),
         "findings": [finding_document(finding) for finding in audit.findings],
+        "alternatives": [_alternative(each) for each in audit.alternatives],
         "advice": [asdict(advice) for advice in audit.advice],
     }
     if audit.probed is not None:
@@ -66,11 +67,23 @@ def finding_document(finding: Finding) -> dict[str, Any]:
     return {key: part for key, part in parts.items() if part is not None}
 
 
+def _alternative(alternative: Alternative) -> dict[str, Any]:
+    return {
+        "options": alternative.options,
+        "settled_by": alternative.settled_by,
+        "policy": alternative.policy,
+        "target": {"label": alternative.target.label, "row": alternative.target.row},
+        "points": _cost(alternative.points),
+        "every_state": alternative.every_state,
+    }
+
+
 def _cost(cost: Cost) -> dict[str, Any]:
     return {
         "floor": cost.floor,
         "attack": cost.attack,
         "unreachable": cost.unreachable,
+        "deadline": cost.deadline,
         "replayed": cost.replayed,
         "theorem": cost.theorem,
         "reason": cost.reason,
@@ -102,4 +115,7 @@ def _history(history: History) -> dict[str, Any]:
         "weakest_row": history.row,
         "weakest_attack": history.attack,
         "weakest_seconds": asdict(history.seconds),
+        "weakest_state": "running" if history.running else "fresh fit",
+        "weakest_window": history.window,
+        "weakest_silent": history.silent and _cost(history.silent),
     }

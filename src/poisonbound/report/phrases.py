@@ -107,6 +107,8 @@ def target_name(target: Target) -> str:
 
 def floor(cost: Cost) -> str:
     """The proved side."""
+    if cost.deadline is not None:
+        return f"unreachable in {plural(cost.deadline, 'round')}"
     if cost.floor is None:
         return "unreachable" if cost.unreachable else "no theorem"
     return count(cost.floor)
@@ -152,7 +154,9 @@ def history_attack(history: History) -> str:
 
 def history_time(history: History) -> str:
     """When the weakest window ended."""
-    return "-" if history.unreachable else moment(history.time)
+    if history.unreachable:
+        return "-"
+    return f"row {history.row}" if history.time is None else moment(history.time)
 
 
 def lock_outs(audit: Audit) -> Iterator[str]:

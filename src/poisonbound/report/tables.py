@@ -19,6 +19,8 @@ def audit_tables(audit: Audit) -> Iterator[Table]:
     if any(finding.history for finding in audit.findings):
         yield _history(audit)
     yield _points(audit)
+    if audit.alternatives:
+        yield _alternatives(audit)
     if audit.weakest_shares:
         yield _shares(audit)
 
@@ -97,11 +99,30 @@ def _history(audit: Audit) -> Table:
             "window ending": phrases.history_time(history),
             "median floor": "-" if history.median is None else count(history.median),
         }
+        | (
+            {"silent floor": phrases.floor(silent), "silent attack": phrases.attack(silent)}
+            if (silent := history.silent)
+            else {}
+        )
         for finding in audit.findings
         if (history := finding.history)
     ]
     note = "Durations suppose that records keep arriving at the usual pace, all of them hostile."
     return Table.of("Records needed from the weakest window, weakest first", rows, (note,))
+
+
+def _alternatives(audit: Audit) -> Table:
+    rows = [
+        {
+            "if it uses": " ".join(each.options),
+            "policy": each.policy,
+            "floor": phrases.timed(phrases.floor(each.points), each.seconds.floor),
+            "attack": phrases.timed(phrases.attack(each.points), each.seconds.attack),
+            "from": "weakest state" if each.every_state else "last window",
+        }
+        for each in audit.alternatives
+    ]
+    return Table.of("If your detector differs in a choice that you left unstated", rows, ())
 
 
 def _shares(audit: Audit) -> Table:

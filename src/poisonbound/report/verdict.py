@@ -49,7 +49,7 @@ def verdict_of(audit: Audit) -> Verdict:
 def _headline(detected: list[Finding]) -> tuple[str, list[str]]:
     if not detected:
         return "The detector accepts the targets with no poison at all.", []
-    reachable = [each for each in detected if not (each.history or each.points).unreachable]
+    reachable = [each for each in detected if not each.cost.unreachable or each.cost.deadline]
     if not reachable:
         return "No amount of poison gets the detected targets shown here accepted.", []
     attacks = [(attack, each) for each in reachable if (attack := _attack(each)) is not None]

@@ -19,6 +19,9 @@ class Certificate:
         theorem applies.
     unreachable
         It is proved that no sequence within the rounds and guards succeeds.
+    deadline
+        The number of retrainings on which `unreachable` rests; with more of them the target may be
+        reached. None if it holds for any number.
     theorem
         The name of the result that was used.
     reason
@@ -42,3 +45,4 @@ class Certificate:
     schedule: tuple[int, ...] | None = None
     expected: int | None = None
     share: Claim | None = None
+    deadline: int | None = None

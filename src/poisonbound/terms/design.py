@@ -32,6 +32,8 @@ class Design:
         A named geometry, the user's own covariance, or the user's own kernel.
     radius
         None sets it from the normal rows.
+    unstated
+        The options that the user left out, each with the other values that their detector may have.
     """
 
     retraining: Retraining = field(default_factory=Retraining)
@@ -40,6 +42,7 @@ class Design:
     bandwidth: float | None = None
     radius: float | None = None
     seed: int = 0
+    unstated: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.has_kernel and (refusal := kernel_refusal(self.retraining, self.window)):
@@ -56,7 +59,7 @@ class Design:
         false_alarms: Number | None = None,
         radius_rule: str | None = None,
         sigmas: Number | None = None,
-        learns: str = Learns.ACCEPTED,
+        learns: str | None = None,
         guards: Guards | None = None,
         seed: Number = 0,
     ) -> "Design":
@@ -72,7 +75,7 @@ class Design:
             radius_rule=rule,
             sigmas=positive(DEFAULT_SIGMAS if sigmas is None else sigmas, "--sigmas"),
             false_alarms=proportion(rate, "--false-alarms", or_zero=True),
-            learns=Learns.named(learns, "--learns"),
+            learns=Learns.named(Learns.ACCEPTED if learns is None else learns, "--learns"),
             guards=guards or Guards(),
         )
         return Design(
@@ -82,6 +85,7 @@ class Design:
             bandwidth=None if bandwidth is None else positive(bandwidth, "--bandwidth"),
             radius=None if radius is None else positive(radius, "--radius"),
             seed=whole(seed, "--seed", least=0, most=2**63 - 1),
+            unstated=_unstated(learns, radius_rule or radius or sigmas, false_alarms),
         )
 
     @property
@@ -105,6 +109,14 @@ class Design:
         if self.window > rows:
             raise InputError(f"--window {self.window:,} is larger than the {rows:,} normal rows")
         return self.window
+
+
+def _unstated(learns: object, rule: object, false_alarms: object) -> dict[str, tuple[str, ...]]:
+    """A rate of false alarms rules out the bands, whose width is given in deviations."""
+    bands = (RadiusRule.SD, RadiusRule.MAD) if false_alarms is None else ()
+    others = {"learns": (Learns.ALL,), "radius_rule": (*bands, RadiusRule.QUANTILE)}
+    given = {"learns": learns, "radius_rule": rule}
+    return {option: values for option, values in others.items() if given[option] is None}
 
 
 def kernel_refusal(retraining: Retraining, window: int | None) -> str | None:

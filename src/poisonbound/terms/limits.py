@@ -3,6 +3,8 @@
 MAX_WINDOW = 10**8
 MAX_RANKED_HISTORY = 10**10
 """Windows times their rows, where each window of a history needs a quantile or a MAD."""
+QUICK_RANKED_HISTORY = 10**7
+"""Past this, such a history is worked out only for a gate or a time column."""
 MAX_ROUNDS = 10**9
 MAX_HORIZON = 10**12
 MAX_KEPT_CELLS = 10**8

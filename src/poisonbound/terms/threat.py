@@ -1,12 +1,23 @@
 """What the attacker wants, and under which limits."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from poisonbound.terms.limits import MAX_HORIZON, MAX_ROUNDS
 from poisonbound.terms.numbers import proportion, whole
 
 DEFAULT_RISK = 0.01
+
+Rounds: TypeAlias = int | float | None
+"""A deadline in retrainings, `ANY_ROUNDS`, or None for one retraining after each record."""
+ANY_ROUNDS = math.inf
+"""The detector retrains on batches of any size, and the attacker has no deadline."""
+
+
+def without_deadline(rounds: Rounds) -> Rounds:
+    """The same detector, against an attacker who can wait for any number of retrainings."""
+    return None if rounds is None else ANY_ROUNDS
 
 
 @dataclass(frozen=True, eq=False)

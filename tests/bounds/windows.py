@@ -1,0 +1,8 @@
+"""Floors from a fresh fit on each window of some rows."""
+
+from poisonbound.bounds.points import state_floors
+from poisonbound.bounds.states import States
+
+
+def window_floors(retraining, rows, window, centres, radii, targets, rounds):
+    return state_floors(States.fitted(retraining, rows, window, centres, radii), targets, rounds)
