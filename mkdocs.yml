@@ -28,6 +28,7 @@ nav:
   - Reference:
       - audit.md
       - reading-data.md
+      - time-series.md
       - geometries.md
       - mixed-traffic.md
       - fleets.md

@@ -12,6 +12,7 @@ from poisonbound.engine.sphere import Sphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.quoting import listed
+from poisonbound.features.records import is_table
 from poisonbound.features.roles import Roles
 from poisonbound.geometry.space import AnySpace, Space, fit_space
 from poisonbound.gram.sphere import KernelSphere
@@ -25,6 +26,15 @@ from poisonbound.terms.numbers import Number
 
 STOCK_ROWS = 2000
 """Attacks with real records start from this many of the last normal rows."""
+
+
+def vetted_encoding(normal: Any, roles: Roles) -> Encoding:
+    """The encoding of rows that will all be learned in their order. A table is checked first."""
+    if is_table(normal):
+        from poisonbound.features.vetting import vet_as_given
+
+        vet_as_given(normal, roles)
+    return Encoding.fit(normal, roles)
 
 
 def start_sphere(design: Design, space: AnySpace, window: Matrix) -> AnySphere:
@@ -198,7 +208,7 @@ class Hypersphere:
 
         Rows are a 2-D array, or a pandas, polars or Arrow table.
         """
-        encoding = Encoding.fit(normal, self.roles)
+        encoding = vetted_encoding(normal, self.roles)
         vectors = encoding.encode(normal).copy()
         space = fit_space(self.design, vectors, encoding.numeric)
         self._fitted = Fitted.start(self.design, encoding, space, vectors).with_stock(normal)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from poisonbound.detector import Fitted, Hypersphere
+from poisonbound.detector import Fitted, Hypersphere, vetted_encoding
 from poisonbound.engine.protocol import AnySphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles
@@ -49,7 +49,7 @@ def hardened(
     0.1
     """
     design = hardened_design(window, geometry, false_alarms, drift_budget)
-    encoding = Encoding.fit(normal, roles)
+    encoding = vetted_encoding(normal, roles)
     vectors = encoding.encode(normal).copy()
     space = fit_space(design, vectors, encoding.numeric)
     design = budgeted(design, encoding, space, vectors)

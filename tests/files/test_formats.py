@@ -57,7 +57,7 @@ SAVERS = {
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_format_gives_the_same_traffic(tmp_path, name):
     SAVERS[name](sample(), tmp_path / name)
-    read = split_traffic(*read_input(tmp_path / name, ReadingOptions(), COLUMNS))
+    read = read_input(tmp_path / name, ReadingOptions(), COLUMNS).traffic()
     expected = split_traffic(sample(), COLUMNS.roles())
     assert read.encoding.features == expected.encoding.features
     assert read.target_labels == ("1",) * 6
@@ -70,7 +70,7 @@ def test_targets_are_read_as_the_traffic_was(tmp_path):
     (tmp_path / "b.csv").write_text("code,size\n007,9\n")
     traffic = read_input(tmp_path / "a.csv", ReadingOptions(), ColumnOptions())
     targets = read_targets(tmp_path / "b.csv", ReadingOptions(), traffic)
-    assert split_traffic(*traffic, targets).targets.tolist() == [[9, 1, 0, 0]]
+    assert traffic.traffic(targets).targets.tolist() == [[9, 1, 0, 0]]
 
 
 def workbook(path, **sheets):
@@ -126,7 +126,8 @@ def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, capsys):
     second = {"metric": {}, "values": [[16.5, "+Inf"], [31.5, "NaN"]]}
     path = tmp_path / "reply.json"
     path.write_text(json.dumps(reply(first, second) | {"warnings": ["partial"]}, indent=2))
-    table, roles = read_input(path, ReadingOptions(), ColumnOptions())
+    source = read_input(path, ReadingOptions(), ColumnOptions())
+    table, roles = source.table, source.roles
     assert (roles.by, roles.time) == ("series", "timestamp")
     assert "Prometheus warned: partial" in capsys.readouterr().err
     assert table.columns == ["series", "timestamp", "value"]

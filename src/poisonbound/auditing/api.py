@@ -132,6 +132,7 @@ def audit(  # type: ignore[misc]
     label: str | None = None,
     normal_label: object = None,
     time: str | None = None,
+    time_format: str | None = None,
     ignore: Sequence[str] = (),
     text: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -188,7 +189,19 @@ def audit(  # type: ignore[misc]
         arrivals=probe_arrivals,
         false_alarms=false_alarms,
     )
-    roles = Roles(label, normal_label, time, by, ignore, text, categorical, number, integer, valid)
+    roles = Roles(
+        label,
+        normal_label,
+        time,
+        by,
+        ignore,
+        text,
+        categorical,
+        number,
+        integer,
+        valid,
+        time_format,
+    )
     workers = Workers.checked(jobs, scheduler)
     if by is not None:
         return run_fleet(split_groups(normal, roles, targets), brief, workers)

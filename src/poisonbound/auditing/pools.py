@@ -1,11 +1,11 @@
-"""joblib and Dask behind one face."""
+"""A common interface to joblib and Dask."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
-from pickle import PicklingError
+from pickle import PickleError, PicklingError
 from typing import Any, NamedTuple, TypeAlias
 
 from poisonbound.terms.errors import InputError
@@ -87,7 +87,8 @@ def _on_cluster(client: Any, tasks: Sequence[Task]) -> Iterator[Any]:
                 lost = True
     except (CancelledError, OSError) as error:
         raise InputError(f"the Dask scheduler was lost: {error}") from None
-    except Exception as error:
+    except (ImportError, PickleError, RuntimeError, TypeError) as error:
+        # Dask raises these when a task cannot be pickled here, or unpickled there.
         raise InputError(
             f"the Dask cluster cannot run the audit ({error!r}); its scheduler and workers need "
             "the same versions of Python and poisonbound as this machine"

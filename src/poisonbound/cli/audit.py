@@ -20,7 +20,12 @@ from poisonbound.cli.output import show, show_json
 from poisonbound.cli.probe_options import ProbeOptions
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, read_targets
-from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
+from poisonbound.files.writing import (
+    refuse_overwrite,
+    refuse_to_replace_model,
+    replacing,
+    write_csv,
+)
 from poisonbound.terms.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,6 +92,7 @@ def audit(
             false_alarms=detector_options.false_alarms,
         )
     refuse_overwrite([output.export_attack, output.report], [path, *threat.targets])
+    refuse_to_replace_model([output.export_attack, output.report])
     workers = Workers.checked(fleet.jobs, fleet.scheduler)
     source = read_input(path, reading, columns, fleet.by)
     targets = _targets(threat, reading, source)

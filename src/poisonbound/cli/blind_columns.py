@@ -148,7 +148,7 @@ def read_regressors(table: InputTable, response: str, roles: Roles) -> Regressor
         if response in frame.columns:  # An audit would advise leaving the response out.
             skip(~np.isfinite(frame[response].to_numpy()), table, response)
         with naming(table.path):
-            traffic = split_traffic(frame, roles)
+            traffic = split_traffic(frame, roles, vet=False)
     columns = {"intercept": np.ones(len(traffic.normal))}
     coordinates = iter(traffic.normal.T)
     notes = [*table.cells.notes, *map(_reworded, traffic.notes)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poisonbound.cli.arguments import Names, Signed, given_target
+from poisonbound.cli.arguments import Files, Names, Records, Signed, given_targets
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ReadingOptions, read_target_table
@@ -20,8 +20,8 @@ def certify(
     model: Path,
     /,
     *,
-    targets: Path | None = None,
-    target: Signed = None,
+    targets: Files = (),
+    target: Records = (),
     ignore: Names = (),
     rounds: Signed = None,
     json: bool = False,
@@ -34,9 +34,9 @@ def certify(
     model
         A file that fit wrote. A watch may be running on it.
     targets
-        A table of records to get accepted.
+        A table of records to get accepted. Repeatable.
     target
-        One such record: its feature values in order, joined by commas.
+        One such record: its feature values in order, joined by commas. Repeatable.
     ignore
         A column of --targets to leave out. Repeatable.
     rounds
@@ -65,8 +65,8 @@ def certify(
 
 def _targets(
     encoding: "Encoding",
-    target: str | None,
-    path: Path | None,
+    target: Records,
+    paths: Files,
     ignore: Names,
     reading: ReadingOptions,
 ) -> "pl.DataFrame":
@@ -75,13 +75,15 @@ def _targets(
     from poisonbound.files.naming import naming
     from poisonbound.files.wanted import Wanted
 
-    if given := given_target(target, path):
+    if given := given_targets(target, paths):
         return encoding.records(given)
-    if path is None:
-        return pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))
-    roles = encoding.roles
-    table = read_target_table(
-        path, reading, text=(*roles.as_written, *ignore), numbers=roles.as_numbers
-    )
-    with naming(path):
-        return encoding.records(table[:, Wanted(encoding, ignore).places(table.columns)])
+    roles, tables = encoding.roles, []
+    for path in paths:
+        table = read_target_table(
+            path, reading, text=(*roles.as_written, *ignore), numbers=roles.as_numbers
+        )
+        with naming(path):
+            tables.append(
+                encoding.records(table[:, Wanted(encoding, ignore).places(table.columns)])
+            )
+    return pl.concat(tables or [pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))])

@@ -188,7 +188,7 @@ def _fit(source: Source, brief: Brief, out: Path, json: bool) -> None:
     traffic = source.traffic()
     with showing_progress() as progress:
         progress("Fitting the detector")
-        fitted = fit_on(traffic, brief.designs_at(traffic.interval)[0], source.roles)
+        fitted = fit_on(traffic, brief.designs_at(traffic.times)[0], source.roles)
     write_model(fitted.detector, out)
     if json:
         show_json(fit_document(fitted))

@@ -1,6 +1,6 @@
 """The options of every command that reads a table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -118,10 +118,6 @@ class Source:
     roles: Roles
     notes: tuple[str, ...] = ()
     partial: bool = False
-
-    def __iter__(self) -> Iterator[Any]:
-        """Unpack as the table and its roles."""
-        return iter((self.table, self.roles))
 
     def traffic(self, targets: Any = None) -> "Traffic":
         """The whole table as traffic, with the file's warnings."""
