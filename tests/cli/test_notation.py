@@ -96,3 +96,11 @@ def test_a_replys_warnings_reach_standard_error(command, tmp_path):
         (tmp_path / "reply").write_text(json.dumps(reply, indent=indent) + "\n")
         outcome = command("watch", tmp_path / "model", tmp_path / "reply")
         assert (outcome.json["accepted"], outcome.err.count("store is down")) == (True, 1)
+
+
+def test_a_fleet_takes_a_target_with_its_unit(command, tmp_path):
+    rows = [f"h{row % 2},{20 + row % 7 / 10} °C" for row in range(60)]
+    (file := tmp_path / "fleet.csv").write_text("host,heat\n" + "\n".join(rows), encoding="utf-8")
+    options = ["audit", file, "--by", "host", "--policy", "average-out", "--quick", "--json"]
+    assert command(*options, "--target", "95 °C").json == command(*options, "--target", 95).json
+    assert command(*options, "--target", "95 °F").status == 2

@@ -13,6 +13,9 @@ from poisonbound.engine.single import Single
 from poisonbound.engine.sphere import Sphere
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.feature import Feature
+from poisonbound.features.frames import cell_text
+from poisonbound.features.numerals import column_unit
+from poisonbound.features.records import coordinates
 from poisonbound.features.roles import Roles
 from poisonbound.hardening import hardened, hardened_design
 from poisonbound.terms.arrays import Matrix
@@ -133,9 +136,7 @@ class HypersphereDetector(base.AnomalyDetector):
             raise InputError("the record has no features")
         self._vectors(x)
         cells = zip(self._encoding.features, (x[key] for key in self._keys), strict=True)
-        self._trusted.append(
-            {each.name: (float if each.kind == "number" else str)(cell) for each, cell in cells}
-        )
+        self._trusted.append({each.name: _kept(each, cell) for each, cell in cells})
         if len(self._trusted) == self._trusted.maxlen:
             self._anchor(pl.DataFrame(list(self._trusted)), self._encoding.roles)
 
@@ -170,5 +171,13 @@ class HypersphereDetector(base.AnomalyDetector):
         }
 
 
+def _kept(feature: Feature, cell: Any) -> float | str:
+    if feature.unit:
+        return f"{coordinates(feature, cell)[0]} {feature.unit}"
+    return float(cell) if feature.kind == "number" else str(cell)
+
+
 def _feature(key: Hashable, value: object) -> Feature:
+    if unit := column_unit(pl.Series([cell_text(value)])):
+        return Feature(str(key), unit=unit)
     return Feature(str(key), "category" if isinstance(value, str) else "number")

@@ -122,7 +122,8 @@ def _settled_times(column: pl.Series, spelling: str | None) -> pl.Series:
 
 def _with_targets(parts: list[Part], targets: Any, by: str) -> list[Part]:
     kinds = parts[0].kinds
-    features = tuple(Feature(name, kinds.of[name]) for name in kinds.features)  # type: ignore[arg-type]
+    units = {name: notation.unit for name, notation in kinds.notations.items()}
+    features = tuple(Feature(x, kinds.of[x], unit=units.get(x, "")) for x in kinds.features)  # type: ignore[arg-type]
     encoding = Encoding(features, tuple(kinds.of.keys() - set(kinds.features)))
     table = as_frame(targets) if is_table(targets) else None
     records = target_records(targets if table is None else table, encoding)
