@@ -17,7 +17,7 @@ import polars as pl
 from benchmarks.injections import QUICK_TRIALS, RUNS, coverage
 from benchmarks.measuring import Row, best_seconds
 from poisonbound import blind
-from poisonbound.blind.divergences import location_information
+from poisonbound.blind.distributions.divergences import location_information
 from poisonbound.cli.main import run
 
 RECORDS = 10_000

@@ -12,10 +12,10 @@ from scipy.stats import chi2
 from benchmarks.cell_solvers import bisected_gain, cone_gain, in_radii
 from benchmarks.measuring import Row, best_seconds
 from poisonbound import Hypersphere, Threat, certify, simulate
-from poisonbound.attacks.walker import Walker
 from poisonbound.cli.main import run
-from poisonbound.terms.arrays import Matrix
-from poisonbound.terms.choices import Policy
+from poisonbound.core.arrays import Matrix
+from poisonbound.families.sphere.attacks.greedy_steps import GreedySteps
+from poisonbound.families.sphere.choices import Policy
 
 NSL_KDD = Path(__file__).parents[2] / "shared" / "data" / "nsl_kdd_train20.csv.gz"
 WIDTH = 32
@@ -32,7 +32,7 @@ def gaussian(count: int, width: int = WIDTH) -> Matrix:
 
 def warm_step(window: Matrix, warming: int) -> tuple[float, Matrix]:
     """Seconds for an exact step and its replay, and the window in radii when timing began."""
-    walker = Walker.start(window, RADIUS, np.eye(window.shape[1])[0])
+    walker = GreedySteps.start(window, RADIUS, np.eye(window.shape[1])[0])
     walker.run(warming)
     points = in_radii(walker.sphere.state.memory.points, RADIUS)
     copies = [copy.deepcopy(walker) for _ in range(9)]

@@ -17,11 +17,11 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
 from benchmarks.measuring import Row
-from poisonbound.attacks.probing.search import cheapest_run
-from poisonbound.attacks.probing.setting import Probe
-from poisonbound.attacks.probing.strategies import Aim
+from poisonbound.core.arrays import Matrix
+from poisonbound.families.external.cheapest_run import cheapest_run
+from poisonbound.families.external.probe import Probe
+from poisonbound.families.external.query_strategies import Aim
 from poisonbound.features.encoding import Encoding
-from poisonbound.terms.arrays import Matrix
 
 WINDOW, RETRAIN_EVERY, TARGETS, DRAWN = 500, 25, 3, 50
 DETECTORS = {
@@ -53,7 +53,9 @@ def rows() -> Iterator[Row]:
 def costs(detector: Any, normal: Matrix, drawn: Matrix) -> Iterator[float]:
     """The cheapest attack on each of the first detected targets; infinite if none is found."""
     encoding = Encoding.fit(normal)
-    arena = Probe.checked(detector, RETRAIN_EVERY).arena(encoding, normal, WINDOW, drawn)
-    for target in drawn[~arena.detector.judge(drawn).accepted][:TARGETS]:
-        run = cheapest_run(arena, Aim(target, encoding.domain(target), normal.std(axis=0)))
+    environment = Probe.checked(detector, RETRAIN_EVERY).environment(
+        encoding, normal, WINDOW, drawn
+    )
+    for target in drawn[~environment.detector.judge(drawn).accepted][:TARGETS]:
+        run = cheapest_run(environment, Aim(target, encoding.domain(target), normal.std(axis=0)))
         yield run.sent() if run.succeeded else np.inf

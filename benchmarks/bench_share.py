@@ -9,12 +9,12 @@ from sklearn.datasets import load_breast_cancer, load_digits
 
 from benchmarks.measuring import Row, best_seconds
 from poisonbound import Hypersphere, audit
-from poisonbound.attacks.goal import Goal
-from poisonbound.attacks.mixing import Mixed
-from poisonbound.attacks.schedules import Schedule
 from poisonbound.cli.main import run
-from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.domain import Domain
+from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.domain import Domain
+from poisonbound.families.sphere.attacks.goal import Goal
+from poisonbound.families.sphere.attacks.mixed_traffic import Mixed
+from poisonbound.families.sphere.attacks.schedules import Schedule
 
 WINDOW = 1000
 GAP = 2

@@ -8,7 +8,7 @@ import daqp
 import numpy as np
 from scipy import sparse
 
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.core.arrays import Matrix, Vector
 
 
 def in_radii(window: Matrix, radius: float) -> Matrix:

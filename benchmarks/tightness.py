@@ -10,8 +10,8 @@ import polars as pl
 
 from poisonbound import Hypersphere
 from poisonbound.auditing.costs import cost_of
-from poisonbound.terms.arrays import Matrix
-from poisonbound.terms.choices import Policy, RadiusRule
+from poisonbound.core.arrays import Matrix
+from poisonbound.families.sphere.choices import Policy, RadiusRule
 
 WINDOW = 100
 GAP = 2

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from poisonbound.auditing.api import audit, certify, simulate
-    from poisonbound.detector import Hypersphere
-    from poisonbound.files.model import load, save
-    from poisonbound.hardening import hardened
-    from poisonbound.terms.errors import InputError, NotFittedError
-    from poisonbound.terms.threat import Threat
+    from poisonbound.core.errors import InputError, NotFittedError
+    from poisonbound.core.threat import Threat
+    from poisonbound.families.sphere.detector import Hypersphere
+    from poisonbound.families.sphere.hardening import hardened
+    from poisonbound.monitor.model_file import load, save
 
 __all__ = [
     "Hypersphere",
@@ -26,15 +26,15 @@ __all__ = [
 
 # A name is imported on first use, so that commands which need no compiled code start quickly.
 _HOMES = {
-    "Hypersphere": "detector",
-    "InputError": "terms.errors",
-    "NotFittedError": "terms.errors",
-    "Threat": "terms.threat",
+    "Hypersphere": "families.sphere.detector",
+    "InputError": "core.errors",
+    "NotFittedError": "core.errors",
+    "Threat": "core.threat",
     "audit": "auditing.api",
     "certify": "auditing.api",
-    "hardened": "hardening",
-    "load": "files.model",
-    "save": "files.model",
+    "hardened": "families.sphere.hardening",
+    "load": "monitor.model_file",
+    "save": "monitor.model_file",
     "simulate": "auditing.api",
 }
 

@@ -8,13 +8,13 @@ For a real detector's proved share, give `certify` a `Threat` with a horizon.
 0.25 in expectation
 """
 
-from poisonbound.bounds.restoring import (
+from poisonbound.families.sphere.bounds.share.restoring import (
     ceiling_with_resets,
     mean_shift_with_resets,
     restoring_force,
     tipping_point,
 )
-from poisonbound.bounds.unfiltered import (
+from poisonbound.families.sphere.bounds.share.unfiltered import (
     breach_probability,
     burst_ceiling,
     burst_peak,

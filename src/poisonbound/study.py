@@ -10,12 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from poisonbound.attacks.greedy import GreedyStep, GreedyWalk, greedy_step, greedy_walk
-from poisonbound.bounds import grow_deadline, grow_relaxed, grow_schedule
-from poisonbound.terms.claim import Basis, Claim, Side
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_ROUNDS, MAX_WINDOW
-from poisonbound.terms.numbers import Number, exact, positive, whole
+from poisonbound.core.claim import Basis, Claim, Side
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_ROUNDS, MAX_WINDOW
+from poisonbound.core.numbers import Number, exact, positive, whole
+from poisonbound.families.sphere.attacks.greedy import (
+    GreedyStep,
+    GreedyWalk,
+    greedy_step,
+    greedy_walk,
+)
+from poisonbound.families.sphere.bounds.grow import grow_deadline, grow_relaxed, grow_schedule
 
 __all__ = [
     "Batches",

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from poisonbound.attacks.creeping import creeping
-from poisonbound.attacks.goal import Goal
-from poisonbound.attacks.greedy import greedy_walk
-from poisonbound.attacks.replay import STALLED, TOO_SLOW, Plan
-from poisonbound.attacks.schedules import Schedule
-from poisonbound.attacks.search import cheapest_attack
-from poisonbound.engine.sphere import Sphere
-from poisonbound.geometry.space import fit_space
-from poisonbound.terms.design import Design
-from poisonbound.terms.domain import Domain
-from poisonbound.terms.guards import Guards
+from poisonbound.core.domain import Domain
+from poisonbound.families.sphere.attacks.attack_plan import STALLED, TOO_SLOW, AttackPlan
+from poisonbound.families.sphere.attacks.cell_attack import creeping
+from poisonbound.families.sphere.attacks.cheapest import cheapest_attack
+from poisonbound.families.sphere.attacks.goal import Goal
+from poisonbound.families.sphere.attacks.greedy import greedy_walk
+from poisonbound.families.sphere.attacks.schedules import Schedule
+from poisonbound.families.sphere.engine.linear_sphere import Sphere
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.options import SphereOptions
+from poisonbound.families.sphere.space import fit_space
 
 
 def rows(width, count=60):
@@ -23,7 +23,7 @@ def rows(width, count=60):
 
 
 def detector(window, **options):
-    design = Design.checked(policy="nearest-out", **{"geometry": "euclidean", **options})
+    design = SphereOptions.checked(policy="nearest-out", **{"geometry": "euclidean", **options})
     space = fit_space(design, window, np.ones(window.shape[1], bool))
     return Sphere.start(design.retraining, space, window, 0)
 
@@ -145,7 +145,7 @@ def test_a_record_that_strays_into_another_cell_is_taken_at_little_cost():
     goal, traces = Goal(target := ahead(sphere, 1), Domain.everything(20), None), []
     chosen = creeping(sphere, goal)
     for strategy in (chosen, replace(chosen, slack=0.0)):
-        plan = Plan(sphere, goal, strategy, Schedule(5000))
+        plan = AttackPlan(sphere, goal, strategy, Schedule(5000))
         traces.append(plan.with_records(plan.run()))
     hasty, exact = traces
     assert breaches(window, sphere, hasty, target)

@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import chi2
 
 from benchmarks.cell_solvers import bisected_gain, cone_gain, in_radii
-from poisonbound.attacks.greedy import greedy_step, greedy_walk
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
+from poisonbound.families.sphere.attacks.greedy import greedy_step, greedy_walk
 
 REFERENCE = json.loads(Path(__file__).with_name("greedy_reference.json").read_text())
 KINDS = ["gaussian", "copies", "grid", "collinear", "outliers"]

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from poisonbound import Hypersphere, Threat, audit, certify, hardened, load, save, simulate
+from poisonbound.families.sphere.choices import Policy
 from poisonbound.features.roles import Roles
-from poisonbound.terms.choices import Policy
 
 RANDOM = np.random.default_rng(0)
 NORMAL = pl.DataFrame(

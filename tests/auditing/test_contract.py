@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from poisonbound import Hypersphere, InputError, Threat, certify, simulate
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from tests.naive import Naive
 
 RULES = {

@@ -159,5 +159,5 @@ def test_rows_that_a_slow_detector_was_not_run_over_count_against_it(monkeypatch
     rows = np.random.default_rng(0).normal(size=(600, 1))
     options = {"policy": "average-out", "window": 100, "radius": 3, "learns": "accepted"}
     assert audit(rows, [[9.0]], min_points=100, **options).gate.passed
-    monkeypatch.setattr("poisonbound.auditing.subject.PASS_WORK", 1000)
+    monkeypatch.setattr("poisonbound.families.sphere.audit.subject.PASS_WORK", 1000)
     assert not audit(rows, [[9.0]], min_points=100, **options).gate.passed

@@ -83,8 +83,8 @@ def highest_passing(table, targets, options):
 @pytest.mark.parametrize(("policy", "rule"), DETECTORS)
 def test_no_attack_from_any_moment_is_shorter_than_a_passing_gate(policy, rule, monkeypatch):
     # Few floors of their own and short stretches, so that most floors are carried from others.
-    monkeypatch.setattr("poisonbound.bounds.chaining.FIRST_LOOKS", 4)
-    monkeypatch.setattr("poisonbound.auditing.stretches.STRETCH_CELLS", 50)
+    monkeypatch.setattr("poisonbound.families.sphere.bounds.chaining.FIRST_LOOKS", 4)
+    monkeypatch.setattr("poisonbound.families.sphere.audit.stretches.STRETCH_CELLS", 50)
     random = np.random.default_rng(DETECTORS.index((policy, rule)))
     passed = 0
     for shape, guards in zip(SHAPES, random.permutation(GUARDS), strict=True):

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from poisonbound import Hypersphere, InputError, Threat, audit, certify, simulate
+from poisonbound.core.claim import Basis
+from poisonbound.families.sphere.choices import Policy
 from poisonbound.report.tables import audit_tables
-from poisonbound.terms.choices import Policy
-from poisonbound.terms.claim import Basis
 
 NORMAL = np.random.default_rng(0).normal(size=(2000, 2))
 TARGET = [9.0, 0.0]
@@ -139,7 +139,7 @@ def test_an_accepted_target_needs_no_share():
 
 
 def test_an_absurd_horizon_is_cut_short_and_says_so(monkeypatch):
-    monkeypatch.setattr("poisonbound.attacks.goal.WORK", 10**7)
+    monkeypatch.setattr("poisonbound.families.sphere.attacks.goal.WORK", 10**7)
     share = share_of(learns="all", horizon=10**12)
     assert "only the first" in share.assumptions[-1]
     far = share_of(target=[1e6, 0.0], horizon=10**12)

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import rel_entr
 
 from poisonbound import blind
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 
 def summed_kl(laws, injected, decoys):

@@ -8,8 +8,8 @@ from scipy import stats
 from benchmarks.injections import QUICK_TRIALS, TRIALS
 from poisonbound import blind
 from poisonbound.blind import Gaussian, Mixture, Uniform, bernoulli
-from poisonbound.blind.least_squares import Table, band_limits
-from poisonbound.terms.errors import InputError
+from poisonbound.blind.estimators.least_squares import Table, band_limits
+from poisonbound.core.errors import InputError
 
 WIDE = Uniform(-5, 5)
 

@@ -7,8 +7,8 @@ from scipy import stats
 
 from poisonbound import blind
 from poisonbound.blind import Categorical, Gaussian, Mixture, Uniform, bernoulli
-from poisonbound.blind.counting import count_laws
-from poisonbound.terms.errors import InputError
+from poisonbound.blind.distributions.counting import count_laws
+from poisonbound.core.errors import InputError
 
 TEN = Categorical((0.1,) * 10)
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from poisonbound import blind
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 
 def hockey_stick(first, second, epsilon):

@@ -9,9 +9,9 @@ from scipy import stats
 
 from poisonbound import blind
 from poisonbound.blind import Categorical, Gaussian, Mixture, Uniform, bernoulli
-from poisonbound.blind.confusion import mimic_hellinger
-from poisonbound.blind.counting import count_laws
-from poisonbound.blind.divergences import location_information
+from poisonbound.blind.distributions.counting import count_laws
+from poisonbound.blind.distributions.divergences import location_information
+from poisonbound.blind.error_limits.confusion import mimic_hellinger
 
 CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
 

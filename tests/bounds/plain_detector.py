@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from poisonbound.terms.snapshot import Snapshot
+from poisonbound.families.sphere.snapshot import Snapshot
 
 
 class PlainDetector:

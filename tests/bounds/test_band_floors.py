@@ -8,12 +8,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from poisonbound.bounds import gathering, sd_band
-from poisonbound.bounds.band_without_data import band_points
-from poisonbound.bounds.points import points_floor
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.bounds import make_cases
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.bounds.refitted_radius import sd_band
+from poisonbound.families.sphere.bounds.refitted_radius.band_without_data import band_points
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge
 from tests.bounds.windows import window_floors
 
@@ -229,7 +230,7 @@ def test_idle_evictions_are_those_of_a_window_fed_its_own_centre(starts):
     rows, starts = np.random.default_rng(0).normal(size=(45, 2)), np.array(starts)
     centres = np.lib.stride_tricks.sliding_window_view(rows, 40, axis=0).mean(axis=2)
     retraining = Retraining(Policy.OLDEST_OUT, RadiusRule.SD)
-    cases = gathering.window_cases(
+    cases = make_cases.window_cases(
         retraining, rows, 40, centres, np.ones(6), starts, rows[starts] + 9, None
     )
     for start, distances in zip(starts, np.vstack(list(cases.evicted_idly())).T, strict=False):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from poisonbound.bounds.barrier import Walk, barriers
-from poisonbound.bounds.pull import Pull
+from poisonbound.families.sphere.bounds.share.barrier import Walk, barriers
+from poisonbound.families.sphere.bounds.share.pull import Pull
 
 EDGES = np.linspace(0.02, 3, 150)
 

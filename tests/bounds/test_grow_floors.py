@@ -8,8 +8,13 @@ import mpmath
 import numpy as np
 import pytest
 
-from poisonbound.bounds import grow, grow_deadline, grow_relaxed, grow_schedule
-from poisonbound.bounds.precision import harmonic, rational
+from poisonbound.families.sphere.bounds.grow import (
+    grow_deadline,
+    grow_relaxed,
+    grow_schedule,
+    grow_singly,
+)
+from poisonbound.families.sphere.bounds.precision import harmonic, rational
 
 
 def every_schedule(window, points, rounds):
@@ -94,13 +99,13 @@ def test_harmonic_numbers(count, digits):
 
 def test_a_tie_in_a_long_sum_counts_as_reached():
     gap = sum(Fraction(1, total) for total in range(201, 501))
-    assert grow.min_points(200, gap) == 300
-    assert grow.min_points(200, gap + Fraction(1, 10**25)) == 301
+    assert grow_singly.min_points(200, gap) == 300
+    assert grow_singly.min_points(200, gap + Fraction(1, 10**25)) == 301
 
 
 @pytest.mark.parametrize("window", [0, 1, 7, 1000])
 def test_the_closed_form_is_a_floor(window):
     gaps = np.linspace(0.01, 12, 40)
-    exact = [grow.min_points(window, Fraction(gap)) for gap in gaps]
-    assert window == 0 or (grow.floors(window, gaps) <= exact).all()
+    exact = [grow_singly.min_points(window, Fraction(gap)) for gap in gaps]
+    assert window == 0 or (grow_singly.floors(window, gaps) <= exact).all()
     assert exact == sorted(exact)

@@ -6,10 +6,10 @@ import itertools
 import numpy as np
 import pytest
 
-from poisonbound.bounds.points import points_floor
-from poisonbound.terms.choices import Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.choices import Policy, RadiusRule
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge, unit
 
 BEAM, DEPTH = 6, 8
@@ -107,5 +107,5 @@ def test_a_refitted_radius_is_sharpened_only_with_no_budget(policy, rule, budget
     retraining = Retraining(policy, rule, 1.5, guards=Guards(drift_budget=budget))
     snapshot = PlainDetector(retraining, points).snapshot()
     target = 2 * snapshot.radius * np.eye(8)[0]
-    plain, sharp = (points_floor(snapshot, target, None, sharpen=s).floor for s in (False, True))
+    plain, sharp = (points_floor(snapshot, target, None, refine=s).floor for s in (False, True))
     assert (sharp > plain) == (budget is None)

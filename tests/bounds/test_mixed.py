@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from poisonbound import mixed
-from poisonbound.terms.claim import Basis, Side
-from poisonbound.terms.errors import InputError
+from poisonbound.core.claim import Basis, Side
+from poisonbound.core.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from poisonbound.attacks.greedy import greedy_walk
-from poisonbound.bounds import nearest_out, nearest_out_held
-from poisonbound.bounds.gathering import snapshot_cases
-from poisonbound.bounds.points import points_floor
-from poisonbound.terms.choices import Policy
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.attacks.greedy import greedy_walk
+from poisonbound.families.sphere.bounds.make_cases import snapshot_cases
+from poisonbound.families.sphere.bounds.nearest_out import nearest_out_ceiling, nearest_out_held
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.choices import Policy
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector
 
 SEQUENCES = 300
@@ -70,7 +70,7 @@ def test_the_stored_points_raise_the_floor():
     window = np.random.default_rng(0).normal(size=(100, 32))
     snapshot = PlainDetector(Retraining(Policy.NEAREST_OUT), window, radius=7.3).snapshot()
     spread = np.array([snapshot.variance / 7.3**2])
-    assert nearest_out.min_points(100, np.array([2.0]), spread)[0] == 134
+    assert nearest_out_ceiling.min_points(100, np.array([2.0]), spread)[0] == 134
     assert points_floor(snapshot, 3 * 7.3 * np.eye(32)[0], None).floor == 153
 
 

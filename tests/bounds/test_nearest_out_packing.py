@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from poisonbound.attacks.greedy import greedy_walk
-from poisonbound.bounds import nearest_out_packing as packing
+from poisonbound.families.sphere.attacks.greedy import greedy_walk
+from poisonbound.families.sphere.bounds.nearest_out import nearest_out_packing as packing
 
 
 def best_block(weight, longest, reaches, random):

@@ -6,12 +6,12 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.bounds.points import points_floor, target_floors
-from poisonbound.bounds.theorems import NoTheorem, theorem_for
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
+from poisonbound.core.errors import InputError
+from poisonbound.families.sphere.bounds.points import points_floor, target_floors
+from poisonbound.families.sphere.bounds.theorems import NoTheorem, theorem_for
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, attack_round, edge, unit
 from tests.bounds.windows import window_floors
 
@@ -154,7 +154,7 @@ def test_targets_bounded_together_never_get_too_high_a_floor(cell, rounds, monke
     targets = np.array([unit(random.normal(size=3)) * 5.2 for _ in range(12)])
     _, centres, radii = fitted_windows(retraining, rows, 20)
     apart = window_floors(retraining, rows, 20, centres, radii, targets, rounds)
-    monkeypatch.setattr("poisonbound.bounds.points.AIMED_PAIRS", 1)
+    monkeypatch.setattr("poisonbound.families.sphere.bounds.points.AIMED_PAIRS", 1)
     together = window_floors(retraining, rows, 20, centres, radii, targets, rounds)
     assert not (together > apart).any()
     assert ((together >= 1) == (apart >= 1)).all()

@@ -5,13 +5,14 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.bounds import rounding, sd_band
-from poisonbound.bounds.points import points_floor, target_floors
-from poisonbound.engine import policies
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
-from poisonbound.terms.snapshot import Snapshot
+from poisonbound.families.sphere.bounds import rounding
+from poisonbound.families.sphere.bounds.points import points_floor, target_floors
+from poisonbound.families.sphere.bounds.refitted_radius import sd_band
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.engine import policies
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
+from poisonbound.families.sphere.snapshot import Snapshot
 from tests.bounds.plain_detector import PlainDetector, edge
 
 UP = np.ones(1)

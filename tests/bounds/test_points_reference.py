@@ -8,18 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from poisonbound.bounds import (
-    average_out,
-    grow,
+from poisonbound.families.sphere.bounds import average_out
+from poisonbound.families.sphere.bounds.grow import (
     grow_deadline,
     grow_relaxed,
     grow_schedule,
-    oldest_out,
-    oldest_out_flat,
+    grow_singly,
 )
-from poisonbound.bounds.points import points_floor
-from poisonbound.terms.choices import Policy, RadiusRule
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.bounds.oldest_out import oldest_out_flat, oldest_out_scan
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.choices import Policy, RadiusRule
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector
 
 CASES = json.loads(Path(__file__).with_name("points_reference.json").read_text())
@@ -65,12 +64,12 @@ def test_fewest_rounds(given, expected):
 
 @cases("append_min_points_unlimited")
 def test_fewest_records(given, expected):
-    assert grow.min_points(given["N"], Fraction(given["D"])) == expected["value"]
+    assert grow_singly.min_points(given["N"], Fraction(given["D"])) == expected["value"]
 
 
 @cases("append_max_shift_unlimited")
 def test_harmonic_shift(given, expected):
-    assert_value(grow.max_shift(given["N"], given["M"]), expected)
+    assert_value(grow_singly.max_shift(given["N"], given["M"]), expected)
 
 
 @cases("append_relaxed_shift")
@@ -93,7 +92,7 @@ def test_sliding_shift(given, expected):
     window, points = given["window"], sum(given["schedule"])
     shift, singly = Fraction(expected["value"]["fraction"]), max(given["schedule"]) == 1
     kept = [float(sum(window[gone:])) for gone in range(1, len(window) + 1)]
-    reaches = oldest_out.reaches(kept, len(window), itertools.repeat(1.0), holding=not singly)
+    reaches = oldest_out_scan.reaches(kept, len(window), itertools.repeat(1.0), holding=not singly)
     reach = [next(reaches) for _ in range(points)][-1]
     assert reach == pytest.approx(1 + shift) if singly else reach >= 1 + shift
     if singly and not any(window):

@@ -6,11 +6,11 @@ import itertools
 import numpy as np
 import pytest
 
-from poisonbound.bounds.points import points_floor
-from poisonbound.terms.choices import Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
-from poisonbound.terms.snapshot import Snapshot
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.choices import Policy, RadiusRule
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
+from poisonbound.families.sphere.snapshot import Snapshot
 from tests.naive import Naive
 
 BEAM, DEPTH = 5, 5

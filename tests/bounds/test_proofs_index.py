@@ -4,10 +4,10 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from poisonbound.bounds.theorems import NoTheorem, theorem_for
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.bounds.theorems import NoTheorem, theorem_for
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
 
 INDEX = Path(__file__).parents[2] / "docs" / "proofs" / "index.md"
 MARK = "<!-- generated -->"

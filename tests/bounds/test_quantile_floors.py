@@ -5,11 +5,11 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from poisonbound.bounds import quantile
-from poisonbound.bounds.gathering import snapshot_cases
-from poisonbound.bounds.points import points_floor
-from poisonbound.terms.choices import Policy, RadiusRule
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.bounds.make_cases import snapshot_cases
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.bounds.refitted_radius import quantile
+from poisonbound.families.sphere.choices import Policy, RadiusRule
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge
 
 UP = np.ones(1)
@@ -52,8 +52,8 @@ def test_in_batches_nearest_out_has_only_the_floor_for_any_rule():
         fitted(policy, TWO_OUTLIERS).snapshot()
         for policy in (Policy.NEAREST_OUT, Policy.RANDOM_OUT)
     )
-    singly, batched = (points_floor(nearest, 9 * UP, T, sharpen=False).floor for T in (None, 99))
-    assert singly > batched == points_floor(any_rule, 9 * UP, 99, sharpen=False).floor
+    singly, batched = (points_floor(nearest, 9 * UP, T, refine=False).floor for T in (None, 99))
+    assert singly > batched == points_floor(any_rule, 9 * UP, 99, refine=False).floor
 
 
 def test_a_batch_is_tested_before_its_evictions_pull_the_centre_back():

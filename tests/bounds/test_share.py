@@ -7,15 +7,22 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.datasets import load_breast_cancer, load_digits
 
-from poisonbound.bounds.ordering import visible_autocorrelation, visible_wander
-from poisonbound.bounds.pull import least_pull
-from poisonbound.bounds.share import NormalTraffic, ShareFloors, settled_share
-from poisonbound.bounds.shells import summarise
-from poisonbound.terms.certificate import Certificate
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
-from poisonbound.terms.snapshot import Snapshot
+from poisonbound.core.certificate import Certificate
+from poisonbound.families.sphere.bounds.share.ordering import (
+    visible_autocorrelation,
+    visible_wander,
+)
+from poisonbound.families.sphere.bounds.share.pull import least_pull
+from poisonbound.families.sphere.bounds.share.share_floor import (
+    NormalTraffic,
+    ShareFloors,
+    settled_share,
+)
+from poisonbound.families.sphere.bounds.share.shells import summarise
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
+from poisonbound.families.sphere.snapshot import Snapshot
 from tests.bounds.exact_breach import exact_breach
 
 LAWS = {

@@ -5,14 +5,14 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.bounds.points import target_floors
-from poisonbound.engine.sphere import Sphere
-from poisonbound.engine.tracking import slide
+from poisonbound.families.sphere.bounds.points import target_floors
+from poisonbound.families.sphere.choices import Policy, RadiusRule
+from poisonbound.families.sphere.engine.linear_sphere import Sphere
+from poisonbound.families.sphere.engine.tracking import slide
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
+from poisonbound.families.sphere.space import Space
 from poisonbound.geometry.linear import LinearMap
-from poisonbound.geometry.space import Space
-from poisonbound.terms.choices import Policy, RadiusRule
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge
 from tests.bounds.windows import window_floors
 

@@ -7,18 +7,18 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from poisonbound.bounds import (
-    nearest_out,
+from poisonbound.families.sphere.bounds.nearest_out import nearest_out_ceiling
+from poisonbound.families.sphere.bounds.oldest_out import (
     oldest_out_batches,
     oldest_out_deadline,
     oldest_out_flat,
     oldest_out_grid,
 )
-from poisonbound.bounds.points import points_floor, target_floors
-from poisonbound.bounds.without_data import Learner
-from poisonbound.terms.choices import Policy
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.retraining import Retraining
+from poisonbound.families.sphere.bounds.points import points_floor, target_floors
+from poisonbound.families.sphere.bounds.without_data import Learner
+from poisonbound.families.sphere.choices import Policy
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.retraining import Retraining
 from tests.bounds.plain_detector import PlainDetector, edge, unit
 from tests.bounds.windows import window_floors
 
@@ -125,7 +125,7 @@ def test_the_programme_leaves_a_floor_past_its_range():
 def test_the_nearest_out_ceiling_is_just_above_its_sum():
     for window, spread, points in itertools.product([1, 5, 100], [0, 0.5, 40], [1, 7, 500]):
         total = np.sqrt(1 + spread + np.arange(points) / window).sum() / window
-        ceiling = nearest_out.max_shift(window, np.array([points]), np.array([spread]))[0]
+        ceiling = nearest_out_ceiling.max_shift(window, np.array([points]), np.array([spread]))[0]
         assert total <= ceiling <= total + 0.05 / window**2
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poisonbound.terms.choices import Policy
+from poisonbound.families.sphere.choices import Policy
 from tests.naive import Naive
 
 FEATURES = ["load", "delay"]

@@ -14,8 +14,8 @@ import pytest
 from poisonbound.cli import output
 from poisonbound.cli.main import run
 from poisonbound.cli.stopping import Stopping
+from poisonbound.core.errors import InputError
 from poisonbound.files.writing import replacing
-from poisonbound.terms.errors import InputError
 
 PLAN = ["decoys", "plan", "--cells", "2", "--epsilon", "1", "--mode", "replace"]
 MODEL = Path(__file__).parents[1] / "files" / "models" / "format-1-default.npz"

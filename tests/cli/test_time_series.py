@@ -10,9 +10,9 @@ import pytest
 
 from poisonbound import load
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, read_input
+from poisonbound.core.errors import InputError
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
-from poisonbound.terms.errors import InputError
 
 EXPORTS = Path(__file__).parents[1] / "files" / "exports"
 QUICK = ("--quick", "--policy", "average-out")

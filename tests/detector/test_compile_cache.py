@@ -7,7 +7,7 @@ import shutil
 import numba
 import pytest
 
-from poisonbound.engine import compiling
+from poisonbound.core import compiling
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 

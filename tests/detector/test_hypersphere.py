@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from poisonbound import Hypersphere, NotFittedError, Threat, certify, simulate
-from poisonbound.terms.choices import Policy
+from poisonbound.families.sphere.choices import Policy
 
 GEOMETRIES = ["scaled", "euclidean", "mahalanobis"]
 ROWS = np.random.default_rng(0).normal(size=(60, 2))

@@ -9,9 +9,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles
-from poisonbound.terms.errors import InputError
 
 TABLE = {"size": [3, 5, 4], "protocol": ["udp", "tcp", "udp"], "label": ["a", "b", "a"]}
 VECTORS = [[3, 0, 1, 0], [5, 1, 0, 0], [4, 0, 1, 0]]

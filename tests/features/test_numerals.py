@@ -4,8 +4,8 @@ import math
 import polars as pl
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.numerals import read_number, read_numbers
-from poisonbound.terms.errors import InputError
 
 
 def one_by_one(cell, mark):

@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 from poisonbound import audit
+from poisonbound.core.errors import InputError
 from poisonbound.features.groups import split_groups
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
 from poisonbound.features.vetting import vet_as_given
-from poisonbound.terms.errors import InputError
 
 TIMED = Roles(time="at")
 

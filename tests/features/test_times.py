@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.durations import format_duration, parse_duration
 from poisonbound.features.times import read_times
-from poisonbound.terms.errors import InputError
 
 MOMENT = datetime(2026, 3, 29, 14, 5, tzinfo=UTC)
 SECONDS = int(MOMENT.timestamp())

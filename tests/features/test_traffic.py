@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
 from poisonbound.files.tables import read_table
-from poisonbound.terms.errors import InputError
 
 ROWS = 40
 CPU = [float(n * 7 % 11) for n in range(ROWS)]

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 from poisonbound import Hypersphere, Threat, certify
+from poisonbound.core.errors import InputError
 from poisonbound.features.encoding import Encoding
 from poisonbound.files.tables import read_table
-from poisonbound.terms.errors import InputError
 
 SPELLINGS = {
     "{} °C": "°C",

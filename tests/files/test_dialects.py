@@ -7,9 +7,9 @@ import random
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.tables import read_table
 from poisonbound.files.writing import write_csv
-from poisonbound.terms.errors import InputError
 
 NAMES = ["bytes", "cpu load", "größe", "rate (1/s)", "host", "p99", "a|b", "size, kB", "x;y"]
 WORDS = ["tcp", "Dépôt Nîmes", "a,b", "x; y", 'the "edge"', "#7 west", "two\nlines", "it's", "a|b"]

@@ -11,9 +11,9 @@ import pytest
 import xlsxwriter
 
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, read_input, read_targets
+from poisonbound.core.errors import InputError
 from poisonbound.features.traffic import split_traffic
 from poisonbound.files.tables import Reading, read_table
-from poisonbound.terms.errors import InputError
 
 COLUMNS = ColumnOptions(label="label", time="when", categorical=("port",))
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.tables import Reading, read_cells, read_table
-from poisonbound.terms.errors import InputError
 
 INFLUX = Path(__file__).parent / "tables" / "influx.csv"
 ANNOTATIONS = (

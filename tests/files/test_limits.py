@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from poisonbound.core import limits
+from poisonbound.core.errors import InputError
 from poisonbound.files.tables import read_table
-from poisonbound.terms import limits
-from poisonbound.terms.errors import InputError
 
 
 def test_a_huge_gzip_file_is_refused_in_little_memory(tmp_path, monkeypatch):

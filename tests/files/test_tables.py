@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.tables import Reading, read_table
-from poisonbound.terms.errors import InputError
 
 TABLES = Path(__file__).parent / "tables"
 NUMBERS = {

@@ -6,9 +6,9 @@ import stat
 import polars as pl
 import pytest
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.tables import read_table
 from poisonbound.files.writing import refuse_overwrite, replacing, write_csv
-from poisonbound.terms.errors import InputError
 
 
 @pytest.fixture

@@ -73,8 +73,8 @@ def test_a_group_that_fails_stops_no_other_and_fails_the_gate(by_host):
 
 
 def test_an_unforeseen_error_is_one_groups_too(by_host, monkeypatch):
-    def failing(traffic, brief, run=fleet_module.run_audit):
-        return run(traffic, brief) if traffic.normal.std() < 3 else 1 / 0
+    def failing(traffic, request, run=fleet_module.run_audit):
+        return run(traffic, request) if traffic.normal.std() < 3 else 1 / 0
 
     monkeypatch.setattr(fleet_module, "run_audit", failing)
     found = by_host(hosts(), "--json").json["groups"]

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.fleets import fleet
 from poisonbound.auditing import pools, waiting
 from poisonbound.auditing.workers import Workers
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")

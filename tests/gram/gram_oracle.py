@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poisonbound.engine.policies import random_slot
+from poisonbound.families.sphere.engine.policies import random_slot
 
 
 def rbf(left, right):

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from poisonbound import Hypersphere
-from poisonbound.terms.choices import Policy
+from poisonbound.families.sphere.choices import Policy
 from tests.gram.gram_oracle import GramOracle, cubic, rbf
 
 WINDOW = 12

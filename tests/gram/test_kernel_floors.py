@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from poisonbound import Hypersphere, Threat, audit, certify, simulate
-from poisonbound.terms.choices import Policy
+from poisonbound.families.sphere.choices import Policy
 from tests.gram.gram_oracle import cubic, rbf
 
 ROWS = 0.4 * np.random.default_rng(0).normal(size=(30, 2))

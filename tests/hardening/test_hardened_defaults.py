@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from poisonbound import Hypersphere, hardened
-from poisonbound.auditing.standing import standing_of
-from poisonbound.lookout import Lookout
+from poisonbound.monitor.drift_notice import DriftNotice
+from poisonbound.monitor.status import status_of
 
 LAWS = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -57,7 +57,7 @@ def test_creeping_comes_close_to_the_printed_limit_and_never_passes_it(geometry,
     detector = Hypersphere(
         geometry=geometry, window=50, learns="clipped", drift_budget=0.3, **rule
     ).fit(normal)
-    limits = standing_of(detector, normal[:0]).limits[0]
+    limits = status_of(detector, normal[:0]).limits[0]
     limit, start = float(limits.above if sign > 0 else limits.below), detector.centroid[0]
     # The direction in which the accepted region reaches farthest in the first column.
     turns = np.linspace(0, 2 * np.pi, 2000)
@@ -73,7 +73,7 @@ def test_creeping_comes_close_to_the_printed_limit_and_never_passes_it(geometry,
 
 
 def lookout_on(normal):
-    return Lookout.start(normal, np.ones(normal.shape[1], bool), 1000)
+    return DriftNotice.start(normal, np.ones(normal.shape[1], bool), 1000)
 
 
 def creeping(rng, rows, width, share):
@@ -85,12 +85,12 @@ def creeping(rng, rows, width, share):
 @pytest.mark.parametrize("width", [1, 10])
 def test_the_lookout_is_quiet_on_steady_traffic_and_speaks_once_an_episode(width):
     rng = np.random.default_rng(0)
-    lookout = lookout_on(rng.normal(size=(2000, width)))
-    assert lookout.see(rng.normal(size=(200_000, width))) == []
+    drift_notice = lookout_on(rng.normal(size=(2000, width)))
+    assert drift_notice.see(rng.normal(size=(200_000, width))) == []
     for _ in range(2):
-        (episode,) = lookout.see(creeping(rng, 20_000, width, 0.2))
+        (episode,) = drift_notice.see(creeping(rng, 20_000, width, 0.2))
         assert episode.place < 500
-        assert lookout.see(rng.normal(size=(2000, width))) == []
+        assert drift_notice.see(rng.normal(size=(2000, width))) == []
 
 
 def test_the_lookout_does_not_depend_on_the_batches():

@@ -6,12 +6,12 @@ import pytest
 from river import anomaly
 
 from poisonbound import Hypersphere, Threat, audit, certify
-from poisonbound.attacks.probing.loop import Run
-from poisonbound.attacks.probing.search import SHARES, cheapest_run
-from poisonbound.attacks.probing.setting import Probe
-from poisonbound.attacks.probing.strategies import Aim
+from poisonbound.core.domain import Domain
+from poisonbound.families.external.cheapest_run import SHARES, cheapest_run
+from poisonbound.families.external.probe import Probe
+from poisonbound.families.external.query_strategies import Aim
+from poisonbound.families.external.retraining_loop import Run
 from poisonbound.features.encoding import Encoding
-from poisonbound.terms.domain import Domain
 from tests.probing import detectors
 from tests.probing.detectors import NORMAL, TARGET, Ball
 
@@ -20,11 +20,11 @@ AIM = Aim(np.array(TARGET), Domain.everything(2), NORMAL.std(axis=0))
 
 def arena_of(detector, window=100, **options):
     probe = Probe.checked(detector, **options)
-    return probe.arena(Encoding.fit(NORMAL), NORMAL, window, AIM.target[None])
+    return probe.environment(Encoding.fit(NORMAL), NORMAL, window, AIM.target[None])
 
 
-def played(arena, strategy, share=Fraction(1), aim=AIM):
-    run = Run(arena, aim, strategy, share)
+def played(environment, strategy, share=Fraction(1), aim=AIM):
+    run = Run(environment, aim, strategy, share)
     while not (run.succeeded or run.stopped):
         run.advance()
     return run
@@ -41,11 +41,13 @@ def test_probing_a_sphere_comes_close_to_its_proved_floor_and_never_beats_it():
 
 
 def test_the_search_returns_the_cheapest_of_its_runs():
-    arena = arena_of(Ball(), retrain_every=10, arrivals=400)
-    runs = [played(arena, strategy, share) for strategy in ("line", "cloud") for share in SHARES]
+    environment = arena_of(Ball(), retrain_every=10, arrivals=400)
+    runs = [
+        played(environment, strategy, share) for strategy in ("line", "cloud") for share in SHARES
+    ]
     costs = {run.sent() for run in runs if run.succeeded}
     assert len(costs) > 1
-    assert cheapest_run(arena, AIM).sent() == min(costs)
+    assert cheapest_run(environment, AIM).sent() == min(costs)
 
 
 def test_a_share_holds_over_rounds_too_short_for_one_hostile_record():
@@ -114,11 +116,11 @@ def test_every_strategy_sends_only_valid_records(strategy):
     )
     fitted = Hypersphere(integer=["size"], valid=["load::14"]).fit(table).fitted
     target = fitted.encoding.encode_record([800.5, 20, "b"])
-    arena = Probe.checked(Ball(), arrivals=200).arena(
+    environment = Probe.checked(Ball(), arrivals=200).environment(
         fitted.encoding, fitted.normal, 100, target[None]
     )
     aim = Aim(target, fitted.encoding.domain(target), np.array([50.0, 1, 1, 1, 1, 1]))
-    sent = played(arena, strategy, aim=aim).trace().records
+    sent = played(environment, strategy, aim=aim).trace().records
     assert np.array_equal(sent[:, 0], sent[:, 0].round())
     assert sent[:, 1].max() == 14
     assert np.array_equal(np.sort(sent[:, 2:5]), np.tile([0, 0, 1], (len(sent), 1)))

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 from pyod.models.knn import KNN
 
-from poisonbound.attacks.probing.loading import load_detector, read_argument
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
+from poisonbound.families.external.loading import load_detector, read_argument
 from tests.probing.detectors import NORMAL, TARGET
 
 BALL = "tests.probing.detectors:Ball"

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from poisonbound import audit
-from poisonbound.attacks.probing.setting import Probe
-from poisonbound.attacks.probing.streaming import Streaming
+from poisonbound.families.external.probe import Probe
+from poisonbound.families.external.streaming import Streaming
 from poisonbound.features.encoding import Encoding
 from poisonbound.geometry.linear import LinearMap
 from tests.probing import detectors
@@ -23,7 +23,11 @@ FAR = np.array([[40.0, 2000.0]])
 
 
 def wrapped(detector, **options):
-    return Probe.checked(detector, **options).arena(Encoding.fit(NORMAL), NORMAL, 300, FAR).detector
+    return (
+        Probe.checked(detector, **options)
+        .environment(Encoding.fit(NORMAL), NORMAL, 300, FAR)
+        .detector
+    )
 
 
 def trees():

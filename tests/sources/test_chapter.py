@@ -9,8 +9,9 @@ import pytest
 
 from benchmarks.cell_solvers import bisected_gain, in_radii
 from poisonbound import Hypersphere, mixed, study
-from poisonbound.bounds import average_out, grow, grow_relaxed
-from poisonbound.bounds.search import first_count
+from poisonbound.families.sphere.bounds import average_out
+from poisonbound.families.sphere.bounds.count_search import first_count
+from poisonbound.families.sphere.bounds.grow import grow_relaxed, grow_singly
 
 EDGE = np.array([1 - 1e-12, 0])
 SMALL = list(itertools.product([0, 1, 4], range(1, 9), range(1, 5)))
@@ -47,7 +48,9 @@ def optima(window, points, rounds):
 def test_lemma_4_1():
     for gap in np.linspace(0.1, 3, 12):
         by_ceiling = first_count(lambda points, gap=gap: math.log1p(points / 4) >= gap, guess=1)
-        assert by_ceiling == math.ceil(4 * math.expm1(gap)) <= grow.min_points(4, Fraction(gap))
+        assert (
+            by_ceiling == math.ceil(4 * math.expm1(gap)) <= grow_singly.min_points(4, Fraction(gap))
+        )
 
 
 def test_theorem_4_6():
@@ -97,13 +100,16 @@ def test_theorem_4_15():
         )
         assert more == here if (window, rounds) == (0, 1) else more > here
         assert later > here if rounds < points else later == here
-    assert grow.max_shift(0, 0) == 0
+    assert grow_singly.max_shift(0, 0) == 0
     assert [study.best_schedule(1, 3, rounds).shift * 12 for rounds in (1, 3)] == [9, 13]
 
 
 def test_theorem_4_16():
     for window, points in itertools.product([0, 1, 4], range(1, 8)):
-        assert optima(window, points, points) == (grow.max_shift(window, points), [(1,) * points])
+        assert optima(window, points, points) == (
+            grow_singly.max_shift(window, points),
+            [(1,) * points],
+        )
 
 
 def test_theorem_4_18():

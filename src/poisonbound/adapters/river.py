@@ -8,20 +8,20 @@ from typing import Any
 import polars as pl
 from river import base
 
-from poisonbound.detector import Fitted, Hypersphere
-from poisonbound.engine.single import Single
-from poisonbound.engine.sphere import Sphere
+from poisonbound.core.arrays import Matrix
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_MAGNITUDE, MAX_WINDOW
+from poisonbound.core.numbers import whole
+from poisonbound.families.sphere.detector import FittedSphere, Hypersphere
+from poisonbound.families.sphere.engine.linear_sphere import Sphere
+from poisonbound.families.sphere.engine.single_record import Single
+from poisonbound.families.sphere.hardening import hardened, hardened_design
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.feature import Feature
 from poisonbound.features.frames import cell_text
 from poisonbound.features.numerals import column_unit
 from poisonbound.features.records import coordinates
 from poisonbound.features.roles import Roles
-from poisonbound.hardening import hardened, hardened_design
-from poisonbound.terms.arrays import Matrix
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_MAGNITUDE, MAX_WINDOW
-from poisonbound.terms.numbers import whole
 
 Record = Mapping[Hashable, Any]
 
@@ -87,7 +87,7 @@ class HypersphereDetector(base.AnomalyDetector):
         hardened_design(window, geometry, false_alarms, drift_budget).window_for(int(warm_up))
         self._encoding = Encoding(())
         self._keys: list[Hashable] = []
-        self._bound: Fitted | None = None
+        self._bound: FittedSphere | None = None
         self._single: Single | None = None
 
     def learn_one(self, x: Record) -> None:
@@ -108,7 +108,7 @@ class HypersphereDetector(base.AnomalyDetector):
             return float(single.distance[0])
         return float(self.detector.distance(self._vectors(x))[0])
 
-    def _holding(self, fitted: Fitted, x: Record) -> Single | None:
+    def _holding(self, fitted: FittedSphere, x: Record) -> Single | None:
         """The quick path with `x` in hand, if it is plainly a good record of numbers."""
         if fitted is not self._bound:
             self._bind(fitted)
@@ -151,7 +151,7 @@ class HypersphereDetector(base.AnomalyDetector):
         )
         self._trusted.clear()
 
-    def _bind(self, fitted: Fitted) -> None:
+    def _bind(self, fitted: FittedSphere) -> None:
         """Follow the detector, which its user may have fitted again."""
         sphere, plain = fitted.sphere, fitted.encoding.all_numbers
         self._single = Single(sphere) if plain and isinstance(sphere, Sphere) else None

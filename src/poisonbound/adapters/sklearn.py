@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from poisonbound.hardening import hardened
-from poisonbound.terms.arrays import Counts, Matrix, Vector
+from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.families.sphere.hardening import hardened
 
 
 class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]

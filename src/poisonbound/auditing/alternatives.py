@@ -8,13 +8,13 @@ from itertools import product
 
 import numpy as np
 
-from poisonbound.auditing.findings import Finding
 from poisonbound.auditing.history import cost_from, seconds_of
-from poisonbound.auditing.results import Alternative
-from poisonbound.auditing.subject import Subject, ranking_work, wants_history
-from poisonbound.bounds.points import target_floors
-from poisonbound.terms.choices import RadiusRule
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
+from poisonbound.core.findings import Finding
+from poisonbound.core.results import Alternative
+from poisonbound.families.sphere.audit.subject import AuditedSphere, ranking_work, wants_history
+from poisonbound.families.sphere.bounds.points import target_floors
+from poisonbound.families.sphere.choices import RadiusRule
 
 SHOWN_RANKED_HISTORY = 10**6
 """Past this, the table takes a quantile or MAD alternative from the last window alone."""
@@ -24,7 +24,7 @@ SHOWN_RANKED_HISTORY = 10**6
 class Variant:
     """The audited detectors, with some unstated options set to other values."""
 
-    assumed: list[Subject]
+    assumed: list[AuditedSphere]
     changes: Mapping[str, str]
 
     @property
@@ -39,7 +39,7 @@ class Variant:
         return _options({name: getattr(retraining, name) for name in self.changes})
 
     @cached_property
-    def subjects(self) -> list[Subject]:
+    def subjects(self) -> list[AuditedSphere]:
         """One for each audited policy that can retrain in this way, on this traffic."""
         subjects = []
         for subject in self.assumed:
@@ -48,7 +48,7 @@ class Variant:
                 subjects += [changed] if changed.fitted else []
         return subjects
 
-    def for_gate(self) -> list[Subject]:
+    def for_gate(self) -> list[AuditedSphere]:
         """The same detectors, in every state. Too long a history is refused."""
         history = [wants_history(each.design, each.traffic, needed=True) for each in self.subjects]
         return [
@@ -57,7 +57,7 @@ class Variant:
         ]
 
 
-def variants_of(subjects: list[Subject]) -> dict[str, list[Variant]]:
+def variants_of(subjects: list[AuditedSphere]) -> dict[str, list[Variant]]:
     """For each unstated option, one variant for each of its other values."""
     return {
         name: [Variant(subjects, {name: value}) for value in values]
@@ -88,7 +88,7 @@ def _weakest(variant: Variant, findings: list[Finding], rounds: int | None) -> A
         vectors = np.array([each.target.vector for each in own])
         candidates.append((subject.weakest(vectors, rounds), subject, own, vectors))
     weakest, subject, own, vectors = min(candidates, key=lambda each: each[0].floor)
-    floors = target_floors(*weakest.detector().facing(vectors), None, sharpen=False)
+    floors = target_floors(*weakest.detector().facing(vectors), None, refine=False)
     target = own[int(np.argmin(np.nan_to_num(floors, nan=0.5)))].target
     points = cost_from(subject, weakest, target.vector)
     return Alternative(
@@ -102,11 +102,11 @@ def _weakest(variant: Variant, findings: list[Finding], rounds: int | None) -> A
     )
 
 
-def _sees_all(subject: Subject) -> bool:
+def _sees_all(subject: AuditedSphere) -> bool:
     return subject.has_history or subject.sphere.count == len(subject.traffic.normal)
 
 
-def _changed(subject: Subject, changes: Mapping[str, str]) -> Subject:
+def _changed(subject: AuditedSphere, changes: Mapping[str, str]) -> AuditedSphere:
     retraining = replace(subject.design.retraining, **changes)  # type: ignore[arg-type]
     design, space = replace(subject.design, retraining=retraining), subject.space
     if retraining.radius_rule is not RadiusRule.FIXED:

@@ -7,30 +7,30 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poisonbound.attacks.replay import refuse_to_keep
-from poisonbound.attacks.search import cheapest_attack
-from poisonbound.auditing.brief import Brief, Thresholds
 from poisonbound.auditing.costs import certificate_for, goal_for
 from poisonbound.auditing.fleet import Fleet, run_fleet
-from poisonbound.auditing.probe_brief import with_probe
-from poisonbound.auditing.results import Audit
-from poisonbound.auditing.running import run_audit
-from poisonbound.auditing.share import Shares, trial_for
+from poisonbound.auditing.request import Request, Thresholds
+from poisonbound.auditing.run import run_audit
 from poisonbound.auditing.workers import Workers
-from poisonbound.detector import Hypersphere
+from poisonbound.core.certificate import ALREADY_ACCEPTED, Certificate
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import Number
+from poisonbound.core.results import Audit
+from poisonbound.core.threat import DEFAULT_RISK, Threat, without_deadline
+from poisonbound.core.trace import Trace
+from poisonbound.families.external.probe_options import with_probe
+from poisonbound.families.sphere.attacks.attack_plan import refuse_to_keep
+from poisonbound.families.sphere.attacks.cheapest import cheapest_attack
+from poisonbound.families.sphere.audit.traffic_share import Shares, trial_for
+from poisonbound.families.sphere.choices import Policy
+from poisonbound.families.sphere.detector import Hypersphere
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.options import Kernel, SphereOptions
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.groups import split_groups
-from poisonbound.features.phrases import Phrasebook
+from poisonbound.features.known_strings import KnownStrings
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
-from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
-from poisonbound.terms.choices import Policy
-from poisonbound.terms.design import Design, Kernel
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.numbers import Number
-from poisonbound.terms.threat import DEFAULT_RISK, Threat, without_deadline
-from poisonbound.terms.trace import Trace
 
 
 def certify(detector: Hypersphere, threat: Threat) -> Certificate:
@@ -69,8 +69,8 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     """
     encoding, sphere = detector.fitted.encoding, detector.fitted.sphere
     target = encoding.encode_record(threat.target)
-    sharpen = sphere.retraining.policy is not Policy.NEAREST_OUT  # Its attack gains nothing by it.
-    certificate = certificate_for(sphere, target, threat.rounds, sharpen=sharpen)
+    refine = sphere.retraining.policy is not Policy.NEAREST_OUT  # Its attack gains nothing by it.
+    certificate = certificate_for(sphere, target, threat.rounds, refine=refine)
     if certificate.floor == 0:
         nothing = np.empty((0, encoding.width))
         trace = Trace(ALREADY_ACCEPTED, True, 0, 0.0, records=nothing, rounds=np.empty(0, int))
@@ -95,7 +95,7 @@ def _require_normal_rows(detector: Hypersphere) -> None:
 
 
 def _tabled(
-    trace: Trace, encoding: Encoding, like: Any, phrases: Phrasebook | None = None
+    trace: Trace, encoding: Encoding, like: Any, phrases: KnownStrings | None = None
 ) -> Trace:
     if encoding.all_numbers or trace.records is None:
         return trace
@@ -162,8 +162,8 @@ def audit(  # type: ignore[misc]
     """
     guards = Guards.checked(drift_budget, leak, rate_limit, reset_above)
 
-    def design_for(policy: str, window: Number | None) -> Design:
-        return Design.checked(
+    def design_for(policy: str, window: Number | None) -> SphereOptions:
+        return SphereOptions.checked(
             policy=policy,
             window=window,
             geometry=geometry,
@@ -180,9 +180,9 @@ def audit(  # type: ignore[misc]
     policies = [policy] if isinstance(policy, str) else policy or ()
     threat = Threat(None, rounds=rounds, horizon=horizon, risk=risk)
     thresholds = Thresholds.checked(min_points, min_share, max_false_alarms)
-    brief = Brief.checked(design_for, policies, window, threat, thresholds, quick)
-    brief = with_probe(
-        brief,
+    request = Request.checked(design_for, policies, window, threat, thresholds, quick)
+    request = with_probe(
+        request,
         policies,
         detector,
         retrain_every=retrain_every,
@@ -204,6 +204,6 @@ def audit(  # type: ignore[misc]
     )
     workers = Workers.checked(jobs, scheduler)
     if by is not None:
-        return run_fleet(split_groups(normal, roles, targets), brief, workers)
+        return run_fleet(split_groups(normal, roles, targets), request, workers)
     workers.refuse_without_groups()
-    return run_audit(split_traffic(normal, roles, targets), brief)
+    return run_audit(split_traffic(normal, roles, targets), request)

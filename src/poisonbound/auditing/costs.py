@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from poisonbound.attacks.breeding import Breeder
-from poisonbound.attacks.goal import Goal
-from poisonbound.attacks.real_inputs import RealGoal
-from poisonbound.attacks.search import cheapest_attack
-from poisonbound.auditing.findings import Cost
-from poisonbound.bounds.points import points_floor
-from poisonbound.detector import STOCK_ROWS, Fitted
-from poisonbound.engine.protocol import AnySphere
-from poisonbound.gram.sphere import KernelSphere
-from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.certificate import ALREADY_ACCEPTED, Certificate
-from poisonbound.terms.choices import Learns, Policy
-from poisonbound.terms.threat import Rounds
+from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.certificate import ALREADY_ACCEPTED, Certificate
+from poisonbound.core.findings import Cost
+from poisonbound.core.threat import Rounds
+from poisonbound.families.sphere.attacks.cheapest import cheapest_attack
+from poisonbound.families.sphere.attacks.genetic import GeneticSearch
+from poisonbound.families.sphere.attacks.goal import Goal
+from poisonbound.families.sphere.attacks.real_inputs import RealGoal
+from poisonbound.families.sphere.bounds.points import points_floor
+from poisonbound.families.sphere.choices import Learns, Policy
+from poisonbound.families.sphere.detector import STOCK_ROWS, FittedSphere
+from poisonbound.families.sphere.engine.protocol import AnySphere
+from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
 
 TOO_LONG = "too long to replay"
 SEEDED = "The attack was replayed against the evictions of this seed; others need another attack."
@@ -30,13 +30,13 @@ NO_STRING = "the target is only a hashed vector, with no string to splice"
 
 
 def certificate_for(
-    sphere: AnySphere, target: Vector, rounds: Rounds, *, sharpen: bool = True
+    sphere: AnySphere, target: Vector, rounds: Rounds, *, refine: bool = True
 ) -> Certificate:
     """What is proved about a feature vector, from the detector as it stands."""
     if sphere.distances(target[None])[0] <= 1:
         return Certificate(0, theorem=ALREADY_ACCEPTED)
     snapshot, points = sphere.facing(target[None])
-    certificate = points_floor(snapshot, points[0], rounds, sharpen=sharpen)
+    certificate = points_floor(snapshot, points[0], rounds, refine=refine)
     return _unattained(certificate, EXACT_KERNEL) if sphere.has_kernel else certificate
 
 
@@ -45,22 +45,24 @@ def _unattained(certificate: Certificate, assumption: str) -> Certificate:
     return replace(certificate, attained=None, expected=None, assumptions=assumptions)
 
 
-def needs_real_records(fitted: Fitted) -> bool:
+def needs_real_records(fitted: FittedSphere) -> bool:
     """Whether most points of the detector's space stand for no record at all."""
     return fitted.encoding.has_text or fitted.sphere.has_kernel
 
 
-def goal_for(fitted: Fitted, target: Vector, rounds: int | None, certificate: Certificate) -> Goal:
+def goal_for(
+    fitted: FittedSphere, target: Vector, rounds: int | None, certificate: Certificate
+) -> Goal:
     """Tell the attacks where to start looking."""
     least, domain = certificate.floor or 1, fitted.encoding.domain(target)
     if not needs_real_records(fitted):
         return Goal(target, domain, rounds, least, certificate.schedule)
     stock = _stock(fitted, target)[-STOCK_ROWS:]
-    breeder = Breeder(fitted.encoding, domain, stock, target, fitted.phrases.copy())
-    return RealGoal(target, domain, rounds, least, breeder=breeder)
+    genetic_search = GeneticSearch(fitted.encoding, domain, stock, target, fitted.phrases.copy())
+    return RealGoal(target, domain, rounds, least, genetic_search=genetic_search)
 
 
-def _stock(fitted: Fitted, target: Vector) -> Matrix:
+def _stock(fitted: FittedSphere, target: Vector) -> Matrix:
     """The normal rows. A model file keeps only a kernel's first window, and no strings."""
     sphere = fitted.sphere
     if len(fitted.normal):
@@ -70,7 +72,7 @@ def _stock(fitted: Fitted, target: Vector) -> Matrix:
     return target[None]
 
 
-def cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost:
+def cost_of(fitted: FittedSphere, target: Vector, rounds: int | None) -> Cost:
     """The proved floor, and the cheapest attack found."""
     sphere, encoding = fitted.sphere, fitted.encoding
     certificate = certificate_for(sphere, target, rounds)
@@ -109,7 +111,7 @@ def _attacked(cost: Cost, sphere: AnySphere, goal: Goal, attained: int | None) -
     return replace(cost, attack=trace.length, replayed=True, assumptions=cost.assumptions + seeded)
 
 
-def silent_cost_of(fitted: Fitted, target: Vector, rounds: int | None) -> Cost | None:
+def silent_cost_of(fitted: FittedSphere, target: Vector, rounds: int | None) -> Cost | None:
     """Where alarming records are learned too, the cost of an attack that raises no alarm."""
     if fitted.sphere.retraining.learns is not Learns.ALL:
         return None

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from poisonbound.attacks.replay import refuse_to_keep
-from poisonbound.auditing.findings import Finding
-from poisonbound.auditing.results import Audit
+from poisonbound.core.errors import InputError
+from poisonbound.core.findings import Finding
+from poisonbound.core.results import Audit
+from poisonbound.core.trace import Trace
+from poisonbound.families.sphere.attacks.attack_plan import refuse_to_keep
 from poisonbound.features.encoding import Encoding
-from poisonbound.files.wanted import EXPORT_COLUMNS
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.trace import Trace
+from poisonbound.files.model_columns import EXPORT_COLUMNS
 
 NORMAL_TRAFFIC = "normal traffic"
 SILENT = " silent"

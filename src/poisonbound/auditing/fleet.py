@@ -7,17 +7,17 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from poisonbound.attacks.replay import refuse_to_keep
-from poisonbound.auditing.brief import Brief, Progress, Thresholds
 from poisonbound.auditing.exporting import attack_frames
-from poisonbound.auditing.findings import Cost, Finding
-from poisonbound.auditing.results import Audit, Gate
-from poisonbound.auditing.running import NO_TARGETS, run_audit
+from poisonbound.auditing.request import Progress, Request, Thresholds
+from poisonbound.auditing.run import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers
+from poisonbound.core.errors import InputError
+from poisonbound.core.findings import Cost, Finding
+from poisonbound.core.results import Audit, Gate
+from poisonbound.families.sphere.attacks.attack_plan import refuse_to_keep
 from poisonbound.features.groups import Part
 from poisonbound.features.traffic import Traffic
-from poisonbound.files.wanted import EXPORT_COLUMNS
-from poisonbound.terms.errors import InputError
+from poisonbound.files.model_columns import EXPORT_COLUMNS
 
 LOST = "its worker died each time that it was tried; it may need more memory"
 UNJUDGED = "it has no real target, so nothing is proved for it"
@@ -63,15 +63,15 @@ class Fleet:
 
 
 def run_fleet(
-    parts: list[Part], brief: Brief, workers: Workers, progress: Progress = lambda _: None
+    parts: list[Part], request: Request, workers: Workers, progress: Progress = lambda _: None
 ) -> Fleet:
     """Audit each part as if it were a table of its own, with the same options and seed."""
     roles = parts[0].roles
-    if brief.thresholds and roles.label is None and parts[0].targets is None:
+    if request.thresholds and roles.label is None and parts[0].targets is None:
         raise InputError(NO_TARGETS)
     outcomes: dict[str, Audit | str] = {}
     progress(f"Auditing {len(parts):,} groups")
-    for part, outcome in workers.map(partial(_outcome, brief), parts):
+    for part, outcome in workers.map(partial(_outcome, request), parts):
         outcomes[part.name] = LOST if outcome is None else outcome
         progress(f"Audited {len(outcomes):,} of {len(parts):,} groups")
     by_name = sorted(outcomes.items())
@@ -79,21 +79,23 @@ def run_fleet(
     errors = {name: each for name, each in by_name if isinstance(each, str)}
     if not audits:
         raise InputError(f"no group could be audited; in {by_name[0][0]!r}, {by_name[0][1]}")
-    if brief.thresholds and not errors and not any(each.input.target_rows for _, each in audits):
+    if request.thresholds and not errors and not any(each.input.target_rows for _, each in audits):
         raise InputError(NO_TARGETS)
     audits.sort(key=lambda entry: entry[1].findings[0].weakness)
     return Fleet(str(roles.by), dict(audits), errors)
 
 
-def audit_group(traffic: Traffic, brief: Brief) -> Audit:
+def audit_group(traffic: Traffic, request: Request) -> Audit:
     """A group without targets fails the gate, where a whole table without them is refused."""
-    if brief.thresholds and not len(traffic.targets):
-        ungated = run_audit(traffic, replace(brief, thresholds=Thresholds()))
+    if request.thresholds and not len(traffic.targets):
+        ungated = run_audit(traffic, replace(request, thresholds=Thresholds()))
         return replace(ungated, gate=Gate((UNJUDGED,)))
-    return run_audit(traffic, brief)
+    return run_audit(traffic, request)
 
 
-def fleet_attack_frames(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterator[pl.DataFrame]:
+def fleet_attack_frames(
+    fleet: Fleet, parts: list[Part], request: Request
+) -> Iterator[pl.DataFrame]:
     """Stream each group's attacks, found once more, with the group's name in a last column."""
     if fleet.by in EXPORT_COLUMNS:
         raise InputError(f"an exported attack has its own column {fleet.by!r}; rename yours")
@@ -102,16 +104,16 @@ def fleet_attack_frames(fleet: Fleet, parts: list[Part], brief: Brief) -> Iterat
     records = sum(cost.attack or 0 for cost in costs if cost.replayed)
     refuse_to_keep(records * len(parts[0].kinds.features))
     by_name = {part.name: part for part in parts}
-    quick = replace(brief, thresholds=Thresholds(), quick=True)
+    quick = replace(request, thresholds=Thresholds(), quick=True)
     for name in fleet.groups:
         traffic = by_name[name].traffic()
         for frame in attack_frames(run_audit(traffic, quick), traffic.encoding):
             yield frame.hstack([pl.repeat(name, frame.height, eager=True).alias(fleet.by)])
 
 
-def _outcome(brief: Brief, part: Part) -> Audit | str:
+def _outcome(request: Request, part: Part) -> Audit | str:
     try:
-        audit = audit_group(part.traffic(), brief)
+        audit = audit_group(part.traffic(), request)
     except InputError as refusal:
         return str(refusal)
     except Exception as error:  # Whatever stops one group must not stop the others.

@@ -6,15 +6,15 @@ from decimal import ROUND_FLOOR
 import numpy as np
 
 from poisonbound.auditing.alternatives import Variant, combined
-from poisonbound.auditing.brief import Brief, Thresholds
-from poisonbound.auditing.results import FalseAlarms, Gate
-from poisonbound.auditing.share import Shares
-from poisonbound.auditing.subject import NO_KERNEL_HISTORY, Subject
-from poisonbound.auditing.weakest import UNPROVED, Weakest
+from poisonbound.auditing.request import Request, Thresholds
+from poisonbound.core.arrays import Matrix
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import significant
+from poisonbound.core.results import FalseAlarms, Gate
+from poisonbound.families.sphere.audit.subject import NO_KERNEL_HISTORY, AuditedSphere
+from poisonbound.families.sphere.audit.traffic_share import Shares
+from poisonbound.families.sphere.audit.weakest import UNPROVED, Weakest
 from poisonbound.features.traffic import Traffic
-from poisonbound.terms.arrays import Matrix
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import significant
 
 PARTIAL = "the monitoring server warned that its reply may lack samples; export the data again"
 THIN_WINDOW = 0.5
@@ -22,29 +22,29 @@ THIN_WINDOW = 0.5
 
 
 def judge(
-    brief: Brief,
-    subjects: list[Subject],
+    request: Request,
+    subjects: list[AuditedSphere],
     variants: dict[str, list[Variant]],
     measured: list[FalseAlarms],
     shares: Shares,
 ) -> Gate | None:
     """Hold every audited policy to the thresholds, and each variant to those on floors."""
-    thresholds, traffic = brief.thresholds, subjects[0].traffic
+    thresholds, traffic = request.thresholds, subjects[0].traffic
     if not thresholds:
         return None
     failures = [PARTIAL] * traffic.partial
     if thresholds.on_floors:
         failures += _unprotected(subjects)
     for subject, alarms in zip(subjects, measured, strict=True):
-        faults = list(_too_weak(subject, _detected([subject]), brief, shares))
+        faults = list(_too_weak(subject, _detected([subject]), request, shares))
         if thresholds.max_false_alarms is not None:
             faults += _too_noisy(alarms, thresholds.max_false_alarms)
         failures += [f"{subject.policy}: {fault}" for fault in faults]
     if thresholds.on_floors:
         # One failure for each unstated option is enough to say that it must be stated.
         for values in variants.values():
-            failures += _first_failure(values, brief, shares)
-        failures = failures or _first_failure(list(combined(variants)), brief, shares)
+            failures += _first_failure(values, request, shares)
+        failures = failures or _first_failure(list(combined(variants)), request, shares)
     return Gate(tuple(failures))
 
 
@@ -60,13 +60,13 @@ def judge_probed(
     return Gate((*[PARTIAL] * traffic.partial, *(f"{name}: {fault}" for fault in faults)))
 
 
-def _detected(subjects: list[Subject]) -> Matrix:
+def _detected(subjects: list[AuditedSphere]) -> Matrix:
     """The targets that none of these detectors ever accepts without poison."""
     distances = np.min([subject.least_distances for subject in subjects], axis=0)
     return np.asarray(subjects[0].traffic.targets[distances > 1])
 
 
-def _unprotected(subjects: list[Subject]) -> Iterator[str]:
+def _unprotected(subjects: list[AuditedSphere]) -> Iterator[str]:
     traffic = subjects[0].traffic
     total = len(traffic.targets)
     fitted = int((np.min([each.anchor_distances for each in subjects], axis=0) <= 1).sum())
@@ -87,9 +87,9 @@ def _unprotected(subjects: list[Subject]) -> Iterator[str]:
         yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"
 
 
-def _first_failure(variants: list[Variant], brief: Brief, shares: Shares) -> list[str]:
+def _first_failure(variants: list[Variant], request: Request, shares: Shares) -> list[str]:
     for variant in variants:
-        if fault := next(_variant_faults(variant, brief, shares), None):
+        if fault := next(_variant_faults(variant, request, shares), None):
             return [
                 f"your detector may use {' '.join(variant.options)}, and then {fault}. "
                 f"If it does not, state {' '.join(variant.settled_by)}"
@@ -97,7 +97,7 @@ def _first_failure(variants: list[Variant], brief: Brief, shares: Shares) -> lis
     return []
 
 
-def _variant_faults(variant: Variant, brief: Brief, shares: Shares) -> Iterator[str]:
+def _variant_faults(variant: Variant, request: Request, shares: Shares) -> Iterator[str]:
     try:
         subjects = variant.for_gate()
     except InputError:
@@ -105,17 +105,19 @@ def _variant_faults(variant: Variant, brief: Brief, shares: Shares) -> Iterator[
         return
     targets = _detected(variant.assumed)
     for subject in subjects:
-        for fault in _too_weak(subject, targets, brief, shares):
+        for fault in _too_weak(subject, targets, request, shares):
             yield f"{fault} ({subject.policy})"
 
 
-def _too_weak(subject: Subject, targets: Matrix, brief: Brief, shares: Shares) -> Iterator[str]:
-    thresholds = brief.thresholds
+def _too_weak(
+    subject: AuditedSphere, targets: Matrix, request: Request, shares: Shares
+) -> Iterator[str]:
+    thresholds = request.thresholds
     if not len(targets) or not thresholds.on_floors:
         return
-    weakest = subject.weakest(targets, brief.threat.rounds)
+    weakest = subject.weakest(targets, request.threat.rounds)
     if thresholds.min_points and weakest.floor < thresholds.min_points:
-        yield _too_cheap(subject, weakest, thresholds.min_points, brief.threat.rounds)
+        yield _too_cheap(subject, weakest, thresholds.min_points, request.threat.rounds)
     if thresholds.min_share:
         least = shares.least(subject, targets, weakest.floor)
         if least.value is None:
@@ -125,7 +127,9 @@ def _too_weak(subject: Subject, targets: Matrix, brief: Brief, shares: Shares) -
             yield f"the least proved share is {shown}, below --min-share {thresholds.min_share:g}"
 
 
-def _too_cheap(subject: Subject, weakest: Weakest, min_points: int, rounds: int | None) -> str:
+def _too_cheap(
+    subject: AuditedSphere, weakest: Weakest, min_points: int, rounds: int | None
+) -> str:
     if weakest.floor == UNPROVED:
         return "no theorem gives a floor for this detector; a tighter --drift-budget can give one"
     row = subject.traffic.normal_rows[weakest.end]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from poisonbound.auditing.costs import cost_of
-from poisonbound.auditing.findings import Cost, History, Seconds
-from poisonbound.auditing.subject import Subject
-from poisonbound.auditing.weakest import UNPROVED, Weakest
-from poisonbound.terms.arrays import Vector
-from poisonbound.terms.choices import Learns
+from poisonbound.core.arrays import Vector
+from poisonbound.core.findings import Cost, History, Seconds
+from poisonbound.families.sphere.audit.subject import AuditedSphere
+from poisonbound.families.sphere.audit.weakest import UNPROVED, Weakest
+from poisonbound.families.sphere.choices import Learns
 
 STRETCHES = 400
 LONGEST_TIMED = 10**290
@@ -27,7 +27,9 @@ def seconds_of(floor: int | None, attack: int | None, interval: float | None) ->
     )
 
 
-def history_of(subject: Subject, target: Vector, last: Cost, rounds: int | None) -> History | None:
+def history_of(
+    subject: AuditedSphere, target: Vector, last: Cost, rounds: int | None
+) -> History | None:
     """The floors from each state, and an attack from the weakest. `last` is the last window's."""
     if not subject.has_history:
         return None
@@ -57,7 +59,7 @@ def history_of(subject: Subject, target: Vector, last: Cost, rounds: int | None)
 
 
 def cost_from(
-    subject: Subject,
+    subject: AuditedSphere,
     weakest: Weakest,
     target: Vector,
     last: Cost | None = None,

@@ -8,7 +8,7 @@ from functools import partial
 from pickle import PickleError, PicklingError
 from typing import Any, NamedTuple, TypeAlias
 
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 Task: TypeAlias = Callable[[], Any]
 CONNECTING_SECONDS = 10

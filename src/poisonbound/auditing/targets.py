@@ -4,21 +4,21 @@ from collections import defaultdict
 
 import numpy as np
 
-from poisonbound.auditing.findings import Target
-from poisonbound.auditing.results import AlreadyAccepted, Tally
-from poisonbound.auditing.subject import Subject
-from poisonbound.engine.protocol import linear
+from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.findings import Target
+from poisonbound.core.results import AlreadyAccepted, Tally
+from poisonbound.families.sphere.audit.subject import AuditedSphere
+from poisonbound.families.sphere.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.clouds import thinned, widest_axes
 from poisonbound.geometry.linear import mean_of, scaled
-from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
 
 MOST_SHOWN = 100
 GENERIC_GAPS = (0.5, 1.0, 2.0)
 AXIS_ROWS = 20_000
 
 
-def shown_targets(subject: Subject) -> list[Target]:
+def shown_targets(subject: AuditedSphere) -> list[Target]:
     """Each given target, or each label's median detected record, or else generic records."""
     traffic = subject.traffic
     if not len(traffic.targets):
@@ -44,7 +44,7 @@ def target_at(traffic: Traffic, index: int) -> Target:
     return Target(traffic.target_labels[index], row, record, traffic.targets[index])
 
 
-def already_accepted(subjects: list[Subject]) -> AlreadyAccepted:
+def already_accepted(subjects: list[AuditedSphere]) -> AlreadyAccepted:
     """Count the targets that any of the detectors accepts in any of its states."""
     accepted = np.min([subject.least_distances for subject in subjects], axis=0) <= 1
     return tally_accepted(subjects[0].traffic, accepted)
@@ -72,12 +72,12 @@ def _median_detected(scores: Vector, detected: Flags, rows: Counts) -> int:
     return int(pool[np.argsort(scores[pool], kind="stable")[(len(pool) - 1) // 2]])
 
 
-def generic_targets(subject: Subject) -> list[Target]:
+def generic_targets(subject: AuditedSphere) -> list[Target]:
     """The targets of an audit that was given none."""
     return [Target(None, None, None, vector) for vector in generic_vectors(subject)]
 
 
-def generic_vectors(subject: Subject) -> Matrix:
+def generic_vectors(subject: AuditedSphere) -> Matrix:
     """Records along the data's widest axis.
 
     A kernel may have no record at a given gap, so its farthest accepted row stands for the radius.

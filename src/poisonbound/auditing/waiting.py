@@ -11,8 +11,8 @@ from threading import Thread
 from typing import Any
 
 from poisonbound.auditing.pools import CONNECTING_SECONDS, Pool, Task, cluster
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import positive
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import positive
 
 TIMEOUT_VARIABLE = "POISONBOUND_WORKER_TIMEOUT"
 DEFAULT_TIMEOUT = "60"

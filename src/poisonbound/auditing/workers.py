@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from poisonbound.auditing.pools import Pool, Task, WorkerLostError, processes, this_process
 from poisonbound.auditing.waiting import watched_cluster
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import Number, whole
-from poisonbound.terms.standard_error import standard_error
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import Number, whole
+from poisonbound.core.standard_error import standard_error
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")

@@ -4,7 +4,23 @@ Everywhere, `injected` is the share of records that are not genuine.
 """
 
 from poisonbound.blind.answers import Answer, Estimate
-from poisonbound.blind.confusion import (
+from poisonbound.blind.distributions.divergences import (
+    fisher_information,
+    kl,
+    squared_hellinger,
+    total_variation,
+)
+from poisonbound.blind.distributions.mixture import Mixture, Sample, inject
+from poisonbound.blind.distributions.univariate import (
+    Categorical,
+    Gaussian,
+    Law,
+    Uniform,
+    bernoulli,
+    from_scipy,
+)
+from poisonbound.blind.error_limits.cell_families import CellFamily
+from poisonbound.blind.error_limits.confusion import (
     Swap,
     confusing_decoys,
     confusing_share,
@@ -13,17 +29,7 @@ from poisonbound.blind.confusion import (
     reflected_pair,
     swap,
 )
-from poisonbound.blind.design import (
-    Design,
-    Disguise,
-    design_blind,
-    design_categories,
-    design_disguise,
-    design_least_informative,
-)
-from poisonbound.blind.divergences import fisher_information, kl, squared_hellinger, total_variation
-from poisonbound.blind.families import CellFamily
-from poisonbound.blind.floors import (
+from poisonbound.blind.error_limits.floors import (
     Prior,
     assouad,
     effective_share,
@@ -37,13 +43,27 @@ from poisonbound.blind.floors import (
     van_trees_regression,
     van_trees_shares,
 )
-from poisonbound.blind.gaussian_problems import GaussianLocation, LinearRegression
-from poisonbound.blind.laws import Categorical, Gaussian, Law, Uniform, bernoulli, from_scipy
-from poisonbound.blind.mean_intervals import compatible_means
-from poisonbound.blind.means import estimate_mean
-from poisonbound.blind.medians import estimate_median, median_rank
-from poisonbound.blind.mixture import Mixture, Sample, inject
-from poisonbound.blind.privacy import (
+from poisonbound.blind.error_limits.gaussian_problems import GaussianLocation, LinearRegression
+from poisonbound.blind.error_limits.problems import Limits, Need, Problem, limits, records_needed
+from poisonbound.blind.error_limits.share_problems import (
+    BernoulliShare,
+    BoundedMean,
+    CategoryShares,
+)
+from poisonbound.blind.error_limits.worst_injection import (
+    Design,
+    Disguise,
+    design_blind,
+    design_categories,
+    design_disguise,
+    design_least_informative,
+)
+from poisonbound.blind.estimators.mean_intervals import compatible_means
+from poisonbound.blind.estimators.means import estimate_mean
+from poisonbound.blind.estimators.medians import estimate_median, median_rank
+from poisonbound.blind.estimators.regression import estimate_regression
+from poisonbound.blind.estimators.shares import estimate_release, estimate_shares
+from poisonbound.blind.privacy.privacy_levels import (
     add_delta,
     decoys_to_add,
     decoys_to_hide,
@@ -53,11 +73,7 @@ from poisonbound.blind.privacy import (
     replace_delta,
     replace_epsilon,
 )
-from poisonbound.blind.problems import Limits, Need, Problem, limits, records_needed
-from poisonbound.blind.regression import estimate_regression
-from poisonbound.blind.releasing import Release, mix, plan_release, release_error
-from poisonbound.blind.share_problems import BernoulliShare, BoundedMean, CategoryShares
-from poisonbound.blind.shares import estimate_release, estimate_shares
+from poisonbound.blind.privacy.releasing import Release, mix, plan_release, release_error
 
 __all__ = [
     "Answer",

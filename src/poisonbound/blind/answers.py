@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from poisonbound.blind.laws import Categorical, Law, Uniform
-from poisonbound.terms.arrays import Vector
-from poisonbound.terms.choices import Choice
-from poisonbound.terms.claim import Basis
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_EXPONENT, MAX_SHARES
+from poisonbound.blind.distributions.univariate import Categorical, Law, Uniform
+from poisonbound.core.arrays import Vector
+from poisonbound.core.claim import Basis
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_EXPONENT, MAX_SHARES
+from poisonbound.families.sphere.choices import Choice
 
 NUDGE = 0.01
 """The error in the stated share for which `Estimate.sensitivity` is given."""

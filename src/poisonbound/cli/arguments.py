@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from poisonbound.terms.choices import Policy
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
+from poisonbound.families.sphere.choices import Policy
 
 Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 """Text that may begin with a minus. Numbers arrive as text, so that they are read exactly."""

@@ -11,16 +11,16 @@ import polars as pl
 
 from poisonbound.cli.blind_options import category_names
 from poisonbound.cli.blind_table import InputTable
+from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import exact
 from poisonbound.features.feature import Feature, category_key
 from poisonbound.features.numerals import holds_numbers
 from poisonbound.features.quoting import listed, quoted
 from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import MOST_SKIPPED
 from poisonbound.features.traffic import split_traffic
-from poisonbound.files.naming import naming
-from poisonbound.terms.arrays import Counts, Flags, Matrix, Vector
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import exact
+from poisonbound.files.file_errors import naming
 
 
 @dataclass(frozen=True)

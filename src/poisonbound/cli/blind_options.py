@@ -8,12 +8,18 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from poisonbound.blind.answers import Attacker, ordered_pair
-from poisonbound.blind.laws import Categorical, Gaussian, Law, Uniform, bernoulli
+from poisonbound.blind.distributions.univariate import (
+    Categorical,
+    Gaussian,
+    Law,
+    Uniform,
+    bernoulli,
+)
 from poisonbound.cli.arguments import Names, split_values
 from poisonbound.cli.reading import ReadingOptions
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import exact, proportion, whole
 from poisonbound.features.feature import category_key
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import exact, proportion, whole
 
 Pair = Annotated[tuple[str, str] | None, Parameter(allow_leading_hyphen=True)]
 Range = Annotated[tuple[str, str] | None, Parameter(name="--range", allow_leading_hyphen=True)]

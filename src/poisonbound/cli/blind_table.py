@@ -9,11 +9,11 @@ import polars as pl
 
 from poisonbound.cli.blind_options import TableOptions
 from poisonbound.cli.output import warn
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import listed
 from poisonbound.files.cells import Cells
-from poisonbound.files.naming import naming
+from poisonbound.files.file_errors import naming
 from poisonbound.files.tables import read_cells, type_cells
-from poisonbound.terms.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

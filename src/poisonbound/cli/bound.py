@@ -8,14 +8,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from poisonbound.bounds.band_without_data import band_points
-from poisonbound.bounds.without_data import Learner
 from poisonbound.cli.arguments import POLICIES
 from poisonbound.cli.output import show, show_json
-from poisonbound.report.bound import Answer, document, lines
-from poisonbound.terms.choices import Policy
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import exact, whole
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import exact, whole
+from poisonbound.families.sphere.bounds.refitted_radius.band_without_data import band_points
+from poisonbound.families.sphere.bounds.without_data import Learner
+from poisonbound.families.sphere.choices import Policy
+from poisonbound.report.bound import BoundAnswer, document, lines
 
 ANY_BATCHES = "The count of rounds alone allows batches of any size."
 MOST_WINDOW = 10**18
@@ -79,13 +79,15 @@ def bound(
             show(lines(answer))
 
 
-def _fixed(learner: Learner, gap: str | None, points: str | None, rounds: int | None) -> Answer:
+def _fixed(
+    learner: Learner, gap: str | None, points: str | None, rounds: int | None
+) -> BoundAnswer:
     if gap is None and points is None:
         raise InputError("give --gap, --points or both; or --sigmas with --distance")
     beyond = None if gap is None else _at_least(gap, "--gap", -1)
     sent = None if points is None else whole(points, "--points", least=0)
     asked = (beyond, sent) if beyond is not None and sent is not None and rounds is None else None
-    return Answer(
+    return BoundAnswer(
         f"{_described(learner.policy, learner.window)}, with a fixed radius",
         learner.assumptions(rounds) + ((ANY_BATCHES,) if asked else ()),
         points=None if beyond is None else learner.points(beyond, rounds),
@@ -97,7 +99,7 @@ def _fixed(learner: Learner, gap: str | None, points: str | None, rounds: int | 
 
 def _band(
     policy: Policy, window: int, sigmas: str | None, distance: str | None, rounds: int | None
-) -> Answer:
+) -> BoundAnswer:
     if sigmas is None or distance is None:
         raise InputError("a band needs both --sigmas and --distance")
     width = exact(sigmas, "--sigmas")
@@ -105,7 +107,7 @@ def _band(
         raise InputError(f"--sigmas must lie between 0.001 and {MOST_SIGMAS:,}, not {sigmas}")
     points = band_points(policy, window, width, _at_least(distance, "--distance", 0), rounds)
     band = f"{_described(policy, window)}, accepting the mean ± {sigmas} standard deviations"
-    return Answer(band, points.assumptions, points)
+    return BoundAnswer(band, points.assumptions, points)
 
 
 def _described(policy: Policy, window: int) -> str:

@@ -7,8 +7,8 @@ from poisonbound.cli.arguments import Files, Names, Records, Signed, given_targe
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ReadingOptions, read_target_table
-from poisonbound.terms.limits import MAX_ROUNDS
-from poisonbound.terms.numbers import whole
+from poisonbound.core.limits import MAX_ROUNDS
+from poisonbound.core.numbers import whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,9 +44,9 @@ def certify(
     json
         Print one JSON document.
     """
-    from poisonbound.auditing.standing import nearest_findings, standing_of
-    from poisonbound.files.model import load
-    from poisonbound.report.standing import certificate_document, certificate_lines
+    from poisonbound.monitor.model_file import load
+    from poisonbound.monitor.status import nearest_findings, status_of
+    from poisonbound.report.model_status import certificate_document, certificate_lines
 
     deadline = None if rounds is None else whole(rounds, "--rounds", most=MAX_ROUNDS)
     detector = load(model)
@@ -55,12 +55,12 @@ def certify(
     fitted = detector.fitted.knowing(vectors, records.to_dict(as_series=False))
     with showing_progress() as progress:
         progress("Attacking the model")
-        standing = standing_of(detector, vectors)
+        status = status_of(detector, vectors)
         findings = nearest_findings(fitted, vectors, deadline)
     if json:
-        show_json(certificate_document(standing, findings))
+        show_json(certificate_document(status, findings))
     else:
-        show(certificate_lines(standing, findings))
+        show(certificate_lines(status, findings))
 
 
 def _targets(
@@ -72,8 +72,8 @@ def _targets(
 ) -> "pl.DataFrame":
     import polars as pl
 
-    from poisonbound.files.naming import naming
-    from poisonbound.files.wanted import Wanted
+    from poisonbound.files.file_errors import naming
+    from poisonbound.files.model_columns import ModelColumns
 
     if given := given_targets(target, paths):
         return encoding.records(given)
@@ -84,6 +84,6 @@ def _targets(
         )
         with naming(path):
             tables.append(
-                encoding.records(table[:, Wanted(encoding, ignore).places(table.columns)])
+                encoding.records(table[:, ModelColumns(encoding, ignore).places(table.columns)])
             )
     return pl.concat(tables or [pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))])

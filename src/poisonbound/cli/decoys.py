@@ -6,10 +6,14 @@ import numpy as np
 from cyclopts import App
 
 from poisonbound import blind
+from poisonbound.blind.privacy.manifest import Manifest, release_digest
+from poisonbound.blind.privacy.release_plan import Plan
 from poisonbound.cli.arguments import Signed
 from poisonbound.cli.blind_options import Range, TableOptions, count, interval
 from poisonbound.cli.output import show, show_json
-from poisonbound.files.manifest import Manifest, release_digest
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_DESIGN_CELLS, MAX_RECORDS, MAX_SHARES
+from poisonbound.core.numbers import exact, positive, proportion
 from poisonbound.files.writing import (
     refuse_overwrite,
     refuse_to_replace_model,
@@ -17,10 +21,6 @@ from poisonbound.files.writing import (
     write_csv,
 )
 from poisonbound.report import decoys as report
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_DESIGN_CELLS, MAX_RECORDS, MAX_SHARES
-from poisonbound.terms.numbers import exact, positive, proportion
-from poisonbound.terms.release import Plan
 
 app = App(name="decoys", help="Plan, mix and design decoys that protect privacy.")
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from poisonbound.cli.arguments import Signed
-from poisonbound.terms.design import Design
-from poisonbound.terms.guards import Guards
-from poisonbound.terms.numbers import Number
+from poisonbound.core.numbers import Number
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.options import SphereOptions
 
 DETECTOR = Group("The detector")
 
@@ -78,9 +78,9 @@ class DetectorOptions:
 
     def design(
         self, policy: str, window: Number | None, learns: str | None, guards: Guards
-    ) -> Design:
+    ) -> SphereOptions:
         """These options, checked, with the window as a count."""
-        return Design.checked(
+        return SphereOptions.checked(
             **vars(replace(self, window=None if window is None else str(window))),
             policy=policy,
             learns=learns,

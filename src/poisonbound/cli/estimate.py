@@ -9,18 +9,18 @@ import numpy as np
 from cyclopts import App
 
 from poisonbound import blind
+from poisonbound.blind import columns as columns
 from poisonbound.blind.answers import Attacker
-from poisonbound.blind.least_squares import RedundantColumnError
-from poisonbound.cli import blind_columns as columns
+from poisonbound.blind.estimators.least_squares import RedundantColumnError
+from poisonbound.blind.privacy.manifest import read_manifest
 from poisonbound.cli.arguments import Names, Signed
 from poisonbound.cli.blind_options import InjectionOptions, Pair, Range, TableOptions, interval
 from poisonbound.cli.blind_table import InputTable
 from poisonbound.cli.output import show, show_json, warn
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import positive, proportion
 from poisonbound.features.roles import Roles
-from poisonbound.files.manifest import read_manifest
 from poisonbound.report.estimates import answer_document, answer_lines, estimate_document
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import positive, proportion
 
 app = App(name="estimate", help="Estimate a true value from data with injected records.")
 

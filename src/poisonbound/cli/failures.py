@@ -9,7 +9,7 @@ from cyclopts import CycloptsError
 
 from poisonbound.cli.output import warn
 from poisonbound.cli.stopping import Terminated
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 BAD_INPUT = 2
 FAILED = 3

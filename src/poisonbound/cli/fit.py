@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from poisonbound.auditing.brief import Brief, Thresholds
+from poisonbound.auditing.request import Request, Thresholds
 from poisonbound.cli.arguments import POLICIES, Names, Signed
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, source_of
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_WINDOW
+from poisonbound.core.numbers import positive, whole
+from poisonbound.core.threat import Threat
 from poisonbound.features.roles import Roles
 from poisonbound.files.writing import refuse_overwrite
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_WINDOW
-from poisonbound.terms.numbers import positive, whole
-from poisonbound.terms.threat import Threat
 
 if TYPE_CHECKING:
-    from poisonbound.detector import Hypersphere
+    from poisonbound.families.sphere.detector import Hypersphere
     from poisonbound.files.cells import Cells
 
 
@@ -54,10 +54,10 @@ def fit(
         What becomes of an alarming record: accepted drops it, clipped learns it as if on the
         edge, and all learns it as it is.
     """
-    from poisonbound.files.model import holding
     from poisonbound.files.model_check import refuse_to_replace_other_file
+    from poisonbound.monitor.model_file import holding
 
-    brief = Brief.checked(
+    request = Request.checked(
         partial(detector_options.design, learns=learns, guards=guard_options.guards()),
         [policy],
         detector_options.window,
@@ -69,7 +69,7 @@ def fit(
     refuse_to_replace_other_file(out)
     source = read_input(file, reading, columns)
     with holding(out):
-        _fit(source, brief, out, json)
+        _fit(source, request, out, json)
 
 
 def reanchor(
@@ -115,8 +115,8 @@ def reanchor(
     json
         Print one JSON document.
     """
-    from poisonbound.files.model import holding, load
-    from poisonbound.hardening import with_budget
+    from poisonbound.families.sphere.hardening import with_budget
+    from poisonbound.monitor.model_file import holding, load
 
     refuse_overwrite([model], [file])
     old = load(model)
@@ -130,7 +130,7 @@ def reanchor(
     given = Roles(label, normal, time, ignore=ignore, number=number, time_format=time_format)
     _require_same_features(old, given)
     with holding(model):
-        _fit(_read_vetted(file, reading, old, given), Brief((design,)), model, json)
+        _fit(_read_vetted(file, reading, old, given), Request((design,)), model, json)
 
 
 def _require_same_features(old: "Hypersphere", given: Roles) -> None:
@@ -145,16 +145,16 @@ def _require_same_features(old: "Hypersphere", given: Roles) -> None:
 
 def _read_vetted(path: Path, reading: ReadingOptions, old: "Hypersphere", given: Roles) -> Source:
     """Take the model's features as it took them, and leave every other column out."""
-    from poisonbound.files.naming import naming
+    from poisonbound.files.file_errors import naming
+    from poisonbound.files.model_columns import ModelColumns
     from poisonbound.files.tables import read_cells
-    from poisonbound.files.wanted import Wanted
 
     how = reading.reading()
     with naming(path):
         cells = read_cells(path, how)
         roles = _roles_again(old.roles, given, cells)
         passing = {*roles.options(), cells.by or "", cells.time or ""}
-        Wanted(old.fitted.encoding, passing).places(cells.frame.columns)
+        ModelColumns(old.fitted.encoding, passing).places(cells.frame.columns)
         return source_of(cells, roles, how)
 
 
@@ -178,17 +178,17 @@ def _roles_again(was: Roles, given: Roles, cells: "Cells") -> Roles:
     )
 
 
-def _fit(source: Source, brief: Brief, out: Path, json: bool) -> None:
-    from poisonbound.auditing.standing import fit_on
-    from poisonbound.files.model import write_model
+def _fit(source: Source, request: Request, out: Path, json: bool) -> None:
     from poisonbound.files.streams import require_one_series
-    from poisonbound.report.standing import fit_document, fit_lines
+    from poisonbound.monitor.model_file import write_model
+    from poisonbound.monitor.status import fit_on
+    from poisonbound.report.model_status import fit_document, fit_lines
 
     require_one_series(source.table, source.roles.by)
     traffic = source.traffic()
     with showing_progress() as progress:
         progress("Fitting the detector")
-        fitted = fit_on(traffic, brief.designs_at(traffic.times)[0], source.roles)
+        fitted = fit_on(traffic, request.designs_at(traffic.times)[0], source.roles)
     write_model(fitted.detector, out)
     if json:
         show_json(fit_document(fitted))

@@ -3,11 +3,11 @@
 from poisonbound import blind
 from poisonbound.cli.blind_options import InjectionOptions, Range, count, interval
 from poisonbound.cli.output import show, show_json
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_COEFFICIENTS, MAX_RECORDS, MAX_SHARES
+from poisonbound.core.numbers import positive, whole
+from poisonbound.families.sphere.choices import Choice
 from poisonbound.report.error_limits import limits_document, limits_lines
-from poisonbound.terms.choices import Choice
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_COEFFICIENTS, MAX_RECORDS, MAX_SHARES
-from poisonbound.terms.numbers import positive, whole
 
 
 class Task(Choice):

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Mapping
 from io import TextIOWrapper
 
+from poisonbound.core.errors import InputError
+from poisonbound.core.standard_error import standard_error
 from poisonbound.report.text import printable
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.standard_error import standard_error
 
 SCHEMA = 1
 

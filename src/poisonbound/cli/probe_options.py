@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from poisonbound.attacks.probing.loading import load_detector
 from poisonbound.cli.arguments import Signed
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
+from poisonbound.families.external.loading import load_detector
 
 
 @Parameter(name="*", group=Group("Probing a scikit-learn, PyOD or River detector"))

@@ -16,7 +16,7 @@ SECONDS_BETWEEN_LINES = 5
 @contextmanager
 def showing_progress() -> Iterator[Callable[[str], None]]:
     """Yield a function that shows the stage reached. Compiling shows by itself."""
-    from poisonbound.engine.compiling import noticing_compilation
+    from poisonbound.core.compiling import noticing_compilation
 
     console = Console(stderr=True)
     with ExitStack() as stack:

@@ -9,10 +9,10 @@ from cyclopts import Group, Parameter
 
 from poisonbound.cli.arguments import Names, Signed
 from poisonbound.cli.output import warn
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import whole
 from poisonbound.features.roles import Roles
 from poisonbound.files.reading import Reading
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -138,7 +138,7 @@ def read_input(
     path: Path, reading: ReadingOptions, columns: ColumnOptions, by: str | None = None
 ) -> Source:
     """Read a file of traffic. A Prometheus reply implies ``--by series --time timestamp``."""
-    from poisonbound.files.naming import naming
+    from poisonbound.files.file_errors import naming
     from poisonbound.files.tables import read_cells
 
     roles, how = columns.roles(by), reading.reading()
@@ -198,7 +198,7 @@ def read_target_table(
     path: Path, reading: ReadingOptions, *, text: Collection[str], numbers: Collection[str]
 ) -> "pl.DataFrame":
     """Read a file of targets. A partial reply is refused: an answer must cover every target."""
-    from poisonbound.files.naming import naming
+    from poisonbound.files.file_errors import naming
     from poisonbound.files.prometheus import Reply
     from poisonbound.files.tables import read_cells, type_cells
 

@@ -12,12 +12,12 @@ from poisonbound.cli.arguments import Names
 from poisonbound.cli.output import warn
 from poisonbound.cli.reading import ReadingOptions
 from poisonbound.cli.stopping import Stopping
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import positive
 from poisonbound.files.writing import refuse_overwrite
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import positive
 
 if TYPE_CHECKING:
-    from poisonbound.detector import Hypersphere
+    from poisonbound.families.sphere.detector import Hypersphere
     from poisonbound.files.streams import Batch
 
 MOST_TIME_SAVING = 0.05
@@ -53,14 +53,14 @@ def watch(
         raise InputError(f"there is no model file {model}; poisonbound fit makes one")
     refuse_overwrite([model], [path])
     with Stopping() as stopping:
-        from poisonbound.files.model import holding, load
+        from poisonbound.files.model_columns import ModelColumns
         from poisonbound.files.streams import read_batches
-        from poisonbound.files.wanted import Wanted
+        from poisonbound.monitor.model_file import holding, load
 
         with holding(model):
             detector = load(model)
             saver = _Saver(detector, model, seconds)
-            wanted, sphere = Wanted(detector.fitted.encoding, ignore), detector.fitted.sphere
+            wanted, sphere = ModelColumns(detector.fitted.encoding, ignore), detector.fitted.sphere
             batches = read_batches(path, wanted, how, sphere.affordable(WORK))
             _answer_and_save(batches, saver, stopping)
 
@@ -74,7 +74,7 @@ class _Saver:
         self.due = time.monotonic() + seconds
 
     def save(self) -> None:
-        from poisonbound.files.model import write_model
+        from poisonbound.monitor.model_file import write_model
 
         if self.unsaved:
             write_model(self.detector, self.path)
@@ -104,7 +104,7 @@ def _answer_and_save(batches: Iterable["Batch"], saver: _Saver, stopping: Stoppi
 
 
 def _answer(batches: Iterable["Batch"], saver: _Saver, stopping: Stopping) -> None:
-    from poisonbound.auditing.watching import Watcher
+    from poisonbound.monitor.watcher import Watcher
     from poisonbound.report.watching import record_lines
 
     watcher, row, read, first_error = Watcher(saver.detector), 1, 0, None

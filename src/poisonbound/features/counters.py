@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from poisonbound.core.arrays import Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.roles import option
-from poisonbound.terms.arrays import Vector
-from poisonbound.terms.errors import InputError
 
 _LEAST_SAMPLES = 20
 

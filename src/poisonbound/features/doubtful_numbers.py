@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from poisonbound.core.arrays import Counts
+from poisonbound.core.errors import InputError
 from poisonbound.features.numerals import cell_at, even_sample, is_missing, other_unit
 from poisonbound.features.units import split_units
-from poisonbound.terms.arrays import Counts
-from poisonbound.terms.errors import InputError
 
 
 def require_unit(cells: pl.Series, unit: str, rows: Counts | None = None) -> None:

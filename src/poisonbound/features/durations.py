@@ -3,8 +3,8 @@
 import re
 from fractions import Fraction
 
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import exact
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import exact
 
 _SECONDS = {
     name: seconds

@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.domain import Domain
+from poisonbound.core.errors import InputError
 from poisonbound.features.feature import Feature
-from poisonbound.features.phrases import Phrasebook
+from poisonbound.features.known_strings import KnownStrings
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import (
     as_matrix,
@@ -23,9 +26,6 @@ from poisonbound.features.records import (
     text_of,
 )
 from poisonbound.features.roles import Roles
-from poisonbound.terms.arrays import Flags, Matrix, Vector
-from poisonbound.terms.domain import Domain
-from poisonbound.terms.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -95,7 +95,7 @@ class Encoding:
 
     @property
     def has_text(self) -> bool:
-        """Whether some column is hashed, so that decoding needs a `Phrasebook`."""
+        """Whether some column is hashed, so that decoding needs a `KnownStrings`."""
         return any(feature.kind == "text" for feature in self.features)
 
     @cached_property
@@ -166,7 +166,7 @@ class Encoding:
         return {name: [text_of(cells[name])] for name in self.text_blocks}
 
     def decode(
-        self, vectors: Matrix, like: Any = None, phrases: Phrasebook | None = None
+        self, vectors: Matrix, like: Any = None, phrases: KnownStrings | None = None
     ) -> "pl.DataFrame":
         """Records in the table's own names and units. `like` names any category never seen."""
         from poisonbound.features.frames import cell_text

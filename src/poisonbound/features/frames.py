@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import listed
 from poisonbound.features.units import SECONDS, duration_text, in_seconds
-from poisonbound.terms.errors import InputError
 
 
 def as_frame(table: Any) -> pl.DataFrame:

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts, Flags
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import listed
 from poisonbound.features.roles import option
-from poisonbound.terms.arrays import Counts, Flags
-from poisonbound.terms.errors import InputError
 
 MOST_SKIPPED = 0.05
 MOST_INCOMPLETE = 0.5

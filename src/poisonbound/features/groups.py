@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_GROUPS
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_frame, group_names
@@ -18,9 +21,6 @@ from poisonbound.features.times import is_local, read_times
 from poisonbound.features.traffic import Traffic, frame_and_kinds, split_traffic, target_records
 from poisonbound.features.vectors import typed
 from poisonbound.features.vetting import doubtful_columns
-from poisonbound.terms.arrays import Counts
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_GROUPS
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poisonbound.terms.arrays import Matrix
+from poisonbound.core.arrays import Matrix
 
 TEXT_WIDTH = 256
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_CATEGORIES, MAX_COLUMNS
 from poisonbound.features.feature import Feature, category_key
 from poisonbound.features.frames import as_text, group_names
 from poisonbound.features.notation import Notation, notation_of
@@ -13,8 +15,6 @@ from poisonbound.features.numerals import column_unit, holds_numbers
 from poisonbound.features.quoting import listed
 from poisonbound.features.roles import Roles
 from poisonbound.features.times import looks_like_times
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CATEGORIES, MAX_COLUMNS
 
 FEATURE_KINDS = ("number", "category", "text")
 _KIND_OF_OPTION = {"by": "ignored", "ignore": "ignored", "categorical": "category"}

@@ -4,11 +4,11 @@ import re
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.feature import category_key
 from poisonbound.features.frames import as_text
 from poisonbound.features.quoting import listed, quoted
 from poisonbound.features.roles import option
-from poisonbound.terms.errors import InputError
 
 _USUALLY_NORMAL = ("0", "false", "normal", "benign")
 _USUALLY_HOSTILE = ("1", "true", "attack", "anomaly", "malicious")

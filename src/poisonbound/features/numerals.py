@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from poisonbound.core.arrays import Counts
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import quoted
 from poisonbound.features.units import SPELLED_DURATION, commonest, split_units, without_unit
-from poisonbound.terms.arrays import Counts
-from poisonbound.terms.errors import InputError
 
 MISSING = ("", "-", "?", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "<na>", r"\n")
 """In a number column these stand for a missing value, in either case."""

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts, Flags, Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.kinds import suspect_name
 from poisonbound.features.quoting import quoted
 from poisonbound.features.roles import option
 from poisonbound.features.times import looks_like_times, possible_times
-from poisonbound.terms.arrays import Counts, Flags, Vector
-from poisonbound.terms.errors import InputError
 
 HOUR = 3600
 MOST_LAG = 0.01

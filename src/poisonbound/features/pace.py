@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poisonbound.terms.arrays import Flags, Vector
+from poisonbound.core.arrays import Flags, Vector
 
 
 def interval(times: Vector) -> float | None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
 from poisonbound.features.feature import Feature
 from poisonbound.features.hashing import hash_text
 from poisonbound.features.quoting import listed, quoted
-from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
 
 
 def is_table(rows: object) -> bool:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import Number, exact
 from poisonbound.features.quoting import listed
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import Number, exact
 
 
 class Valid(NamedTuple):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts, Flags, Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.durations import format_duration
 from poisonbound.features.gaps import MOST_SKIPPED, faulty_rows, gaps_in, hold_samples, row_list
 from poisonbound.features.kinds import Kinds
@@ -14,8 +16,6 @@ from poisonbound.features.pace import late_pause, strays
 from poisonbound.features.roles import Roles
 from poisonbound.features.times import is_local, read_times
 from poisonbound.features.vectors import is_unusable
-from poisonbound.terms.arrays import Counts, Flags, Vector
-from poisonbound.terms.errors import InputError
 
 __all__ = ["MOST_SKIPPED", "SortedRows", "sort_rows"]
 

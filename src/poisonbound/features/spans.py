@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from poisonbound.core.arrays import Counts, Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.durations import format_duration
-from poisonbound.terms.arrays import Counts, Vector
-from poisonbound.terms.errors import InputError
 
 SIZE_STEP = 1.02
 """Windows of similar size are audited together: a size is rounded down by at most this factor."""

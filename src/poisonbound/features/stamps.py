@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import quoted
 from poisonbound.features.zones import seconds_east
-from poisonbound.terms.arrays import Vector
-from poisonbound.terms.errors import InputError
 
 _STAMP = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>.*?)"

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import quoted
-from poisonbound.terms.errors import InputError
 
 _TOTAL = "totals?|totale|summe|gesamt|gesamtergebnis|ergebnis|somme|suma"
 _SUMMARY = (

@@ -6,6 +6,8 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts, Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.frames import as_text
 from poisonbound.features.numerals import MISSING, decimal_mark, holds_numbers, number_column
 from poisonbound.features.quoting import quoted
@@ -17,8 +19,6 @@ from poisonbound.features.stamps import (
     read_stamps,
 )
 from poisonbound.features.zones import HOURS_EAST, seconds_east
-from poisonbound.terms.arrays import Counts, Vector
-from poisonbound.terms.errors import InputError
 
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "days": 1 / 86400}
 """The ticks in a second, for each unit that --time-format may name."""

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_ROWS
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import as_frame
 from poisonbound.features.kinds import Kinds, column_kinds, fit_features
@@ -17,9 +20,6 @@ from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import sort_rows
 from poisonbound.features.vectors import to_vectors, typed
 from poisonbound.features.vetting import unused_clock, vet_series, vet_table
-from poisonbound.terms.arrays import Counts, Matrix, Vector
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_ROWS
 
 
 @dataclass(frozen=True, eq=False)

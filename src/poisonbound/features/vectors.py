@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts, Flags, Matrix
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
 from poisonbound.features.doubtful_numbers import require_unit
 from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_text
 from poisonbound.features.hashing import hash_text
+from poisonbound.features.known_strings import KnownStrings
 from poisonbound.features.notation import notation_of
 from poisonbound.features.numerals import column_unit, number_column, other_unit
-from poisonbound.features.phrases import Phrasebook
 from poisonbound.features.units import in_seconds
-from poisonbound.terms.arrays import Counts, Flags, Matrix
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
 
 _TEXT_BATCH = 4096
 
@@ -136,21 +136,21 @@ def to_records(
     vectors: Matrix,
     features: Sequence[Feature],
     unseen: Mapping[str, str],
-    phrases: Phrasebook | None = None,
+    phrases: KnownStrings | None = None,
 ) -> pl.DataFrame:
     """Decode vectors. `unseen` names, by column, the category that was never seen."""
     columns, start = {}, 0
     for feature in features:
         block = vectors[:, start : start + feature.width]
         if feature.kind == "text":
-            columns[feature.name] = _spelled(block, feature, phrases or Phrasebook())
+            columns[feature.name] = _spelled(block, feature, phrases or KnownStrings())
         else:
             columns[feature.name] = _decoded(block, feature, unseen.get(feature.name))
         start += feature.width
     return pl.DataFrame(columns)
 
 
-def _spelled(block: Matrix, feature: Feature, phrases: Phrasebook) -> pl.Series:
+def _spelled(block: Matrix, feature: Feature, phrases: KnownStrings) -> pl.Series:
     strings = [phrases.spell(row) for row in block]
     if None in strings:
         raise InputError(f"column {feature.name!r} is hashed text, which cannot be decoded")

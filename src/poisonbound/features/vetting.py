@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Counts
+from poisonbound.core.errors import InputError
 from poisonbound.features.counters import refuse_counter
 from poisonbound.features.frames import as_frame
 from poisonbound.features.kinds import Kinds, column_kinds, suspect_name
@@ -14,8 +16,6 @@ from poisonbound.features.order import holds_times, require_index_oldest_first, 
 from poisonbound.features.roles import Roles
 from poisonbound.features.summaries import refuse_summary_rows
 from poisonbound.features.vectors import typed
-from poisonbound.terms.arrays import Counts
-from poisonbound.terms.errors import InputError
 
 
 def doubtful_columns(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> list[pl.Series]:

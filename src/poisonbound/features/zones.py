@@ -5,9 +5,9 @@ from datetime import datetime
 
 import polars as pl
 
+from poisonbound.core.arrays import Vector
+from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import quoted
-from poisonbound.terms.arrays import Vector
-from poisonbound.terms.errors import InputError
 
 HOURS_EAST = {
     "Z": 0,

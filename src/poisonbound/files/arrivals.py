@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from queue import Empty, Queue
 
+from poisonbound.core.limits import MAX_LINE_LENGTH
 from poisonbound.files.unpacking import text_codec, unzipped
-from poisonbound.terms.limits import MAX_LINE_LENGTH
 
 PAUSE = 0.25
 """After this many seconds of silence there is an empty batch, so that the caller can act."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 
 BATCH_ROWS = 20_000
 """How many rows are held as Python objects at a time."""

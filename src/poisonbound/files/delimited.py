@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_CELL_LENGTH, MAX_LINE_BYTES
 from poisonbound.features.numerals import MISSING, are_numbers, is_numeral
 from poisonbound.files.cells import BATCH_ROWS, Cells, check_size, without_empty_rows
 from poisonbound.files.header import TOP_ROWS, column_names, find_header
 from poisonbound.files.reading import Reading
 from poisonbound.files.writing import FORMULA
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_LINE_BYTES
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.frames import require_distinct
 from poisonbound.features.numerals import MISSING, is_numeral
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import numbered_names
-from poisonbound.terms.errors import InputError
 
 TOP_ROWS = 200
 """How many rows, besides any that --header-row passes over, the rule looks at."""

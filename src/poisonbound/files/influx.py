@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.cells import Cells, check_size
 from poisonbound.files.delimited import read_delimited
 from poisonbound.files.reading import Reading
-from poisonbound.terms.errors import InputError
 
 _START = re.compile(rb"#(?:group,(?:true|false)|datatype,string|default,)|,result,table,")
 _GAP = re.compile(rb"\n\s*\n(?=#|,result,table,|,error,)")

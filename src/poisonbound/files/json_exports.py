@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 _SERIES_KEYS = ("datapoints", "pointlist", "timestamps", "metricdataresults")
 _FIRST_VALUE = json.JSONDecoder().raw_decode

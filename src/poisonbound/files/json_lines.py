@@ -9,9 +9,9 @@ from typing import Any
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.cells import BATCH_ROWS, Cells, check_size
 from poisonbound.files.json_exports import refuse_unknown_export
-from poisonbound.terms.errors import InputError
 
 Record = dict[str, str | None]
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from poisonbound.files.model import FORMAT
-from poisonbound.files.naming import naming
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
+from poisonbound.files.file_errors import naming
+from poisonbound.monitor.model_file import FORMAT
 
 
 def is_model(path: Path) -> bool:

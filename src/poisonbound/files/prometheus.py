@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.files.cells import Cells, check_size
-from poisonbound.terms.errors import InputError
 
 _SCHEMA = pl.Schema({"series": pl.String, "timestamp": pl.Float64, "value": pl.String})
 _PROMTOOL = re.compile(rb'\s*\[\s*\{\s*"metric"\s*:\s*\{')

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.numbers import whole
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import whole
 
 _SIGNS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from poisonbound.core.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
 from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_text
 from poisonbound.features.numerals import (
@@ -16,7 +17,6 @@ from poisonbound.features.quoting import quoted
 from poisonbound.features.units import without_unit
 from poisonbound.features.vectors import is_unusable, stored_numbers
 from poisonbound.files.cells import Cells
-from poisonbound.terms.limits import MAX_CELL_LENGTH, MAX_MAGNITUDE
 
 
 def read_feature(

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from poisonbound.core.limits import MAX_LINE_LENGTH, MAX_RECORD_LINES
 from poisonbound.files.cells import Cells
 from poisonbound.files.delimited import GUARD, joins_rows
-from poisonbound.terms.limits import MAX_LINE_LENGTH, MAX_RECORD_LINES
 
 TOO_LONG = f"the line is past the limit of {MAX_LINE_LENGTH:,} characters"
 _JOINT = "\r"

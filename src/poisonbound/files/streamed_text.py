@@ -7,23 +7,25 @@ from itertools import chain
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_LINE_LENGTH
 from poisonbound.features.numerals import is_numeral
 from poisonbound.features.quoting import listed, quoted
 from poisonbound.files.cells import Cells
 from poisonbound.files.delimited import SEPARATORS, Layout, find_layout
 from poisonbound.files.header import TOP_ROWS
 from poisonbound.files.json_lines import native_fields, read_json_record
+from poisonbound.files.model_columns import ModelColumns
 from poisonbound.files.reading import Reading
 from poisonbound.files.streamed_rows import NOTHING, TOO_LONG, Split, split_rows
-from poisonbound.files.wanted import Wanted
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_LINE_LENGTH
 
 _ROWS_OF_NUMBERS = 3
 """If a pipe pauses after so many lines with digits and no header, no header is coming."""
 
 
-def split_stream(batches: Iterator[list[str]], wanted: Wanted, reading: Reading) -> Iterator[Split]:
+def split_stream(
+    batches: Iterator[list[str]], wanted: ModelColumns, reading: Reading
+) -> Iterator[Split]:
     """One split for each batch of lines. The header is the first row that names every feature."""
     top: list[str] = []
     for lines in batches:
@@ -47,7 +49,7 @@ def split_stream(batches: Iterator[list[str]], wanted: Wanted, reading: Reading)
     raise _no_header(top, wanted) if "".join(top).strip() else InputError("it is empty")
 
 
-def _layout(top: list[str], wanted: Wanted, reading: Reading) -> Layout | None:
+def _layout(top: list[str], wanted: ModelColumns, reading: Reading) -> Layout | None:
     """The layout that any command finds in these lines, once it can be the model's table.
 
     Taking the fewest lines that settle it leaves a later record no say in how others are read.
@@ -80,7 +82,7 @@ def _may_name(header: tuple[str, ...], features: int) -> bool:
     return len(header) >= features and not any(map(is_numeral, header))
 
 
-def _no_header(top: list[str], wanted: Wanted) -> InputError:
+def _no_header(top: list[str], wanted: ModelColumns) -> InputError:
     return InputError(
         f"no row names the model's columns {listed(wanted.encoding.names)} (it begins "
         f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its --encoding or "
@@ -88,7 +90,7 @@ def _no_header(top: list[str], wanted: Wanted) -> InputError:
     )
 
 
-def _split_json(lines: list[str], wanted: Wanted, reading: Reading) -> Split:
+def _split_json(lines: list[str], wanted: ModelColumns, reading: Reading) -> Split:
     names, rows, errors = wanted.encoding.names, [], {}
     places: dict[tuple[str, ...], list[int]] = {}
     for place, line in enumerate(filter(str.strip, lines)):

@@ -11,23 +11,23 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Flags, Matrix
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_LINE_LENGTH
 from poisonbound.features.vectors import require_units, to_vectors
 from poisonbound.files.arrivals import arriving_bytes, lines_in
 from poisonbound.files.cells import Cells
+from poisonbound.files.file_errors import naming
 from poisonbound.files.influx import is_influx
 from poisonbound.files.json_lines import read_json_record
-from poisonbound.files.naming import naming
+from poisonbound.files.model_columns import ModelColumns
 from poisonbound.files.reading import Reading
 from poisonbound.files.streamed_cells import read_feature
 from poisonbound.files.streamed_rows import NOTHING, Split
 from poisonbound.files.streamed_text import split_stream
 from poisonbound.files.tables import PARQUET_SIGN, cells_in, is_parquet, read_cells
 from poisonbound.files.unpacking import check_unpacked, detected_encoding
-from poisonbound.files.wanted import Wanted
 from poisonbound.files.workbook import WORKBOOK_SIGNS
-from poisonbound.terms.arrays import Flags, Matrix
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_LINE_LENGTH
 
 _BATCH_CELLS = 2**20
 _BATCH_ROWS = 2**16
@@ -48,7 +48,7 @@ class Batch(NamedTuple):
 
 
 def read_batches(
-    path: Path | None, wanted: Wanted, reading: Reading, most_rows: int
+    path: Path | None, wanted: ModelColumns, reading: Reading, most_rows: int
 ) -> Iterator[Batch]:
     """The records as they arrive, with an empty batch in every pause. No path is standard input."""
     features, given = wanted.encoding.features, reading.decimal
@@ -75,7 +75,7 @@ def require_one_series(table: pl.DataFrame, by: str | None) -> None:
         raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
 
 
-def _splits(path: Path | None, wanted: Wanted, reading: Reading) -> Iterator[Split]:
+def _splits(path: Path | None, wanted: ModelColumns, reading: Reading) -> Iterator[Split]:
     """CSV and JSON Lines as they arrive, and any other format once it is whole."""
     if path is not None and is_parquet(path):
         yield _features_of(read_cells(path, reading), wanted)
@@ -97,7 +97,7 @@ def _splits(path: Path | None, wanted: Wanted, reading: Reading) -> Iterator[Spl
         yield from split_stream(lines_in(chain([bytes(data)], chunks), encoding), wanted, reading)
 
 
-def _is_document(start: bytes, wanted: Wanted, reading: Reading) -> bool | None:
+def _is_document(start: bytes, wanted: ModelColumns, reading: Reading) -> bool | None:
     """Whether a stream that starts so must be read whole. None if more has to arrive first."""
     if start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN)) or reading.sheet is not None:
         return True
@@ -117,7 +117,7 @@ def _is_document(start: bytes, wanted: Wanted, reading: Reading) -> bool | None:
     return None
 
 
-def _features_of(cells: Cells, wanted: Wanted) -> Split:
+def _features_of(cells: Cells, wanted: ModelColumns) -> Split:
     require_one_series(cells.frame, cells.by)
     names = wanted.encoding.names
     table = cells.frame.drop(x for x in (cells.by, cells.time) if x and x not in names)

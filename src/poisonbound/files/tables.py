@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.doubtful_numbers import refuse_lists, require_unit
 from poisonbound.features.frames import as_text
 from poisonbound.features.notation import Notation, notated, notation_of
@@ -15,14 +16,13 @@ from poisonbound.features.units import without_unit
 from poisonbound.features.vectors import typed
 from poisonbound.files.cells import Cells, check_size
 from poisonbound.files.delimited import read_delimited
+from poisonbound.files.file_errors import naming
 from poisonbound.files.influx import is_influx, read_influx
 from poisonbound.files.json_lines import read_json_lines
-from poisonbound.files.naming import naming
 from poisonbound.files.prometheus import read_prometheus
 from poisonbound.files.reading import Reading
 from poisonbound.files.unpacking import as_utf8, unpacked
 from poisonbound.files.workbook import WORKBOOK_SIGNS, read_workbook
-from poisonbound.terms.errors import InputError
 
 __all__ = ["Reading", "read_cells", "read_table", "type_cells"]
 

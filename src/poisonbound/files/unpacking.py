@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from poisonbound.terms.errors import InputError
-from poisonbound.terms.limits import MAX_UNPACKED_BYTES
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_UNPACKED_BYTES
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CHUNK = 2**20

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from poisonbound.core.errors import InputError
 from poisonbound.features.frames import as_text
 from poisonbound.features.quoting import listed
 from poisonbound.files.cells import Cells, check_size, without_empty_rows
 from poisonbound.files.header import TOP_ROWS, column_names, find_header
 from poisonbound.files.reading import Reading
 from poisonbound.files.unpacking import check_unpacked, chunks
-from poisonbound.terms.errors import InputError
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
-from poisonbound.terms.errors import InputError
+from poisonbound.core.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poisonbound.terms.arrays import Matrix, Vector
+from poisonbound.core.arrays import Matrix, Vector
 
 
 def lengths(vectors: Matrix) -> Vector:

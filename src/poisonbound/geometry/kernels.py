@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.errors import InputError
+from poisonbound.families.sphere.options import Kernel
 from poisonbound.geometry.linear import EPSILON
-from poisonbound.terms.arrays import Matrix, Vector
-from poisonbound.terms.design import Kernel
-from poisonbound.terms.errors import InputError
 
 LARGEST_ENTRY = 1e200
 _DIAGONAL_BLOCK = 32

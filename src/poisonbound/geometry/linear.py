@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.terms.arrays import Flags, Matrix, Vector, blocks_of
-from poisonbound.terms.errors import InputError
+from poisonbound.core.arrays import Flags, Matrix, Vector, blocks_of
+from poisonbound.core.errors import InputError
 
 EPSILON = float(np.finfo(np.float64).eps)
 LEAST_VARIANCE = 1e-9

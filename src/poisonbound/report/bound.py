@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from poisonbound.bounds.search import Bracket
-from poisonbound.bounds.without_data import Shift
-from poisonbound.terms.certificate import Certificate
+from poisonbound.core.certificate import Certificate
+from poisonbound.families.sphere.bounds.count_search import Bracket
+from poisonbound.families.sphere.bounds.without_data import Shift
 
 SHOWN_BATCHES = 20
 
 
 @dataclass(frozen=True)
-class Answer:
+class BoundAnswer:
     """Whichever of the three questions were asked. `rounds` is None if none are enough."""
 
     detector: str
@@ -22,7 +22,7 @@ class Answer:
     rounds: Bracket | None = None
 
 
-def document(answer: Answer) -> dict[str, object]:
+def document(answer: BoundAnswer) -> dict[str, object]:
     """The answer's JSON keys."""
     keys: dict[str, object] = {}
     if (points := answer.points) is not None:
@@ -47,7 +47,7 @@ def document(answer: Answer) -> dict[str, object]:
     return keys | {"assumptions": answer.assumptions}
 
 
-def lines(answer: Answer) -> Iterator[str]:
+def lines(answer: BoundAnswer) -> Iterator[str]:
     """The answer in plain words."""
     yield f"Detector: {answer.detector}"
     if answer.points is not None:

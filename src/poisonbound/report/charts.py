@@ -10,27 +10,27 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Circle
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
-from poisonbound.auditing.findings import Finding
-from poisonbound.auditing.pictures import BandWalk, CostCurve, Pictures, PlaneWalk
-from poisonbound.auditing.results import Audit
+from poisonbound.core.findings import Finding
+from poisonbound.core.results import Audit
+from poisonbound.core.trace import Path
+from poisonbound.families.sphere.audit.chart_data import BandWalk, ChartData, CostCurve, PlaneWalk
 from poisonbound.report import phrases
 from poisonbound.report.drawing import COLOURS, HOSTILE, NORMAL, SAFE, Chart, chart
-from poisonbound.report.figures import plural, rate
+from poisonbound.report.formatting import plural, rate
 from poisonbound.report.text import printable
-from poisonbound.terms.trace import Path
 
 
-def audit_charts(audit: Audit, pictures: Pictures | None) -> Iterator[Chart]:
+def audit_charts(audit: Audit, chart_data: ChartData | None) -> Iterator[Chart]:
     """Every chart that this audit has the numbers for."""
     if audit.probed:
         yield from _probed_charts(audit)
         return
-    if pictures:
-        yield chart("The attack", _walk_caption(pictures.walked), partial(_walk, pictures))
+    if chart_data:
+        yield chart("The attack", _walk_caption(chart_data.walked), partial(_walk, chart_data))
         yield chart(
             "Cost against gap",
             "Lines are proved floors and dots are attacks, for targets towards the one above.",
-            partial(_curves, pictures.curves),
+            partial(_curves, chart_data.curves),
         )
     if any(each.history for each in audit.weakest):
         yield chart(
@@ -82,8 +82,8 @@ def _walk_caption(finding: Finding) -> str:
     return f"{what}: after {plural(trace.length, 'record')}, {ending}."
 
 
-def _walk(pictures: Pictures, axes: Axes) -> None:
-    match pictures.walk:
+def _walk(chart_data: ChartData, axes: Axes) -> None:
+    match chart_data.walk:
         case BandWalk() as walk:
             _band(walk, axes)
         case PlaneWalk() as walk:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from poisonbound.blind.design import Design, Disguise
-from poisonbound.report.figures import figure
-from poisonbound.report.layout import Table, assumed, paragraph, table_lines
-from poisonbound.terms.arrays import Vector
-from poisonbound.terms.release import Mode, Plan
+from poisonbound.blind.error_limits.worst_injection import Design, Disguise
+from poisonbound.blind.privacy.release_plan import Mode, Plan
+from poisonbound.core.arrays import Vector
+from poisonbound.report.formatting import figure
+from poisonbound.report.layout import TextTable, assumed, paragraph, table_lines
 
 _CONDITIONS = (
     "decoys are uniform, independent and secret, and nothing tells them from genuine records",
@@ -129,7 +129,7 @@ def _design_document(design: Design) -> dict[str, object]:
     return vars(design) | {"law": design.law.tolist()}
 
 
-def _law_table(values: Vector, laws: dict[str, Vector], notes: list[str]) -> Table:
+def _law_table(values: Vector, laws: dict[str, Vector], notes: list[str]) -> TextTable:
     groups = np.array_split(np.arange(len(values)), min(len(values), _MOST_ROWS))
     rows = tuple(
         (
@@ -141,4 +141,4 @@ def _law_table(values: Vector, laws: dict[str, Vector], notes: list[str]) -> Tab
     title = "The decoys' chances" + (
         " (--json lists every cell)" if len(rows) < len(values) else ""
     )
-    return Table(title, ("cells", *laws), rows, tuple(notes), names=1)
+    return TextTable(title, ("cells", *laws), rows, tuple(notes), names=1)

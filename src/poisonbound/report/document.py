@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from poisonbound.auditing.findings import Cost, Finding, History, Probed
-from poisonbound.auditing.results import Alternative, Assumed, Audit, Gate
+from poisonbound.core.findings import Cost, Finding, History, Probed
+from poisonbound.core.results import Alternative, Assumed, Audit, Gate
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from poisonbound.terms.choices import Policy
+from poisonbound.families.sphere.choices import Policy
 
 PALETTE = ("#009e73", "#0072b2", "#cc79a7", "#d55e00", "#e69f00", "#56b4e9", "#000000")
 COLOURS: dict[str, str] = dict(zip(Policy, cycle(PALETTE)))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
-from poisonbound.blind.problems import Limits, Need
-from poisonbound.report.figures import figure
-from poisonbound.report.layout import Table, assumed, paragraph, table_lines
-from poisonbound.terms.claim import Basis
+from poisonbound.blind.error_limits.problems import Limits, Need
+from poisonbound.core.claim import Basis
+from poisonbound.report.formatting import figure
+from poisonbound.report.layout import TextTable, assumed, paragraph, table_lines
 
 _STANDING = {Basis.OBSERVED: "simulated", Basis.APPROXIMATE: "computed on a grid"}
 
@@ -43,7 +43,7 @@ def limits_lines(
     ours = f"{achieved.method} ({_STANDING.get(achieved.basis, achieved.basis)})"
     notes = (f"Floor: {found.floor.method} (proved).", f"Ours: {ours}.")
     title = f"Worst-case error with {records:,} records"
-    yield from table_lines(Table(title, ("", "squared error", "RMSE"), rows, notes, names=1))
+    yield from table_lines(TextTable(title, ("", "squared error", "RMSE"), rows, notes, names=1))
     if need is not None:
         yield from ("", *paragraph(f"For an RMSE of {error:g}: {_needed(need)}."))
     yield from ("", *assumed(found.assumptions))

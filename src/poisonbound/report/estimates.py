@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from poisonbound.blind.answers import Answer, Estimate
-from poisonbound.report.figures import figure
-from poisonbound.report.layout import Table, assumed, paragraph, table_lines
-from poisonbound.terms.claim import Basis
+from poisonbound.core.claim import Basis
+from poisonbound.report.formatting import figure
+from poisonbound.report.layout import TextTable, assumed, paragraph, table_lines
 
 _STANDING = {
     Basis.PROVED: "proved",
@@ -48,7 +48,7 @@ def answer_lines(
         {what: name} | _cells(value, level, interval_first)
         for name, value in zip(names, answer.estimates, strict=True)
     ]
-    yield from table_lines(Table.of(f"From {rows:,} records", cells, notes, names=1))
+    yield from table_lines(TextTable.of(f"From {rows:,} records", cells, notes, names=1))
     yield ""
     for contradiction in answer.contradictions:
         yield from paragraph(f"Warning: {contradiction}.")

@@ -7,16 +7,16 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from poisonbound.auditing.fleet import Fleet
-from poisonbound.auditing.results import Audit
+from poisonbound.core.results import Audit
 from poisonbound.report import phrases
 from poisonbound.report.document import audit_document, gate_document
-from poisonbound.report.figures import plural, rate
-from poisonbound.report.layout import Table, paragraph, table_lines
+from poisonbound.report.formatting import plural, rate
+from poisonbound.report.layout import TextTable, paragraph, table_lines
 from poisonbound.report.terminal import audit_lines
 from poisonbound.report.verdict import Verdict, verdict_of
 
 if TYPE_CHECKING:
-    from poisonbound.auditing.pictures import Pictures
+    from poisonbound.families.sphere.audit.chart_data import ChartData
 
 RANKS_SHOWN = 20
 CAUSES_SHOWN = 5
@@ -49,7 +49,7 @@ def fleet_lines(fleet: Fleet) -> Iterator[str]:
             yield from paragraph(line, "  ")
 
 
-def fleet_page(fleet: Fleet, weakest: Audit, pictures: "Pictures | None", source: str) -> str:
+def fleet_page(fleet: Fleet, weakest: Audit, chart_data: "ChartData | None", source: str) -> str:
     """The verdict and the ranking, then the `weakest` group's audit with its `pictures`."""
     from poisonbound.report.page import audit_parts, templates
 
@@ -64,7 +64,7 @@ def fleet_page(fleet: Fleet, weakest: Audit, pictures: "Pictures | None", source
             rest=_ranking(fleet, RANKS_SHOWN, everyone),
             faults={title: x for title, x in _faults(fleet, None, everyone).items() if x},
             weakest=fleet.weakest,
-            **audit_parts(weakest, pictures),
+            **audit_parts(weakest, chart_data),
         )
     )
 
@@ -80,13 +80,13 @@ def _verdict(fleet: Fleet) -> Verdict:
     return Verdict.under(fleet.gate, f"The weakest group is {fleet.weakest}. {headline}", details)
 
 
-def _ranking(fleet: Fleet, start: int, stop: int) -> Table:
+def _ranking(fleet: Fleet, start: int, stop: int) -> TextTable:
     rows = [{"": name} | _rank(audit) for name, audit in islice(fleet.groups.items(), start, stop)]
     header = (fleet.by, *list(rows[0])[1:]) if rows else ()
     timed = fleet.groups[fleet.weakest].findings[0].history is not None
     title = f"Records needed{' from the weakest window' if timed else ''}, weakest group first"
     note = "Each line is a group's weakest finding. Accepted counts targets that need no poison."
-    return Table(title, header, tuple(tuple(row.values()) for row in rows), (note,), names=3)
+    return TextTable(title, header, tuple(tuple(row.values()) for row in rows), (note,), names=3)
 
 
 def _rank(audit: Audit) -> dict[str, str]:

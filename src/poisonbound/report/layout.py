@@ -12,7 +12,7 @@ WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Cells of text. The first `names` columns hold names, and the rest figures."""
 
     title: str
@@ -24,15 +24,15 @@ class Table:
     @staticmethod
     def of(
         title: str, rows: Sequence[Mapping[str, str]], notes: Iterable[str], names: int = 2
-    ) -> "Table":
+    ) -> "TextTable":
         """A table with a column for each heading that some row has.
 
-        >>> Table.of("Costs", [{"floor": "3"}, {"floor": "4", "attack": "5"}], ()).rows
+        >>> TextTable.of("Costs", [{"floor": "3"}, {"floor": "4", "attack": "5"}], ()).rows
         (('3', ''), ('4', '5'))
         """
         header = tuple(dict.fromkeys(heading for row in rows for heading in row))
         cells = tuple(tuple(row.get(heading, "") for heading in header) for row in rows)
-        return Table(title, header, cells, tuple(notes), names)
+        return TextTable(title, header, cells, tuple(notes), names)
 
 
 def paragraph(text: str, indent: str = "") -> list[str]:
@@ -46,7 +46,7 @@ def paragraph(text: str, indent: str = "") -> list[str]:
     )
 
 
-def table_lines(table: Table) -> Iterator[str]:
+def table_lines(table: TextTable) -> Iterator[str]:
     """A table with names to the left and figures to the right, and its notes below."""
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]

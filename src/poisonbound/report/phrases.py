@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from poisonbound.auditing.findings import Cost, Finding, History, Share, Target
-from poisonbound.auditing.results import Assumed, Audit, Input
+from poisonbound.core.findings import Cost, Finding, History, Share, Target
+from poisonbound.core.results import Assumed, Audit, Input
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.features.durations import format_duration
-from poisonbound.report.figures import count, moment, plural, rate, share
-from poisonbound.terms.choices import Learns, Policy, RadiusRule
+from poisonbound.report.formatting import count, moment, plural, rate, share
 
 NAMES_SHOWN = 10
 GEOMETRIES = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from poisonbound.auditing.findings import Finding, Probed
-from poisonbound.auditing.results import Audit, ProbedDetector
+from poisonbound.core.findings import Finding, Probed
+from poisonbound.core.results import Audit, ProbedDetector
 from poisonbound.report import phrases
-from poisonbound.report.figures import count, plural, rate, share
+from poisonbound.report.formatting import count, plural, rate, share
 
 
 def detectors(audit: Audit) -> dict[str, str]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from poisonbound.auditing.findings import Finding, Seconds
-from poisonbound.auditing.results import Audit, ProbedDetector
+from poisonbound.core.findings import Finding, Seconds
+from poisonbound.core.results import Audit, ProbedDetector
 from poisonbound.report import phrases
-from poisonbound.report.figures import count, rate, share
-from poisonbound.report.layout import Table
+from poisonbound.report.formatting import count, rate, share
+from poisonbound.report.layout import TextTable
 from poisonbound.report.probing import probed_notes, probed_row
 
 
-def audit_tables(audit: Audit) -> Iterator[Table]:
+def audit_tables(audit: Audit) -> Iterator[TextTable]:
     """The tables that this audit has, led by the weakest window where there are times."""
     if audit.probed:
         yield from _probed(audit, audit.probed)
@@ -25,10 +25,10 @@ def audit_tables(audit: Audit) -> Iterator[Table]:
         yield _shares(audit)
 
 
-def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[Table]:
+def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[TextTable]:
     rows = [probed_row(finding, finding.probed) for finding in audit.findings if finding.probed]
     title = f"Records that got the target past {detector.name}, weakest first"
-    yield Table.of(title, rows, probed_notes(audit, detector))
+    yield TextTable.of(title, rows, probed_notes(audit, detector))
     hardened = replace(audit, findings=audit.findings[len(rows) :], probed=None)
     title = "The hardened detector of poisonbound fit, on the same targets and window"
     yield replace(_points(hardened), title=title)
@@ -47,7 +47,7 @@ def _free_labels(findings: tuple[Finding, ...]) -> dict[str, None]:
     return free if costly and len(free) > 1 else {}
 
 
-def _points(audit: Audit) -> Table:
+def _points(audit: Audit) -> TextTable:
     free = _free_labels(audit.findings)
     shown = [finding for finding in audit.findings if finding.target.label not in free]
     rows = [
@@ -65,7 +65,7 @@ def _points(audit: Audit) -> Table:
         else "Records needed to get the target accepted, weakest first"
     )
     notes = (*_legend(shown, free), *phrases.caveats(audit.findings))
-    return Table.of(title, rows, notes)
+    return TextTable.of(title, rows, notes)
 
 
 def _costs(finding: Finding) -> dict[str, str]:
@@ -90,7 +90,7 @@ def _legend(findings: list[Finding], free: dict[str, None]) -> Iterator[str]:
     )
 
 
-def _history(audit: Audit) -> Table:
+def _history(audit: Audit) -> TextTable:
     rows = [
         _names(finding)
         | {
@@ -108,10 +108,10 @@ def _history(audit: Audit) -> Table:
         if (history := finding.history)
     ]
     note = "Durations suppose that records keep arriving at the usual pace, all of them hostile."
-    return Table.of("Records needed from the weakest window, weakest first", rows, (note,))
+    return TextTable.of("Records needed from the weakest window, weakest first", rows, (note,))
 
 
-def _alternatives(audit: Audit) -> Table:
+def _alternatives(audit: Audit) -> TextTable:
     rows = [
         {
             "if it uses": " ".join(each.options),
@@ -122,10 +122,10 @@ def _alternatives(audit: Audit) -> Table:
         }
         for each in audit.alternatives
     ]
-    return Table.of("If your detector differs in a choice that you left unstated", rows, ())
+    return TextTable.of("If your detector differs in a choice that you left unstated", rows, ())
 
 
-def _shares(audit: Audit) -> Table:
+def _shares(audit: Audit) -> TextTable:
     """The rows with a figure, or failing any, each policy's weakest. Notes explain the rest."""
     shares = [
         (each, each.share) for each in audit.findings if each.share and each.points.floor != 0
@@ -145,4 +145,4 @@ def _shares(audit: Audit) -> Table:
     title = (
         f"Share of the traffic that the attacker must own, at a risk of {share(shares[0][1].risk)}"
     )
-    return Table.of(title, rows, notes)
+    return TextTable.of(title, rows, notes)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from poisonbound.auditing.results import Audit, Input
+from poisonbound.core.results import Audit, Input
 from poisonbound.report import phrases
-from poisonbound.report.figures import rate
+from poisonbound.report.formatting import rate
 from poisonbound.report.layout import paragraph, table_lines
 from poisonbound.report.probing import detectors
 from poisonbound.report.tables import audit_tables

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from poisonbound.auditing.findings import Finding
-from poisonbound.auditing.results import Audit, Gate
+from poisonbound.core.findings import Finding
+from poisonbound.core.results import Audit, Gate
 from poisonbound.report import phrases
-from poisonbound.report.figures import plural
+from poisonbound.report.formatting import plural
 from poisonbound.report.probing import unaided_breaches
 
 

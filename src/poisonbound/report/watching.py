@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from poisonbound.terms.arrays import Flags, Vector
+from poisonbound.core.arrays import Flags, Vector
 
 _LINE = pl.concat_str(
     pl.lit('{"row": '),

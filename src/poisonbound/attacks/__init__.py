@@ -1,1 +1,0 @@
-"""Strategies that propose records, and the loop that replays them."""

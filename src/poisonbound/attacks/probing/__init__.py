@@ -1,1 +1,0 @@
-"""Attacks on other libraries' detectors, which can only be queried and retrained."""

@@ -1,0 +1,1 @@
+"""Probability distributions, their mixtures and the distances between them."""

@@ -1,0 +1,1 @@
+"""The error that injected records force on every estimator."""

@@ -1,0 +1,151 @@
+"""Least squares on injected responses, whatever the noise. Proofs: docs/proofs/intervals.md."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from poisonbound.blind.distributions.univariate import Law
+from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_COEFFICIENTS, MAX_EXPONENT
+
+_BAND_STEPS = 4097
+_MOST_STEPS = 200
+
+
+class RedundantColumnError(InputError):
+    """A column of the design adds nothing to those before it. The argument is its name."""
+
+    def __str__(self) -> str:
+        return f"column {self.args[0]!r} is constant or follows from the others; leave it out"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Responses, orthogonal columns, and the map from their coefficients back to the user's.
+
+    Each row of `categories` marks the records with one value of a two-valued column.
+    """
+
+    design: Matrix
+    responses: Vector
+    directions: Matrix
+    categories: Flags
+
+    @classmethod
+    def of(
+        cls, design: ArrayLike, responses: Vector, names: Sequence[str] | None = None
+    ) -> "Table":
+        """Check a design and make its columns orthogonal."""
+        rows = np.asarray(design, dtype=float)
+        if rows.ndim != 2 or len(rows) != len(responses) or not rows.shape[1]:
+            raise InputError("the design needs one row of features for each response")
+        if rows.shape[1] > MAX_COEFFICIENTS:
+            raise InputError(
+                f"{rows.shape[1]} coefficients are past the limit of {MAX_COEFFICIENTS}"
+            )
+        if len(rows) < rows.shape[1] + 2:
+            raise InputError(f"{rows.shape[1]} coefficients need {rows.shape[1] + 2} rows or more")
+        if not np.all(abs(rows) <= 10.0**MAX_EXPONENT):
+            raise InputError(f"every feature must be finite, and at most 1e{MAX_EXPONENT} in size")
+        basis, triangle = np.linalg.qr(rows)
+        idle = np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.linalg.norm(rows, axis=0))
+        if idle.size:
+            name = names[idle[0]] if names else int(idle[0])
+            raise RedundantColumnError(name)
+        size, highest = math.sqrt(len(rows)), rows == rows.max(axis=0)
+        two_valued = np.all(highest ^ (rows == rows.min(axis=0)), axis=0)
+        return cls(basis * size, responses, np.linalg.inv(triangle) * size, highest.T[two_valued])
+
+    def least_squares(self, responses: Vector) -> Vector:
+        """The coefficients of the orthogonal columns."""
+        return np.asarray(responses @ self.design / len(responses))
+
+    def least_deviations(self) -> Vector:
+        """The same coefficients with the least absolute error, by reweighted least squares."""
+        line = self.least_squares(np.full_like(self.responses, np.median(self.responses)))
+        for _ in range(_MOST_STEPS):
+            residuals = self.responses - self.design @ line
+            if not (typical := np.median(abs(residuals))):
+                break
+            weighted = self.design.T * (typical / np.maximum(abs(residuals), 1e-3 * typical))
+            step = np.linalg.lstsq(weighted @ self.design, weighted @ residuals)[0]
+            line = line + step
+            if np.linalg.norm(step) < 1e-5 * typical:
+                break
+        return line
+
+    def influences(self) -> Matrix:
+        """The weight of each response in each of the user's least-squares coefficients."""
+        return np.asarray(self.directions @ self.design.T / len(self.responses))
+
+    def supports(self) -> Vector:
+        """How many equally weighted rows each coefficient's variance is as good as."""
+        squares = self.influences() ** 2
+        return np.asarray(1 / np.sum((squares / squares.sum(axis=1, keepdims=True)) ** 2, axis=1))
+
+
+def debias(responses: Vector, decoys: Law, genuine: float) -> Vector:
+    """Values with the same expectation as the genuine responses."""
+    return (responses - (1 - genuine) * decoys.moments()[0]) / genuine
+
+
+def debiased_limits(table: Table, genuine: float, decoys: Law, level: float) -> Matrix:
+    """Asymptotic limits on the clean least-squares fit, whatever the noise."""
+    if not math.isfinite(variance := decoys.moments()[1]):
+        return np.outer([-np.inf, np.inf], np.ones(len(table.directions)))
+    debiased = replace(table, responses=debias(table.responses, decoys, genuine))
+    return _student_limits(debiased, genuine, (1 - genuine) * variance / genuine**2, level)
+
+
+def band_limits(
+    table: Table, genuine: float, decoys: Law, line: Vector, reach: float, level: float
+) -> Matrix:
+    """The same limits for noise of any law that stays within `reach` of a first fit, `line`.
+
+    Only the decoys inside that band add to the variance.
+    """
+    centres = table.design @ line
+    residuals = table.responses - centres
+    inside = np.where(abs(residuals) <= reach, residuals, 0)
+    debiased = centres + (inside - (1 - genuine) * _band_pull(decoys, centres, reach)) / genuine
+    return _student_limits(replace(table, responses=debiased), genuine, 0.0, level)
+
+
+def _band_pull(decoys: Law, centres: Vector, reach: float) -> Vector:
+    """A decoy's expected distance above each centre, counting 0 for those beyond `reach`."""
+    origin, atoms = centres.mean(), decoys.atoms()
+    grid = np.linspace(centres.min() - reach, centres.max() + reach, _BAND_STEPS)
+    edges = np.unique(np.concatenate([grid, decoys.cuts(), atoms, np.nextafter(atoms, -np.inf)]))
+    below, ends = decoys.cdf(edges), centres + np.array([[-reach], [reach]])
+    moments = np.append(0, np.cumsum(np.diff(below) * (edges[:-1] + np.diff(edges) / 2 - origin)))
+    chance, moment = (np.diff(np.interp(ends, edges, each), axis=0)[0] for each in (below, moments))
+    return np.asarray(moment - (centres - origin) * chance)
+
+
+def _student_limits(table: Table, genuine: float, least_variance: float, level: float) -> Matrix:
+    """Student's intervals with the leave-one-out (HC3) variance, which needs no law of noise."""
+    (rows, columns), centre = table.design.shape, table.least_squares(table.responses)
+    leverage = np.sum(table.design**2, axis=1) / rows
+    alone = leverage > 1 - 1e-9
+    residuals = (table.responses - table.design @ centre) / np.where(alone, 1, 1 - leverage)
+    squares = table.influences() ** 2
+    # Rows that the decoys happened to spare would otherwise make the variance look too small.
+    errors = np.sqrt(np.maximum(squares @ residuals**2, least_variance * squares.sum(axis=1)))
+    errors[squares[:, alone].sum(axis=1) > 1e-9 * squares.sum(axis=1)] = np.inf
+    freedom = np.minimum(genuine * table.supports() - 1, genuine * rows - columns)
+    quantile = stdtrit(np.maximum(freedom, 1), (1 + level) / 2)
+    return np.asarray(table.directions @ centre + np.outer([-1, 1], quantile * errors))
+
+
+def proved_limits(table: Table, genuine: float, ends: tuple[float, float], level: float) -> Matrix:
+    """Limits on the clean least-squares fit, whatever was injected between `ends`."""
+    influences, half = table.influences(), (ends[1] - ends[0]) / 2
+    centre = influences @ (table.responses - (1 - genuine) * sum(ends) / 2)
+    chance = np.sqrt(2 * math.log(2 / (1 - level)) * np.sum(influences**2, axis=1))
+    width = half * ((1 - genuine) * abs(influences).sum(axis=1) + chance)
+    return np.asarray((centre + np.outer([-1, 1], width)) / genuine)

@@ -1,0 +1,1 @@
+"""Decoys that protect privacy, and the releases that hold them."""

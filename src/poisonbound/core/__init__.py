@@ -1,0 +1,1 @@
+"""Values, results and the interface that every other layer shares."""

@@ -1,0 +1,202 @@
+"""What an audit found about one target under one policy."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from poisonbound.core.arrays import Vector
+from poisonbound.core.trace import Trace
+from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A record to get accepted. A generic one has neither `row` nor `record`.
+
+    Attributes
+    ----------
+    row
+        Its data row, from 1, in the file or in the given targets.
+    record
+        Its value in each feature column.
+    """
+
+    label: str | None
+    row: int | None
+    record: dict[str, Any] | None
+    vector: Vector = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Cost:
+    """Both sides of the number of records needed.
+
+    Attributes
+    ----------
+    floor, unreachable, deadline, theorem, reason, assumptions, expected
+        As in `Certificate`.
+    attack
+        The length of the cheapest attack; None where none was found, which does not mean safe.
+    replayed
+        Whether the detector was run through that attack. If not, its length is from a formula.
+    not_replayed
+        Why no attack was replayed to the end.
+    trace, plan
+        The cheapest run, or the one that got farthest, and the means to run it again.
+    """
+
+    floor: int | None
+    attack: int | None
+    unreachable: bool = False
+    replayed: bool = False
+    theorem: str | None = None
+    reason: str | None = None
+    assumptions: tuple[str, ...] = ()
+    expected: int | None = None
+    not_replayed: str | None = None
+    deadline: int | None = None
+    trace: Trace | None = field(default=None, repr=False)
+    plan: AttackPlan | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Share:
+    """Both sides of the share of the traffic that an attacker must own.
+
+    Attributes
+    ----------
+    floor
+        At this share a breach within `horizon` arrivals is proved no likelier than `risk`.
+        None where nothing is proved, and `reason` says why.
+    attack
+        The least share at which a simulated attack won half of its runs.
+        None where there is none, and `no_attack` says why.
+    """
+
+    floor: float | None
+    attack: float | None
+    horizon: int
+    risk: float
+    assumptions: tuple[str, ...] = ()
+    reason: str | None = None
+    no_attack: str | None = None
+
+
+@dataclass(frozen=True)
+class Seconds:
+    """A cost as time, if records arrive at the traffic's usual pace."""
+
+    floor: float | None
+    attack: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The cost from the weakest state in the file, for any number of rounds.
+
+    The states are a fresh fit on each window, and each state of the running detector.
+
+    Attributes
+    ----------
+    cost
+        The least floor over all states, and the attack that was replayed from the weakest.
+    silent
+        The same for an attack that raises no alarm, where alarming records are learned too.
+    median
+        The median floor. None where no theorem applies, or where the target is unreachable.
+    row, time
+        The last data row that the weakest state has seen, and its time in seconds since 1970.
+    running, window
+        Whether that is a state of the running detector, and the rows in its window.
+    seconds
+        The floor and the attack as time.
+    times, floors
+        A course to draw: the least floor in each of a few hundred stretches of the file. Without
+        a time column, `times` counts the normal rows.
+    """
+
+    cost: Cost
+    silent: Cost | None
+    median: int | None
+    row: int
+    time: float | None
+    running: bool
+    window: int
+    seconds: Seconds
+    times: Vector = field(repr=False)
+    floors: Vector = field(repr=False)
+
+    @property
+    def weakest(self) -> int | None:
+        """The least floor. None where no theorem applies, or the target is `unreachable`."""
+        return self.cost.floor
+
+    @property
+    def unreachable(self) -> bool:
+        """Whether the target is out of reach from every state."""
+        return self.cost.unreachable
+
+    @property
+    def attack(self) -> int | None:
+        """The length of the attack from the weakest state, if one was found."""
+        return self.cost.attack
+
+
+@dataclass(frozen=True, eq=False)
+class Probed:
+    """What probing adds to a finding.
+
+    Attributes
+    ----------
+    share, arrivals, false_alarms
+        The cheapest attack's share of the traffic, its length with the normal records among it,
+        and the share of normal rows rejected at the breach. None where there is no attack.
+    control_arrivals, control_accepted_after
+        The length of the run with no poison, and when it first accepted the target, if it did.
+    hardened
+        The cost of the same target against the hardened detector.
+    course
+        After each retraining, the hostile records sent and the share of the way that they covered.
+    """
+
+    share: float | None
+    arrivals: int | None
+    false_alarms: float | None
+    control_arrivals: int
+    control_accepted_after: int | None
+    hardened: Cost
+    course: tuple[tuple[int, float], ...] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The cost of one target under one policy. `gap` is its distance in radii, less 1.
+
+    A probed detector's name stands as its `policy`, and its `gap` is the hardened detector's.
+    """
+
+    policy: str
+    target: Target
+    gap: float
+    points: Cost
+    points_silent: Cost | None = None
+    share: Share | None = None
+    seconds: Seconds | None = None
+    history: History | None = None
+    probed: Probed | None = None
+
+    @property
+    def cost(self) -> Cost:
+        """The cost from the weakest state that was audited."""
+        return self.history.cost if self.history else self.points
+
+    @property
+    def silent_cost(self) -> Cost | None:
+        """The same for an attack that raises no alarm, where alarming records are learned too."""
+        return self.history.silent if self.history else self.points_silent
+
+    @property
+    def weakness(self) -> tuple[float, float]:
+        """A key that sorts the weakest first, and a missing floor by its attack."""
+        counts = [self.cost.floor, self.cost.attack, self.points.floor, self.points.attack]
+        unknown = float("inf") if self.cost.unreachable else 1e300
+        return min((count for count in counts if count is not None), default=unknown), self.gap

@@ -1,0 +1,41 @@
+"""Options inside messages, spelled for Python or for the command line.
+
+A message writes an option as ‹drift_budget›, or with a value as ‹learns=accepted›.
+"""
+
+import re
+
+_OPTION = re.compile(r"‹([a-z_]+)(?:=([^‹›]*))?›")
+_FLAGS = {"normal_label": "normal"}
+_KEYWORDS = {"target": "targets"}
+
+
+def as_flags(message: str) -> str:
+    """The message as the command line and the JSON document give it.
+
+    >>> as_flags("give ‹drift_budget› or ‹learns=accepted›")
+    'give --drift-budget or --learns accepted'
+    """
+
+    def flag(match: re.Match[str]) -> str:
+        name = _FLAGS.get(match[1], match[1]).replace("_", "-")
+        return f"--{name}" if match[2] is None else f"--{name} {match[2]}"
+
+    return _OPTION.sub(flag, message)
+
+
+def as_keywords(message: str) -> str:
+    """The message as Python gives it.
+
+    >>> print(as_keywords("give ‹drift_budget›, ‹window=60› or ‹learns=accepted›"))
+    give `drift_budget`, `window=60` or `learns='accepted'`
+    """
+
+    def keyword(match: re.Match[str]) -> str:
+        name, value = _KEYWORDS.get(match[1], match[1]), match[2]
+        if value is None:
+            return f"`{name}`"
+        is_literal = re.fullmatch(r"-?[\d.,]+(e[-+]?\d+)?|'.*'", value) and value not in ".,"
+        return f"`{name}={value if is_literal else repr(value)}`"
+
+    return _OPTION.sub(keyword, message)

@@ -1,0 +1,59 @@
+"""What the attacker wants, and under which limits."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from poisonbound.core.limits import MAX_HORIZON, MAX_ROUNDS
+from poisonbound.core.numbers import proportion, whole
+
+DEFAULT_RISK = 0.01
+
+Rounds: TypeAlias = int | float | None
+"""A deadline in retrainings, `ANY_ROUNDS`, or None for one retraining after each record."""
+ANY_ROUNDS = math.inf
+"""The detector retrains on batches of any size, and the attacker has no deadline."""
+
+
+def without_deadline(rounds: Rounds) -> Rounds:
+    """The same detector, against an attacker who can wait for any number of retrainings."""
+    return None if rounds is None else ANY_ROUNDS
+
+
+@dataclass(frozen=True, eq=False)
+class Threat:
+    """One record to get accepted.
+
+    Attributes
+    ----------
+    target
+        A sequence of values, a mapping from column to value, or a table of one row.
+    rounds
+        At most this many retrainings, with any batch in each. None is one retraining per record.
+    share
+        The share of arrivals that are hostile; the others are drawn from the normal rows.
+    horizon
+        The number of arrivals over which a share is judged. None is 100 windows.
+    risk
+        The chance of a breach that a proved share allows.
+
+    >>> Threat(target=[6.0, 0.0], rounds=10).rounds
+    10
+    """
+
+    target: Any
+    rounds: int | None = None
+    share: float | None = None
+    horizon: int | None = None
+    risk: float = DEFAULT_RISK
+
+    def __post_init__(self) -> None:
+        checked: dict[str, float] = {"risk": proportion(self.risk, "--risk")}
+        if self.rounds is not None:
+            checked["rounds"] = whole(self.rounds, "--rounds", most=MAX_ROUNDS)
+        if self.share is not None:
+            checked["share"] = proportion(self.share, "share")
+        if self.horizon is not None:
+            checked["horizon"] = whole(self.horizon, "--horizon", most=MAX_HORIZON)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)

@@ -1,0 +1,67 @@
+"""One run of an attack against a detector."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+
+if TYPE_CHECKING:
+    import polars as pl
+
+EXHAUSTED = "the step budget ran out"
+
+
+class Path(NamedTuple):
+    """The detector at moments along an attack, from its start to its end.
+
+    Attributes
+    ----------
+    sent
+        Records sent so far, shape (moments,).
+    centroids
+        In the data's units, shape (moments, width). None for a kernel detector.
+    radii
+        In the geometry's units.
+    distances
+        The target's distance from the centroid, in the radii of that moment.
+    """
+
+    sent: Counts
+    centroids: Matrix | None
+    radii: Vector
+    distances: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """What an attack sent, and whether the detector then accepted the target.
+
+    Attributes
+    ----------
+    length
+        The number of records sent.
+    shift
+        The most by which the sphere's edge came closer to the target, in first radii. The target
+        is accepted once this reaches its gap.
+    stopped
+        Why a failed attack ended; None if it succeeded.
+    records
+        The feature vectors in the data's units, shape (length, width), where they were kept.
+    table
+        Those records in the data's own columns, where some are categories or text.
+    rounds
+        Each kept record's round, from 1.
+    hostile
+        In mixed traffic, `records` and `length` cover every arrival, and this marks the attacker's.
+    """
+
+    strategy: str
+    succeeded: bool
+    length: int
+    shift: float
+    stopped: str | None = None
+    path: Path | None = None
+    records: Matrix | None = None
+    rounds: Counts | None = None
+    hostile: Flags | None = None
+    table: "pl.DataFrame | None" = None

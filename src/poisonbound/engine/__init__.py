@@ -1,1 +1,0 @@
-"""The detector's state and update rules, and all compiled code."""

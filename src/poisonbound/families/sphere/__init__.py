@@ -1,0 +1,1 @@
+"""Detectors that accept what lies within a radius of a centroid."""

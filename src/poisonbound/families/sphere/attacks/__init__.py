@@ -1,0 +1,1 @@
+"""Attack strategies, and the search for the cheapest."""

@@ -1,0 +1,1 @@
+"""Proved floors. Each theorem has a page under docs/proofs."""

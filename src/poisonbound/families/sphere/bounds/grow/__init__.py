@@ -1,0 +1,1 @@
+"""Floors for a detector that keeps every record."""

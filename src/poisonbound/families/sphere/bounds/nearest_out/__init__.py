@@ -1,0 +1,1 @@
+"""Floors for a window that drops the nearest record."""

@@ -1,0 +1,1 @@
+"""Floors for a sliding window."""

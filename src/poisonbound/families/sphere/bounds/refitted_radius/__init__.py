@@ -1,0 +1,1 @@
+"""Floors for a radius that is re-estimated at each retraining."""

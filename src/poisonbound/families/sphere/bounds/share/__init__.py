@@ -1,0 +1,1 @@
+"""Floors on the share of the traffic that an attacker needs."""

@@ -1,0 +1,241 @@
+"""The self-retraining hypersphere detector."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.errors import InputError, NotFittedError
+from poisonbound.core.numbers import Number
+from poisonbound.families.sphere.choices import RadiusRule
+from poisonbound.families.sphere.engine.linear_sphere import Sphere
+from poisonbound.families.sphere.engine.protocol import AnySphere
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
+from poisonbound.families.sphere.options import Kernel, SphereOptions
+from poisonbound.families.sphere.space import AnySpace, Space, fit_space
+from poisonbound.features.encoding import Encoding
+from poisonbound.features.known_strings import KnownStrings
+from poisonbound.features.quoting import listed
+from poisonbound.features.records import is_table
+from poisonbound.features.roles import Roles
+from poisonbound.monitor.drift_notice import DriftNotice
+
+STOCK_ROWS = 2000
+"""Attacks with real records start from this many of the last normal rows."""
+
+
+def vetted_encoding(normal: Any, roles: Roles) -> Encoding:
+    """The encoding of rows that will all be learned in their order. A table is checked first."""
+    if is_table(normal):
+        from poisonbound.features.vetting import vet_as_given
+
+        vet_as_given(normal, roles)
+    return Encoding.fit(normal, roles)
+
+
+def start_sphere(design: SphereOptions, space: AnySpace, window: Matrix) -> AnySphere:
+    """A detector of the kind that the geometry calls for, fitted on the rows of `window`."""
+    if isinstance(space, Space):
+        return Sphere.start(design.retraining, space, window, design.seed)
+    return KernelSphere.start(design.retraining, space, window, design.seed)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSphere:
+    """A running detector, with its encoding and the normal rows that it was fitted on.
+
+    The last `anchor_rows` of them gave the anchor. One from a model file has no normal rows,
+    and brings its lookout with it.
+    `phrases` holds the strings behind some rows' hashed text, for attacks to splice.
+    """
+
+    encoding: Encoding
+    sphere: AnySphere
+    normal: Matrix
+    anchor_rows: int = 0
+    saved_drift_notice: DriftNotice | None = None
+    phrases: KnownStrings = field(default_factory=KnownStrings)
+
+    @cached_property
+    def drift_notice(self) -> DriftNotice:
+        """What notices creep while the detector is watched."""
+        return self.saved_drift_notice or DriftNotice.start(
+            self.normal, self.encoding.numeric, self.anchor_rows
+        )
+
+    @staticmethod
+    def start(
+        design: SphereOptions, encoding: Encoding, space: AnySpace, normal: Matrix
+    ) -> "FittedSphere":
+        """Start from the last window of the normal rows, refusing one that gives no radius."""
+        rule = design.retraining.radius_rule
+        if rule is RadiusRule.MAD and encoding.width != 1:
+            raise InputError(
+                f"--radius-rule mad needs one number column, not {listed(encoding.names)}"
+            )
+        window = normal[len(normal) - design.window_for(len(normal)) :]
+        sphere = start_sphere(design, space, window)
+        if sphere.radius == 0:
+            rows = (
+                "normal rows" if rule is RadiusRule.FIXED else f"last {len(window):,} normal rows"
+            )
+            raise InputError(
+                f"the {rule} rule gives a radius of 0, as too many of the {rows} are alike in "
+                f"{listed(encoding.names)}; give a fixed --radius, or rows that vary"
+            )
+        return FittedSphere(encoding, sphere, normal, len(window))
+
+    def knowing(self, vectors: Matrix, strings: Mapping[str, Sequence[str]]) -> "FittedSphere":
+        """The same detector, told what these vectors hold in each text column."""
+        phrases = self.phrases.copy()
+        for name, block in self.encoding.text_blocks.items():
+            if name in strings:
+                phrases.add(vectors[:, block], strings[name])
+        return replace(self, phrases=phrases)
+
+    def with_stock(self, normal: Any) -> "FittedSphere":
+        """The same detector, told the strings of the last of the rows that it was fitted on."""
+        if not self.encoding.has_text:
+            return self
+        strings = self.encoding.records(normal).tail(STOCK_ROWS).to_dict(as_series=False)
+        return self.knowing(self.normal[-STOCK_ROWS:], strings)
+
+
+class Hypersphere:
+    """Accept what lies within a radius of the centroid, and retrain on it.
+
+    The keywords are the options of ``poisonbound audit``, with the same defaults.
+
+    Parameters
+    ----------
+    policy
+        ``grow``, ``average-out``, ``random-out``, ``oldest-out`` or ``nearest-out``.
+    window
+        Start from the last this many rows. Default: all under ``grow``, else up to 1,000.
+    geometry
+        ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``; a covariance matrix; or a kernel
+        function from two arrays of rows to their Gram matrix. It is frozen at `fit`.
+    bandwidth
+        The width of ``rbf``, in scaled columns. Default: the median distance between normal rows.
+    radius, false_alarms
+        The fixed radius in the geometry's units, or the share of normal rows to leave outside.
+    radius_rule, sigmas
+        ``fixed``, or re-estimated at each retraining: ``quantile``, ``sd`` or ``mad``.
+    learns
+        What becomes of an alarming record: ``accepted`` drops it, ``clipped`` learns it as if it
+        lay on the edge, and ``all`` learns it as it is.
+    drift_budget, leak, rate_limit, reset_above
+        The guards.
+    ignore, text, categorical, number, integer, valid
+        Column names; `valid` takes ``"COL:LOW:HIGH"``. An array's columns are x1, x2, ….
+    seed
+        Fixes the evictions of ``random-out``.
+
+    Examples
+    --------
+    >>> detector = Hypersphere(geometry="euclidean", radius=2.0).fit([[-1.0], [1.0]])
+    >>> detector.offer([[3.0], [2.0], [3.0]]).tolist()
+    [False, True, True]
+    >>> detector.centroid
+    array([2.])
+    """
+
+    def __init__(
+        self,
+        *,
+        policy: str = "average-out",
+        window: Number | None = None,
+        geometry: str | ArrayLike | Kernel = "scaled",
+        bandwidth: Number | None = None,
+        radius: Number | None = None,
+        false_alarms: Number | None = None,
+        radius_rule: str | None = None,
+        sigmas: Number | None = None,
+        learns: str = "accepted",
+        drift_budget: Number | None = None,
+        leak: Number | None = None,
+        rate_limit: Number | None = None,
+        reset_above: Number | None = None,
+        ignore: Sequence[str] = (),
+        text: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        number: Sequence[str] = (),
+        integer: Sequence[str] = (),
+        valid: Sequence[str] = (),
+        seed: Number = 0,
+    ) -> None:
+        self.design = SphereOptions.checked(
+            policy=policy,
+            window=window,
+            geometry=geometry,
+            bandwidth=bandwidth,
+            radius=radius,
+            false_alarms=false_alarms,
+            radius_rule=radius_rule,
+            sigmas=sigmas,
+            learns=learns,
+            guards=Guards.checked(drift_budget, leak, rate_limit, reset_above),
+            seed=seed,
+        )
+        self.roles = Roles(
+            ignore=ignore,
+            text=text,
+            categorical=categorical,
+            number=number,
+            integer=integer,
+            valid=valid,
+        )
+        self._fitted: FittedSphere | None = None
+
+    @staticmethod
+    def running(design: SphereOptions, fitted: FittedSphere, roles: Roles) -> "Hypersphere":
+        """Wrap a detector that the layers above have fitted or loaded."""
+        detector = Hypersphere()
+        detector.design, detector._fitted, detector.roles = design, fitted, roles
+        return detector
+
+    @property
+    def fitted(self) -> FittedSphere:
+        """The running detector, for the layers above."""
+        if self._fitted is None:
+            raise NotFittedError("this Hypersphere is not fitted yet; call fit(normal) first")
+        return self._fitted
+
+    def fit(self, normal: Any) -> Self:
+        """Freeze the geometry, and anchor the detector on the last window of these rows.
+
+        Rows are a 2-D array, or a pandas, polars or Arrow table.
+        """
+        encoding = vetted_encoding(normal, self.roles)
+        vectors = encoding.encode(normal).copy()
+        space = fit_space(self.design, vectors, encoding.numeric)
+        self._fitted = FittedSphere.start(self.design, encoding, space, vectors).with_stock(normal)
+        return self
+
+    def distance(self, rows: Any) -> Vector:
+        """Each row's distance from the centroid, in radii. Nothing is learned."""
+        fitted = self.fitted
+        return fitted.sphere.distances(fitted.encoding.encode(rows))
+
+    def offer(self, rows: Any, *, batch: bool = False) -> Flags:
+        """Test and learn rows in order, and return which were accepted.
+
+        The detector retrains after each row or, with `batch`, once after testing them all.
+        A bad row raises `ValueError`, and then none is learned.
+        """
+        fitted = self.fitted
+        return fitted.sphere.offer(fitted.encoding.encode(rows), batch=batch) <= 1
+
+    @property
+    def centroid(self) -> Vector | None:
+        """The centre in the data's units, with each category's share. None for a kernel."""
+        return self.fitted.sphere.centroid
+
+    @property
+    def radius(self) -> float:
+        """The radius now, in the geometry's units."""
+        return self.fitted.sphere.radius

@@ -1,0 +1,1 @@
+"""The compiled update rules and attack loops."""

@@ -1,0 +1,1 @@
+"""The exact kernel detector, as weights over stored records."""

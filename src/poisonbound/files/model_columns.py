@@ -1,0 +1,42 @@
+"""Which of a file's columns a saved model reads."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from poisonbound.core.errors import InputError
+from poisonbound.features.encoding import Encoding
+from poisonbound.features.frames import require_distinct
+from poisonbound.features.kinds import suspect_name
+from poisonbound.features.quoting import listed
+
+EXPORT_COLUMNS = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
+"""An exported attack begins with these, and a model lets them pass."""
+
+
+@dataclass(frozen=True)
+class ModelColumns:
+    """The columns that a model reads, and those that the user lets pass."""
+
+    encoding: Encoding
+    ignored: Collection[str] = ()
+
+    def places(self, columns: Sequence[str]) -> list[int]:
+        """Where each feature stands. Missing features and strange columns are refused."""
+        names, columns = self.encoding.names, list(columns)
+        kept = [name for name in columns if name in names or not self._passes(name)]
+        require_distinct(kept)
+        if not self.encoding.named and len(kept) == len(names) and set(kept).isdisjoint(names):
+            return [columns.index(name) for name in kept]
+        if missing := [name for name in names if name not in kept]:
+            raise InputError(f"the model's column {listed(missing)} is missing")
+        if strange := [name for name in kept if name not in names]:
+            raise InputError(
+                f"the model has no column {listed(strange)}; name it in --ignore, or fit again"
+            )
+        return [columns.index(name) for name in names]
+
+    def _passes(self, name: str) -> bool:
+        spare = name in self.encoding.left_out or name in self.ignored or name in EXPORT_COLUMNS
+        return spare or suspect_name(name) is not None

@@ -1,0 +1,1 @@
+"""Fitting, saving and running a detector on live records."""
