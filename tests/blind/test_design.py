@@ -69,7 +69,7 @@ def test_a_floor_on_the_cells_gives_the_privacy_asked_for():
     family = blind.CellFamily.of("poisson")
     law = family.blind(0.5, blind.least_decoy_chance(0.5, epsilon=5)).law
     assert 4.99 < blind.replace_epsilon(0.5, law.min()) <= 5
-    with pytest.raises(InputError, match="raise --epsilon"):
+    with pytest.raises(InputError, match="raise `epsilon"):
         family.blind(0.5, blind.least_decoy_chance(0.5, epsilon=1))
 
 

@@ -125,7 +125,8 @@ def test_bad_input(bound, options, cause):
 
 def test_neither_numba_nor_scikit_learn_is_imported():
     script = (
-        "import sys, poisonbound.families.sphere.bounds.points; from poisonbound.cli.main import run;"
+        "import sys, poisonbound.families.sphere.bounds.points;"
+        "from poisonbound.cli.main import run;"
         "assert run('bound --policy oldest-out --window 9 --gap 2'.split()) == 0;"
         "assert not {'numba', 'sklearn'} & set(sys.modules)"
     )

@@ -72,7 +72,7 @@ def test_a_late_date_settles_the_order():
     ],
 )
 def test_two_readings_are_refused_until_the_format_is_given(cells, spelling, apart):
-    with pytest.raises(InputError, match="--time-format"):
+    with pytest.raises(InputError, match="`time_format"):
         read_times(pl.Series(cells))
     first, second = read_times(pl.Series(cells), spelling)
     assert second - first == apart
@@ -135,5 +135,5 @@ def test_durations():
 
 @pytest.mark.parametrize("text", ["6", "h", "-1h", "0s", "6x", "1M", "9" * 400 + "h"])
 def test_bad_durations(text):
-    with pytest.raises(InputError, match="--window"):
+    with pytest.raises(InputError, match="`window"):
         parse_duration(text)

@@ -35,7 +35,7 @@ def test_labels_in_any_spelling(labels, normal, target):
 
 @pytest.mark.parametrize(("labels", "normal"), [("ab", None), (["0", "normal"], None), ("ab", "c")])
 def test_an_unclear_normal_label_is_refused(labels, normal):
-    with pytest.raises(InputError, match="--normal"):
+    with pytest.raises(InputError, match="`normal"):
         split_traffic(table(kind=list(labels) * 20), Roles(label="kind", normal=normal))
 
 
@@ -79,7 +79,7 @@ def test_skipped_rows_are_reported_and_targets_named():
     assert (traffic.skipped_rows, traffic.skipped_targets) == (2, 1)
     assert "'load': rows 1, 40." in traffic.notes[0]
     assert "row 40" in traffic.notes[1]
-    with pytest.raises(InputError, match=r"3 of 40 rows.*'load'.*--ignore load"):
+    with pytest.raises(InputError, match=r"3 of 40 rows.*'load'.*`ignore load"):
         split_traffic(table(load=[None] * 3 + CPU[3:]))
 
 
@@ -148,7 +148,7 @@ def test_gaps_and_repeated_timestamps_are_ordinary():
 
 
 def test_limits():
-    with pytest.raises(InputError, match=r"1,001 categories.*--text"):
+    with pytest.raises(InputError, match=r"1,001 categories.*`text"):
         split_traffic(pl.DataFrame({"path": [f"/{n}" for n in range(1001)] * 3}))
     with pytest.raises(InputError, match="past the limit of 500,000,000 cells"):
         split_traffic(pl.DataFrame({"path": ["/"] * 2 * 10**6}), Roles(text="path"))

@@ -86,11 +86,11 @@ def test_a_sheet_is_chosen_only_if_it_is_the_only_one(tmp_path):
     one = workbook(tmp_path / "a.xlsx", blank=[], may=[["Report"], [], ["a", "b"], [1.234, "x"]])
     assert read_table(one).rows() == [(1.234, "x")]
     two = workbook(tmp_path / "b.xlsx", may=[["a"], [1]], june=[[], ["a"], [2]])
-    with pytest.raises(InputError, match=r"'may', 'june'.*--sheet"):
+    with pytest.raises(InputError, match=r"'may', 'june'.*`sheet"):
         read_table(two)
     assert read_table(two, Reading(sheet="june", header_row=2)).item() == 2
     assert read_table(two, Reading(sheet="1")).item() == 1
-    with pytest.raises(InputError, match="no --sheet 'july'"):
+    with pytest.raises(InputError, match="no `sheet 'july'"):
         read_table(two, Reading(sheet="july"))
 
 
@@ -98,7 +98,7 @@ def test_numbers_stored_as_text_in_a_workbook(tmp_path):
     path = workbook(tmp_path / "a.xlsx", may=[["a", "b"], ["1,5", 1.234], [2, 1e-12]])
     assert read_table(path).rows() == [(1.5, 1.234), (2, 1e-12)]
     path = workbook(tmp_path / "a.xlsx", may=[["a"], ["1.811"], [239]])
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal"):
         read_table(path)
     assert read_table(path, Reading(decimal=","))["a"].to_list() == [1811, 239]
     path = workbook(tmp_path / "a.xlsx", may=[["a"], [1.234], [3], ["2,5"]])

@@ -119,5 +119,5 @@ def test_an_unsound_detector_is_refused_with_the_reason(detector, reason):
 
 
 def test_a_filter_keeps_its_threshold():
-    with pytest.raises(ValueError, match="--false-alarms contradicts"):
+    with pytest.raises(ValueError, match="`false_alarms contradicts"):
         wrapped(anomaly.QuantileFilter(trees(), q=0.9), false_alarms=0.1)

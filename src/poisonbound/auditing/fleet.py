@@ -115,7 +115,7 @@ def _outcome(request: Request, part: Part) -> Audit | str:
     try:
         audit = audit_group(part.traffic(), request)
     except InputError as refusal:
-        return str(refusal)
+        return refusal.message
     except Exception as error:  # Whatever stops one group must not stop the others.
         return f"{type(error).__name__}: {error}"
     alternatives = tuple(replace(each, points=_bare(each.points)) for each in audit.alternatives)

@@ -79,10 +79,10 @@ def _unprotected(subjects: list[AuditedSphere]) -> Iterator[str]:
     if drifted := total - fitted - len(_detected(subjects)):
         yield (
             f"{drifted:,} of {total:,} targets are already accepted at some point, as the running "
-            "detector follows the normal traffic. A --drift-budget can stop that"
+            "detector follows the normal traffic. A ‹drift_budget› can stop that"
         )
     if subjects[0].lacks_windows:
-        yield f"{NO_KERNEL_HISTORY}; without --time, the gate judges the running detector"
+        yield f"{NO_KERNEL_HISTORY}; without ‹time›, the gate judges the running detector"
     if traffic.skipped_targets:
         yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"
 
@@ -124,27 +124,27 @@ def _too_weak(
             yield f"no share is proved ({least.reason})"
         elif least.value < thresholds.min_share:
             shown = significant(least.value, 3, ROUND_FLOOR)
-            yield f"the least proved share is {shown}, below --min-share {thresholds.min_share:g}"
+            yield f"the least proved share is {shown}, below ‹min_share={thresholds.min_share:g}›"
 
 
 def _too_cheap(
     subject: AuditedSphere, weakest: Weakest, min_points: int, rounds: int | None
 ) -> str:
     if weakest.floor == UNPROVED:
-        return "no theorem gives a floor for this detector; a tighter --drift-budget can give one"
+        return "no theorem gives a floor for this detector; a tighter ‹drift_budget› can give one"
     row = subject.traffic.normal_rows[weakest.end]
     where = f" (after row {row})" if subject.has_history else ""
     deadline = "" if rounds is None else " for any number of rounds"
     fault = (
         f"the least floor{deadline} is {int(weakest.floor):,}{where}, "
-        f"below --min-points {min_points:,}"
+        f"below ‹min_points={min_points:,}›"
     )
     held, usual = weakest.stretch.count, subject.sphere.count
     if held >= THIN_WINDOW * usual:
         return fault
     return (
         f"{fault}. The window then holds only {held:,} of its usual {usual:,} rows; if your "
-        f"detector keeps its rows through a gap, give --window {usual}"
+        f"detector keeps its rows through a gap, give ‹window={usual}›"
     )
 
 
@@ -152,4 +152,4 @@ def _too_noisy(alarms: FalseAlarms, most: float) -> Iterator[str]:
     if alarms.rate is None:
         yield "there are too few normal rows to measure false alarms"
     elif alarms.rate > most:
-        yield f"false alarms are {alarms.rate:.2%}, above --max-false-alarms {most:g}"
+        yield f"false alarms are {alarms.rate:.2%}, above ‹max_false_alarms={most:g}›"

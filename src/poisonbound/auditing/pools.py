@@ -49,7 +49,7 @@ def _on_processes(size: int, tasks: Sequence[Task]) -> Iterator[Any]:
         raise WorkerLostError from error
     except (BrokenExecutor, PicklingError) as error:
         raise InputError(
-            f"the detector cannot go to another process; leave out --jobs: {error}"
+            f"the detector cannot go to another process; leave out ‹jobs›: {error}"
         ) from error
 
 
@@ -59,7 +59,7 @@ def cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: install 'poisonbound[dask]'") from None
+        raise InputError("‹scheduler› needs Dask: install 'poisonbound[dask]'") from None
     try:
         client = Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

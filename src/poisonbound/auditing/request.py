@@ -32,11 +32,11 @@ class Thresholds:
     ) -> "Thresholds":
         """Read and validate the three options."""
         return Thresholds(
-            None if min_points is None else whole(min_points, "--min-points"),
-            None if min_share is None else proportion(min_share, "--min-share"),
+            None if min_points is None else whole(min_points, "‹min_points›"),
+            None if min_share is None else proportion(min_share, "‹min_share›"),
             None
             if max_false_alarms is None
-            else proportion(max_false_alarms, "--max-false-alarms", or_zero=True),
+            else proportion(max_false_alarms, "‹max_false_alarms›", or_zero=True),
         )
 
     @property
@@ -85,7 +85,7 @@ class Request:
         """Build the designs from a policy and a window; by default, all that the options allow."""
         span = parse_duration(str(window)) if is_duration(window) else None
         if quick and (threat.horizon or thresholds.min_share):
-            raise InputError("--quick leaves out the share, which --horizon and --min-share need")
+            raise InputError("‹quick› leaves out the share, which ‹horizon› and ‹min_share› need")
         designs, refusals = [], []
         for policy in dict.fromkeys(policies or Policy):
             try:

@@ -21,7 +21,7 @@ from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.engine.protocol import linear
 from poisonbound.features.traffic import Traffic
 
-NO_TARGETS = "a gate needs real targets: give --label, --targets or --target"
+NO_TARGETS = "a gate needs real targets: give ‹label›, ‹targets› or ‹target›"
 
 
 def run_audit(traffic: Traffic, request: Request, progress: Progress = lambda _: None) -> Audit:

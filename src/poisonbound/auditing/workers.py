@@ -34,15 +34,15 @@ class Workers:
     def checked(jobs: Number | None, scheduler: str | None) -> "Workers":
         """Read and validate the two options."""
         if jobs is not None and scheduler is not None:
-            raise InputError("give --jobs or --scheduler, not both")
+            raise InputError("give ‹jobs› or ‹scheduler›, not both")
         if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
-            raise InputError("--scheduler is an address, such as tcp://127.0.0.1:8786")
-        return Workers(None if jobs is None else whole(jobs, "--jobs"), scheduler)
+            raise InputError("‹scheduler› is an address, such as tcp://127.0.0.1:8786")
+        return Workers(None if jobs is None else whole(jobs, "‹jobs›"), scheduler)
 
     def refuse_without_groups(self) -> None:
         """One audit runs in one process."""
         if self != Workers():
-            raise InputError("--jobs and --scheduler spread groups; give --by to make some")
+            raise InputError("‹jobs› and ‹scheduler› spread groups; give ‹by› to make some")
 
     def map(
         self, work: Callable[[Item], Answer], items: Sequence[Item]

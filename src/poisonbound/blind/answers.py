@@ -32,10 +32,10 @@ class Attacker(Choice):
     def given(cls, decoys: object, attacker: str | None) -> "Attacker":
         """The attacker that the options describe."""
         implied = cls.ARBITRARY if decoys is None else cls.KNOWN
-        named = implied if attacker is None else cls.named(attacker, "--attacker")
+        named = implied if attacker is None else cls.named(attacker, "‹attacker›")
         if (named is cls.KNOWN) != (decoys is not None):
             raise InputError(
-                "give --decoys for a known law or --attacker for an unknown one, not both"
+                "give ‹decoys› for a known law or ‹attacker› for an unknown one, not both"
             )
         return named
 
@@ -131,10 +131,10 @@ def checked(values: ArrayLike, limits: tuple[float, float] | None = None) -> Vec
     least, most = column.min(), column.max()
     if not -(10.0**MAX_EXPONENT) <= least <= most <= 10.0**MAX_EXPONENT:
         raise InputError(f"every value must be finite, and at most 1e{MAX_EXPONENT} in size")
-    low, high = ordered_pair(limits, "--range")
+    low, high = ordered_pair(limits, "‹range›")
     if least < low or most > high:
         stray = least if least < low else most
-        raise InputError(f"the value {stray:.15g} lies outside --range {low:.15g} {high:.15g}")
+        raise InputError(f"the value {stray:.15g} lies outside ‹range› {low:.15g} {high:.15g}")
     return column
 
 

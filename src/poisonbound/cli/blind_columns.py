@@ -137,7 +137,7 @@ def _without_audit_options() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(_reworded(str(error))) from None
+        raise InputError(_reworded(error.message)) from None
 
 
 def read_regressors(table: InputTable, response: str, roles: Roles) -> Regressors:

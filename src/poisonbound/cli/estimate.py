@@ -9,10 +9,10 @@ import numpy as np
 from cyclopts import App
 
 from poisonbound import blind
-from poisonbound.blind import columns as columns
 from poisonbound.blind.answers import Attacker
 from poisonbound.blind.estimators.least_squares import RedundantColumnError
 from poisonbound.blind.privacy.manifest import read_manifest
+from poisonbound.cli import blind_columns as columns
 from poisonbound.cli.arguments import Names, Signed
 from poisonbound.cli.blind_options import InjectionOptions, Pair, Range, TableOptions, interval
 from poisonbound.cli.blind_table import InputTable

@@ -25,7 +25,7 @@ def report_failure(error: BaseException) -> int:
             warn("error: out of memory; use fewer rows, columns or jobs, or a smaller window")
             return FAILED
     if isinstance(error, CycloptsError | InputError):
-        warn(f"error: {error}")
+        warn(f"error: {getattr(error, 'message', error)}")
         return BAD_INPUT
     if _has_code(error, errno.ENOSPC, errno.EDQUOT):
         warn(f"error: out of disk space; free some and run the command again ({error})")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from io import TextIOWrapper
 
 from poisonbound.core.errors import InputError
+from poisonbound.core.option_names import as_flags, with_flags
 from poisonbound.core.standard_error import standard_error
 from poisonbound.report.text import printable
 
@@ -36,12 +37,12 @@ def _discard(descriptor: int) -> None:
 
 def show(lines: Iterable[str]) -> None:
     """Print the answer for people."""
-    _answer("\n".join(map(printable, lines)))
+    _answer(as_flags("\n".join(map(printable, lines))))
 
 
 def show_json(document: Mapping[str, object]) -> None:
     """Print the answer as one strict JSON document."""
-    _answer(json.dumps({"schema": SCHEMA, **document}, indent=2, allow_nan=False))
+    _answer(json.dumps({"schema": SCHEMA, **with_flags(document)}, indent=2, allow_nan=False))
 
 
 def _answer(text: str) -> None:
@@ -67,4 +68,4 @@ def abandon_output() -> None:
 
 def warn(message: str) -> None:
     """Print one line on standard error."""
-    print(printable(message), file=standard_error())
+    print(as_flags(printable(message)), file=standard_error())

@@ -88,7 +88,9 @@ class _Saver:
             self.save()
         except InputError as error:
             if not self.failing:
-                warn(f"{error}. The last saved model is intact, and saving will be tried again.")
+                warn(
+                    f"{error.message}. The last saved model is intact, and saving will be tried again."
+                )
             self.failing = True
         self.due = start + max(self.seconds, (time.monotonic() - start) / MOST_TIME_SAVING)
 

@@ -13,7 +13,7 @@ Number: TypeAlias = int | float | str | Fraction
 def exact(value: Number, option: str) -> Fraction:
     """Read a number as the rational that its decimal spelling names.
 
-    >>> exact(0.07, "--gap"), exact("5/2", "--gap")
+    >>> exact(0.07, "‹gap›"), exact("5/2", "‹gap›")
     (Fraction(7, 100), Fraction(5, 2))
     """
     if isinstance(value, Fraction):
@@ -43,7 +43,7 @@ def _decimal(text: str, option: str) -> Fraction:
 def whole(value: Number, option: str, *, least: int = 1, most: int | None = None) -> int:
     """Read a count, refusing fractions.
 
-    >>> whole("1e3", "--window")
+    >>> whole("1e3", "‹window›")
     1000
     """
     number = exact(value, option)

@@ -4,6 +4,8 @@ A message writes an option as ‹drift_budget›, or with a value as ‹learns=a
 """
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 _OPTION = re.compile(r"‹([a-z_]+)(?:=([^‹›]*))?›")
 _FLAGS = {"normal_label": "normal"}
@@ -19,9 +21,20 @@ def as_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         name = _FLAGS.get(match[1], match[1]).replace("_", "-")
-        return f"--{name}" if match[2] is None else f"--{name} {match[2]}"
+        if match[2] is None:
+            return f"--{name}"
+        return f"--{name}{'=' if re.match('-[^0-9]', match[2]) else ' '}{match[2]}"
 
     return _OPTION.sub(flag, message)
+
+
+def with_flags(value: Any) -> Any:
+    """A document as plain JSON values, with `as_flags` applied to all its text."""
+    if isinstance(value, Mapping):
+        return {key: with_flags(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_flags(each) for each in value]
+    return as_flags(value) if isinstance(value, str) else value
 
 
 def as_keywords(message: str) -> str:

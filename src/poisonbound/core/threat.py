@@ -48,12 +48,12 @@ class Threat:
     risk: float = DEFAULT_RISK
 
     def __post_init__(self) -> None:
-        checked: dict[str, float] = {"risk": proportion(self.risk, "--risk")}
+        checked: dict[str, float] = {"risk": proportion(self.risk, "‹risk›")}
         if self.rounds is not None:
-            checked["rounds"] = whole(self.rounds, "--rounds", most=MAX_ROUNDS)
+            checked["rounds"] = whole(self.rounds, "‹rounds›", most=MAX_ROUNDS)
         if self.share is not None:
             checked["share"] = proportion(self.share, "share")
         if self.horizon is not None:
-            checked["horizon"] = whole(self.horizon, "--horizon", most=MAX_HORIZON)
+            checked["horizon"] = whole(self.horizon, "‹horizon›", most=MAX_HORIZON)
         for name, value in checked.items():
             object.__setattr__(self, name, value)

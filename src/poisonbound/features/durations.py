@@ -31,7 +31,7 @@ def is_duration(value: object) -> bool:
     return isinstance(value, str) and re.search(r"\d ?[A-Za-z]+$", value.strip()) is not None
 
 
-def parse_duration(text: str, option: str = "--window") -> float:
+def parse_duration(text: str, option: str = "‹window›") -> float:
     """The seconds in a duration.
 
     >>> parse_duration("6h"), parse_duration("1h30m"), parse_duration("2d")

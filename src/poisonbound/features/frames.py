@@ -80,7 +80,7 @@ def as_text(column: pl.Series) -> pl.Series:
     except pl.exceptions.PolarsError:
         raise InputError(
             f"column {column.name!r} holds {column.dtype} values, which are neither numbers "
-            "nor text; leave it out with --ignore"
+            "nor text; leave it out with ‹ignore›"
         ) from None
 
 

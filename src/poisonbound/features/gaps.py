@@ -85,9 +85,9 @@ def faulty_rows(
 
 def _remedy(name: str, kind: str, features: int, clock: str | None) -> str:
     if kind == "label":
-        return "give --normal '' if an empty label means normal"
+        return "give ‹normal_label=''› if an empty label means normal"
     if kind == "time":
-        return f"give {option('ignore', name)} in place of --time to keep the rows' order"
+        return f"give {option('ignore', name)} in place of ‹time› to keep the rows' order"
     if clock is not None:
         return f"give {option('time', clock)} to read them as gaps in a time series"
     if features > 1:

@@ -76,7 +76,7 @@ def split_groups(
     [('a', [2]), ('b', [1, 3])]
     """
     if (by := roles.by) is None or not is_table(table):
-        raise InputError("--by needs a table with named columns, and the name of one of them")
+        raise InputError("‹by› needs a table with named columns, and the name of one of them")
     frame, kinds = frame_and_kinds(table, roles)
     places = _places(frame[by])
     frame, roles = _settled(frame, kinds, roles)

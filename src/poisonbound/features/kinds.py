@@ -86,21 +86,21 @@ def suspect_name(name: str) -> str | None:
 
 
 def _doubt(column: pl.Series, kind: str, groups: pl.Series | None) -> str | None:
-    keep = "--number" if kind == "number" else "--categorical"
+    keep = "‹number›" if kind == "number" else "‹categorical›"
     suspect = suspect_name(column.name)
     if suspect == "label":
-        return f"it is named like a label; give it to --label, or to {keep} to make it a feature"
+        return f"it is named like a label; give it to ‹label›, or to {keep} to make it a feature"
     is_moment = column.dtype.is_temporal() and column.dtype != pl.Duration
     if suspect == "time" or is_moment or looks_like_times(column):
-        return f"it looks like timestamps; give it to --time, or to {keep} to make it a feature"
+        return f"it looks like timestamps; give it to ‹time›, or to {keep} to make it a feature"
     if suspect == "identifier":
         return f"it is named like a row number or identifier; {keep} makes it a feature"
     if len(column) < _ENOUGH_ROWS:
         return None
     if column.dtype.is_numeric() and (_counts(column) or _counts_in_each(column, groups)):
-        return "it only counts up or down, like a row number; --number makes it a feature"
+        return "it only counts up or down, like a row number; ‹number› makes it a feature"
     if kind == "category" and 2 * as_text(column).n_unique() > len(column):
-        return "most of its values differ, like identifiers; --text makes it a feature"
+        return "most of its values differ, like identifiers; ‹text› makes it a feature"
     return None
 
 
@@ -140,6 +140,6 @@ def _feature(column: pl.Series, kinds: Kinds, roles: Roles) -> Feature:
     if len(values) > MAX_CATEGORIES:
         raise InputError(
             f"column {name!r} has {len(values):,} categories, past the limit of {MAX_CATEGORIES:,} "
-            f"(it begins {listed(values[:2])}); name it in --text or --ignore"
+            f"(it begins {listed(values[:2])}); name it in ‹text› or ‹ignore›"
         )
     return Feature(name, "category", tuple(sorted(set(map(category_key, values)) - {""})))

@@ -48,14 +48,14 @@ def normal_label(labels: pl.Series, asked: object) -> str:
     if asked is not None:
         if label_key(asked) not in present:
             raise InputError(
-                f"no row has the --normal value {asked!r} in column {labels.name!r}, "
+                f"no row has the ‹normal_label› value {asked!r} in column {labels.name!r}, "
                 f"which holds {listed(present)}"
             )
         return label_key(asked)
     usual = [label for label in _USUALLY_NORMAL if label in present]
     if len(usual) != 1:
         raise InputError(
-            f"say with --normal which label marks normal traffic: column {labels.name!r} "
+            f"say with ‹normal_label› which label marks normal traffic: column {labels.name!r} "
             f"holds {listed(present)}"
         )
     return usual[0]

@@ -119,14 +119,14 @@ def number_column(
         return values
     cause = why_no_numbers(cells.slice(place, 1), decimal, unit)[0] + "; correct the cell"
     if guessed:
-        cause += ", or name the column in --categorical or --ignore"
-        cause += " (or give --header-row, if this is no data row)" if place == 0 else ""
+        cause += ", or name the column in ‹categorical› or ‹ignore›"
+        cause += " (or give ‹header_row›, if this is no data row)" if place == 0 else ""
     raise InputError(f"{cell_at(cells, place, rows)}, {cause}")
 
 
 def why_no_numbers(cells: pl.Series, decimal: str, unit: str) -> list[str]:
     """Why each of these cells cannot be read in a column with this decimal mark and unit."""
-    other_mark = f"but the decimal mark is {decimal!r} (--decimal sets it)"
+    other_mark = f"but the decimal mark is {decimal!r} (‹decimal› sets it)"
     return [
         (other_mark if own in ("", unit) else other_unit(unit))
         if number and is_numeral(number)
@@ -184,7 +184,7 @@ def two_readings(name: str, cell: str) -> str:
     """What to say of a doubtful cell."""
     return (
         f"column {name!r} holds {quoted(cell)}, which may be {read_number(cell, '.'):.15g} or "
-        f"{read_number(cell, ','):.15g}; give --decimal . or --decimal ,"
+        f"{read_number(cell, ','):.15g}; give ‹decimal› . or ‹decimal› ,"
     )
 
 

@@ -48,9 +48,9 @@ class Roles:
             object.__setattr__(self, option, (given,) if isinstance(given, str) else tuple(given))
         object.__setattr__(self, "valid", tuple(map(_valid, self.valid)))
         if self.normal is not None and self.label is None:
-            raise InputError("--normal needs --label, to say which column holds that value")
+            raise InputError("‹normal_label› needs ‹label›, to say which column holds that value")
         if self.time_format is not None and self.time is None:
-            raise InputError("--time-format needs --time, to say which column holds the times")
+            raise InputError("‹time_format› needs ‹time›, to say which column holds the times")
         self.options()
 
     def options(self) -> dict[str, str]:
@@ -64,13 +64,13 @@ class Roles:
         for name, option in named:
             first = options.setdefault(name, option)
             if first != option and not {first, option} <= {"number", "integer", "valid"}:
-                raise InputError(f"column {name!r} is given to both --{first} and --{option}")
+                raise InputError(f"column {name!r} is given to both ‹{first}› and ‹{option}›")
         return options
 
     def check(self, columns: Sequence[str]) -> None:
         """Refuse a role for a column that is not among these."""
         for name, option in self.options().items():
-            require_column(name, columns, f"--{option}")
+            require_column(name, columns, f"‹{option}›")
 
     def limits(self, name: str) -> tuple[float, float]:
         """The lowest and highest value that can be sent in a column."""
@@ -81,7 +81,7 @@ class Roles:
             low = math.ceil(low) if math.isfinite(low) else low
             high = math.floor(high) if math.isfinite(high) else high
         if low > high:
-            raise InputError(f"--valid leaves no value that can be sent in column {name!r}")
+            raise InputError(f"‹valid› leaves no value that can be sent in column {name!r}")
         return float(low), float(high)
 
     @property
@@ -98,17 +98,17 @@ class Roles:
 def _valid(given: str | tuple[str, Number | None, Number | None]) -> Valid:
     parts = given.rsplit(":", 2) if isinstance(given, str) else given
     if len(parts) != 3:
-        raise InputError(f"--valid is written COL:LOW:HIGH, where an end may be empty: {given!r}")
+        raise InputError(f"‹valid› is written COL:LOW:HIGH, where an end may be empty: {given!r}")
     column, low, high = parts
     limits = Valid(column, _end(low, -math.inf), _end(high, math.inf))
     if limits.low > limits.high:
-        raise InputError(f"--valid for column {column!r} has its low end above its high end")
+        raise InputError(f"‹valid› for column {column!r} has its low end above its high end")
     return limits
 
 
 def _end(value: Number | None, unbounded: float) -> float:
     return (
-        unbounded if value is None or value in ("", unbounded) else float(exact(value, "--valid"))
+        unbounded if value is None or value in ("", unbounded) else float(exact(value, "‹valid›"))
     )
 
 
@@ -116,9 +116,9 @@ def option(name: str, column: str) -> str:
     """An option that names a column, as a message advises it and a shell takes it.
 
     >>> option("time", "Last seen")
-    "--time 'Last seen'"
+    "‹time='Last seen'›"
     """
-    return f"--{name}{'=' if column.startswith('-') else ' '}{shlex.quote(column)}"
+    return f"‹{name}={shlex.quote(column)}›"
 
 
 def require_column(name: str, columns: Sequence[str], asker: str = "") -> None:

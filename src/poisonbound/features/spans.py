@@ -17,11 +17,11 @@ def rows_held(times: Vector | None, span: float) -> Counts:
     [0, 0, 3, 3, 1, 2]
     """
     if times is None or times[0] == times[-1]:
-        raise InputError("a --window given as a duration needs --time, with times that differ")
+        raise InputError("a ‹window› given as a duration needs ‹time›, with times that differ")
     steps = np.diff(times)
     step = float(np.median(steps[steps > 0]))
     if span < step / 2:
-        raise InputError(f"--window is shorter than the {step:g} s between records")
+        raise InputError(f"‹window› is shorter than the {step:g} s between records")
     # Half a step of slack keeps a clock's jitter from changing the count.
     first = np.searchsorted(times, times - span + step / 2, "left")
     last = np.append(steps > 0, True)  # Rows with one timestamp arrive together.
@@ -29,7 +29,7 @@ def rows_held(times: Vector | None, span: float) -> Counts:
     held[~last | (times - times[0] < span - 1.5 * step)] = 0
     if not held.any():
         covered = format_duration(times[-1] - times[0] + step)
-        raise InputError(f"--window is longer than the {covered} that the normal rows cover")
+        raise InputError(f"‹window› is longer than the {covered} that the normal rows cover")
     return held
 
 

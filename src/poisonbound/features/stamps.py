@@ -76,8 +76,8 @@ def read_stamps(cells: pl.Series, order: str | None) -> Vector:
         if (differ := np.abs(days - other_days) > 0).any():
             raise InputError(
                 f"in column {cells.name!r}, {quoted(parts['date'][int(differ.argmax())])} may have "
-                f"the day or the month first; give --time-format {shlex.quote(best)} or "
-                f"--time-format {shlex.quote(other)}"
+                f"the day or the month first; give ‹time_format={shlex.quote(best)}› or "
+                f"‹time_format={shlex.quote(other)}›"
             )
     return days + _clock(parts) - seconds_east(zones)
 

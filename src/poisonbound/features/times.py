@@ -55,7 +55,7 @@ def read_times(
         raise InputError(
             f"row {place + 1 if rows is None else rows[place]} of column {column.name!r} holds "
             f"{quoted(cells[place])}, which is no time that can be read; correct the cell, or "
-            "give a --time-format such as '%d.%m.%Y %H:%M'"
+            "give a ‹time_format› such as '%d.%m.%Y %H:%M'"
         )
     return seconds
 
@@ -121,7 +121,7 @@ def _from_numbers(column: pl.Series, unit: str | None) -> Vector:
     values = column.cast(pl.Float64).to_numpy()
     known = values[np.isfinite(values)]
     if unit is not None and unit not in UNITS:
-        raise InputError(f"--time-format is a pattern with %, or one of {', '.join(UNITS)}")
+        raise InputError(f"‹time_format› is a pattern with %, or one of {', '.join(UNITS)}")
     if unit is None and len(known):
         for digits, spelling in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
             if 1.97 <= np.median(known) / 10 ** (digits - 1) < 2.1:
@@ -130,7 +130,7 @@ def _from_numbers(column: pl.Series, unit: str | None) -> Vector:
         if 25000 < low <= high < 75000:
             raise InputError(
                 f"column {column.name!r} may count seconds, or days as a spreadsheet does; "
-                "give --time-format s or --time-format days"
+                "give ‹time_format=s› or ‹time_format=days›"
             )
     ticks = UNITS[unit] if unit else _ticks_in_a_second(known) if len(known) else 1.0
     seconds = np.where(np.isfinite(values), values / ticks, np.nan)
@@ -142,7 +142,7 @@ def _as_spelled(cells: pl.Series, spelling: str) -> Vector:
     try:
         return _seconds(cells.str.to_datetime(spelling, time_unit="us", strict=False))
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"--time-format {spelling!r} cannot be used: {error}") from None
+        raise InputError(f"‹time_format={spelling!r}› cannot be used: {error}") from None
 
 
 def _spelled_zones(cells: pl.Series, spelling: str) -> pl.Series:

@@ -147,7 +147,7 @@ def target_records(targets: Any, encoding: Encoding) -> pl.DataFrame:
     try:
         records = encoding.records(targets)
     except InputError as error:
-        raise InputError(f"in the targets, {error}") from None
+        raise InputError(f"in the targets, {error.message}") from None
     if not records.height:
         raise InputError("the targets have no rows")
     return records

@@ -107,7 +107,7 @@ def to_vectors(table: pl.DataFrame, features: Sequence[Feature]) -> Matrix:
         widest = max(features, key=lambda feature: feature.width)
         raise InputError(
             f"{table.height:,} rows of {width:,} coordinates are past the limit of "
-            f"{MAX_CELLS:,} cells; use fewer rows, or --ignore {widest.name}"
+            f"{MAX_CELLS:,} cells; use fewer rows, or ‹ignore={widest.name}›"
         )
     if width == len(features) and table.height and all(f.kind == "number" for f in features):
         return table[[feature.name for feature in features]].to_numpy(order="c", writable=True)

@@ -82,7 +82,7 @@ def _separator(data: bytes, reading: Reading) -> str:
         with warnings.catch_warnings(action="ignore"):
             dialect = clevercsv.Detector().detect("".join(lines[:50]), delimiters=candidates)
     except clevercsv.Error as error:
-        raise InputError(f"its separator cannot be told ({error}); give --separator") from None
+        raise InputError(f"its separator cannot be told ({error}); give ‹separator›") from None
     return str(dialect.delimiter if dialect and dialect.delimiter else NO_SEPARATOR)
 
 
@@ -175,7 +175,7 @@ def _split_by_row(data: bytes, separator: str, above: int, width: int) -> pl.Dat
             if len(row) != width:
                 raise InputError(
                     f"the row on line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the "
-                    f"table has {width}; correct or remove it, or give the right --separator"
+                    f"table has {width}; correct or remove it, or give the right ‹separator›"
                 )
             yield row
 
@@ -202,5 +202,5 @@ def _refuse_unsplit(frame: pl.DataFrame) -> None:
         if sign in frame.columns[0] and frame[:, 0].str.contains(sign, literal=True).any():
             raise InputError(
                 f"it reads as one column, but {sign!r} stands in its header and cells; "
-                "give the right --separator"
+                "give the right ‹separator›"
             )

@@ -13,6 +13,6 @@ def naming(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error.message}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None

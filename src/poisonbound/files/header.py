@@ -36,7 +36,7 @@ def find_header(top: Sequence[Row], asked: int | None) -> Header:
         filled = [row for row in top[asked - 1 :] if any(row)]
     if not filled:
         raise InputError(
-            f"it has no rows at or below --header-row {asked}" if asked else "it is empty"
+            f"it has no rows at or below ‹header_row={asked}›" if asked else "it is empty"
         )
     body = filled[len(filled) // 2 :]
     lengths = Counter(map(len, body))
@@ -57,7 +57,7 @@ def _header_place(top: Sequence[Row], filling: Counter[int], body: Sequence[Row]
     needed = dense - {min(filling)} or set(filling) - {min(filling)} or set(filling)
     full = [n for n, row in enumerate(top) if all(c < len(row) and row[c] for c in needed)]
     if not full:
-        raise InputError("no row names every column; say which is the header with --header-row")
+        raise InputError("no row names every column; say which is the header with ‹header_row›")
     numbered = {n for row in body for n, cell in enumerate(row) if is_numeral(cell)}
     # A note above the table can be as wide as the table; an empty row then sets it apart.
     apart = [n for n in full[1:10] if numbered and not any(top[n - 1]) and _is_names(top[n])]
@@ -66,7 +66,7 @@ def _header_place(top: Sequence[Row], filling: Counter[int], body: Sequence[Row]
     if above_numbers and not any(cell and _is_names([cell]) for cell in above_numbers):
         raise InputError(
             f"row {place + 1} ({listed(top[place])}) holds numbers where column names should be; "
-            "say which row is the header with --header-row, or give 0 if there is none"
+            "say which row is the header with ‹header_row›, or give 0 if there is none"
         )
     return place
 

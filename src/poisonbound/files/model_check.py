@@ -21,5 +21,5 @@ def refuse_to_replace_other_file(path: Path) -> None:
     if path.is_file() and path.stat().st_size and not is_model(path):
         raise InputError(
             f"{path} exists and is not a poisonbound model, so it was left alone; "
-            "give another --out, or delete that file first"
+            "give another ‹out›, or delete that file first"
         )

@@ -33,7 +33,7 @@ class ModelColumns:
             raise InputError(f"the model's column {listed(missing)} is missing")
         if strange := [name for name in kept if name not in names]:
             raise InputError(
-                f"the model has no column {listed(strange)}; name it in --ignore, or fit again"
+                f"the model has no column {listed(strange)}; name it in ‹ignore›, or fit again"
             )
         return [columns.index(name) for name in names]
 

@@ -45,7 +45,7 @@ def read_prometheus(data: bytes) -> Cells | None:
         notes, partial = _warnings(reply)
         frame = _samples(reply["data"])
     except InputError as error:
-        raise InputError(". ".join([str(error), *notes])) from None
+        raise InputError(". ".join([error.message, *notes])) from None
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"it is a damaged reply of Prometheus ({error!r})") from None
     return Reply(

@@ -66,7 +66,7 @@ def _words(column: pl.Series, kind: str, errors: dict[int, str]) -> pl.Series:
         f"is past the limit of {MAX_CELL_LENGTH:,} characters": (
             text.str.len_chars() > MAX_CELL_LENGTH
         ),
-        "holds bytes that are no text; give --encoding": text.str.contains("\ufffd", literal=True),
+        "holds bytes that are no text; give ‹encoding›": text.str.contains("\ufffd", literal=True),
     }
     for fault, cells in faults.items():
         for place in cells.arg_true():

@@ -85,8 +85,8 @@ def _may_name(header: tuple[str, ...], features: int) -> bool:
 def _no_header(top: list[str], wanted: ModelColumns) -> InputError:
     return InputError(
         f"no row names the model's columns {listed(wanted.encoding.names)} (it begins "
-        f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its --encoding or "
-        "--separator, or give --header-row 0 if the rows hold just those columns, in that order"
+        f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its ‹encoding› or "
+        "‹separator›, or give ‹header_row=0› if the rows hold just those columns, in that order"
     )
 
 
@@ -103,7 +103,7 @@ def _split_json(lines: list[str], wanted: ModelColumns, reading: Reading) -> Spl
             rows.append([record[keys[column]] for column in places[keys]])
         except InputError as error:
             rows.append([None] * len(names))
-            errors[place] = str(error)
+            errors[place] = error.message
     for column, feature in enumerate(wanted.encoding.features):
         # JSON's own numbers have a point. Respelling them keeps one mark for the whole column.
         if feature.kind == "number" and reading.decimal == ",":

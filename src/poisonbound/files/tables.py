@@ -99,7 +99,7 @@ def _split(data: bytes, reading: Reading, *, is_json: bool) -> Cells:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(data)
     if reading.sheet is not None:
-        raise InputError("it is no workbook, so leave out --sheet")
+        raise InputError("it is no workbook, so leave out ‹sheet›")
     data = as_utf8(data, reading.encoding)
     if not data or data.isspace():
         raise InputError("it is empty")

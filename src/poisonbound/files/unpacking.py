@@ -62,7 +62,7 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
     encoding = encoding or detected_encoding(data)
     if encoding is None:
         raise InputError(
-            "it is neither text nor a format that can be read; if text, give --encoding"
+            "it is neither text nor a format that can be read; if text, give ‹encoding›"
         )
     if encoding == "utf-8" and data.isascii():
         return data  # This spares two copies of a large file.
@@ -70,7 +70,7 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
         return data.decode(text_codec(encoding).name).removeprefix("\ufeff").encode()
     except UnicodeError as error:
         raise InputError(
-            f"it is not {encoding} text ({error}); correct it, or give its --encoding"
+            f"it is not {encoding} text ({error}); correct it, or give its ‹encoding›"
         ) from None
 
 
@@ -80,7 +80,7 @@ def text_codec(encoding: str) -> codecs.CodecInfo:
         b"\0".decode(encoding, "replace")
         return codecs.lookup(encoding)
     except LookupError:
-        raise InputError(f"--encoding {encoding!r} is no known text encoding") from None
+        raise InputError(f"‹encoding={encoding!r}› is no known text encoding") from None
 
 
 def detected_encoding(data: bytes) -> str | None:

@@ -70,13 +70,13 @@ def _sheet(book: "ExcelReader", asked: str | int | None) -> str:
     if asked is not None:
         choices = {str(place + 1): name for place, name in enumerate(names)} | {n: n for n in names}
         if str(asked) not in choices:
-            raise InputError(f"it has no --sheet {asked!r}; its sheets are {listed(names)}")
+            raise InputError(f"it has no ‹sheet={asked!r}›; its sheets are {listed(names)}")
         return choices[str(asked)]
     if len(names) > 1:
         sheets = (book.load_sheet(name, header_row=None, n_rows=1) for name in names)
         names = [sheet.name for sheet in sheets if sheet.width and sheet.visible == "visible"]
     if len(names) > 1:
-        raise InputError(f"it has the sheets {listed(names)}; choose one with --sheet")
+        raise InputError(f"it has the sheets {listed(names)}; choose one with ‹sheet›")
     if not names:
         raise InputError("it is empty")
     return names[0]

@@ -1,14 +1,16 @@
 """Noticing that the accepted values are creeping. A patient attacker raises no alarm to count."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.families.sphere.detector import FittedSphere
 from poisonbound.geometry.linear import LinearMap, mean_of, scaled
 
+ATTACHED_AS = "drift notice"
 BLOCK = 16
 """A level is how far the mean of this many accepted records lies from the anchor."""
 SMOOTHING = 8
@@ -96,6 +98,14 @@ class DriftNotice:
             if detector.drift_detected and place >= BASELINE:
                 return True
         return False
+
+
+def drift_notice_of(fitted: FittedSphere) -> DriftNotice:
+    """The detector's drift notice, which is started on first use and saved with it."""
+    if ATTACHED_AS not in fitted.attached:
+        notice = DriftNotice.start(fitted.normal, fitted.encoding.numeric, fitted.anchor_rows)
+        fitted.attached[ATTACHED_AS] = notice
+    return cast(DriftNotice, fitted.attached[ATTACHED_AS])
 
 
 def _means(records: Matrix, block: int) -> Matrix:

@@ -14,7 +14,13 @@ from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.saving import Parts, pack_sphere, unpack_sphere
 from poisonbound.features.encoding import Encoding
-from poisonbound.monitor.drift_notice import BASELINE, RECENT, DriftNotice
+from poisonbound.monitor.drift_notice import (
+    ATTACHED_AS,
+    BASELINE,
+    RECENT,
+    DriftNotice,
+    drift_notice_of,
+)
 
 _ROLES = ("label", "normal", "time", "time_format")
 
@@ -22,7 +28,7 @@ _ROLES = ("label", "normal", "time", "time_format")
 def pack(detector: Hypersphere) -> Parts:
     """Everything that the detector's future depends on."""
     fitted, design = detector.fitted, detector.design
-    sphere, drift_notice = pack_sphere(fitted.sphere), fitted.drift_notice
+    sphere, drift_notice = pack_sphere(fitted.sphere), drift_notice_of(fitted)
     header = {
         "encoding": fitted.encoding.to_json(),
         "roles": {name: getattr(detector.roles, name) for name in _ROLES},
@@ -46,7 +52,7 @@ def unpack(parts: Parts) -> Hypersphere:
     sphere = unpack_sphere(Parts(parts.header["sphere"], parts.arrays), design, encoding.width)
     drift_notice = _unpack_lookout(parts, encoding.width)
     fitted = FittedSphere(
-        encoding, sphere, np.empty((0, encoding.width)), saved_drift_notice=drift_notice
+        encoding, sphere, np.empty((0, encoding.width)), attached={ATTACHED_AS: drift_notice}
     )
     given = parts.header["roles"]
     ignored = [name for name in encoding.left_out if name not in (given["label"], given["time"])]

@@ -5,7 +5,7 @@ import numpy as np
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.families.sphere.detector import Hypersphere
 from poisonbound.families.sphere.hardening import drift_of
-from poisonbound.monitor.drift_notice import Episode
+from poisonbound.monitor.drift_notice import Episode, drift_notice_of
 
 SPENT, RESTORED = 0.98, 0.5
 """An episode starts when the first share of the budget is used, and ends below the second."""
@@ -31,7 +31,7 @@ class Watcher:
             if self._budget_ran_out():
                 notices.append((stop - 1, self._spent()))
         accepted = np.flatnonzero(distances <= 1)
-        for creep in self.fitted.drift_notice.see(records[accepted]):
+        for creep in drift_notice_of(self.fitted).see(records[accepted]):
             notices.append((int(accepted[creep.place]), self._creeping(creep)))
         return distances, sorted(notices)
 
@@ -49,7 +49,7 @@ class Watcher:
         )
 
     def _creeping(self, creep: Episode) -> str:
-        drift_notice = self.fitted.drift_notice
+        drift_notice = drift_notice_of(self.fitted)
         place = int(np.argmax(np.abs(creep.mean - drift_notice.anchor) * drift_notice.weights))
         return (
             f"the accepted values are creeping, most in "

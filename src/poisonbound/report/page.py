@@ -2,6 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from poisonbound.core.option_names import as_flags
 from poisonbound.core.results import Audit
 from poisonbound.families.sphere.audit.chart_data import ChartData
 from poisonbound.report import phrases
@@ -50,5 +51,5 @@ def templates() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
-        finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+        finalize=lambda value: value if hasattr(value, "__html__") else as_flags(printable(value)),
     )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from poisonbound.core.arrays import Flags, Vector
+from poisonbound.core.option_names import as_flags
 
 _LINE = pl.concat_str(
     pl.lit('{"row": '),
@@ -35,7 +36,9 @@ def record_lines(
     said = pl.repeat("", len(every), eager=True)
     if errors:
         places = sorted(errors)
-        said = said.scatter(places, [f', "error": {json.dumps(errors[at])}' for at in places])
+        said = said.scatter(
+            places, [f', "error": {json.dumps(as_flags(errors[at]))}' for at in places]
+        )
     rows = np.arange(first_row, first_row + len(every))
     table = pl.DataFrame({"row": rows, "distance": every, "accepted": every <= 1, "error": said})
     return str(table.select(_LINE.str.join()).item()).encode()

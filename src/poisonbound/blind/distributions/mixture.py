@@ -14,7 +14,7 @@ from poisonbound.core.numbers import proportion, whole
 
 def genuine_share(injected: float) -> float:
     """The chance that a record is genuine. An injected share outside [0, 1) is refused."""
-    return 1 - proportion(injected, "--injected", or_zero=True)
+    return 1 - proportion(injected, "‹injected›", or_zero=True)
 
 
 @dataclass(frozen=True)

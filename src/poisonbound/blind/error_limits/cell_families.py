@@ -64,16 +64,16 @@ class CellFamily:
         sigma: float = 1.0,
     ) -> "CellFamily":
         """Choose cells that hold nearly all of every law in the range."""
-        shape, sigma = Shape.named(name, "family"), positive(sigma, "--sigma")
-        low, high = ordered_pair(within or _RANGES[shape], "--range")
+        shape, sigma = Shape.named(name, "family"), positive(sigma, "‹sigma›")
+        low, high = ordered_pair(within or _RANGES[shape], "‹range›")
         if shape is Shape.BERNOULLI:
             if low < 0 or high > 1 or cells not in (None, 2):
-                raise InputError("a Bernoulli law has 2 cells, and a --range within 0 and 1")
+                raise InputError("a Bernoulli law has 2 cells, and a ‹range› within 0 and 1")
             return cls(shape, (low, high), np.arange(2.0))
         if shape is not Shape.GAUSSIAN and low <= 0:
-            raise InputError(f"the --range of the {shape} family's mean must lie above 0")
+            raise InputError(f"the ‹range› of the {shape} family's mean must lie above 0")
         usual = int(high + 10 * high**0.5) + 1 if shape is Shape.POISSON else 200
-        count = whole(usual if cells is None else cells, "--cells", least=2, most=MAX_DESIGN_CELLS)
+        count = whole(usual if cells is None else cells, "‹cells›", least=2, most=MAX_DESIGN_CELLS)
         if shape is Shape.POISSON:
             return cls(shape, (low, high), np.arange(count, dtype=float))
         first, last = (
@@ -118,5 +118,5 @@ class CellFamily:
     def _inside(self, truth: float) -> float:
         if not self.within[0] <= truth <= self.within[1]:
             low, high = self.within
-            raise InputError(f"--truth {truth:g} lies outside --range {low:g} {high:g}")
+            raise InputError(f"‹truth={truth:g}› lies outside ‹range› {low:g} {high:g}")
         return truth

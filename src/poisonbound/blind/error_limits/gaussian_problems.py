@@ -31,8 +31,8 @@ class _GaussianNoise(Problem):
     sigma: float = 1.0
 
     def _check(self, width: float) -> None:
-        if width > MAX_RANGE_SIGMAS * positive(self.sigma, "--sigma"):
-            raise InputError(f"the means span more than the limit of {MAX_RANGE_SIGMAS} --sigma")
+        if width > MAX_RANGE_SIGMAS * positive(self.sigma, "‹sigma›"):
+            raise InputError(f"the means span more than the limit of {MAX_RANGE_SIGMAS} ‹sigma›")
         if self.decoys is not None and self.decoys.atoms().size:
             raise InputError("decoys among Gaussian values must be continuous, such as uniform")
 
@@ -77,8 +77,8 @@ class GaussianLocation(_GaussianNoise):
 
     @property
     def _ends(self) -> tuple[float, float]:
-        reach = 3 * positive(self.sigma, "--sigma")
-        return ordered_pair(self.within or (-reach, reach), "--range")
+        reach = 3 * positive(self.sigma, "‹sigma›")
+        return ordered_pair(self.within or (-reach, reach), "‹range›")
 
     @property
     def _radius(self) -> float:
@@ -124,7 +124,7 @@ class GaussianLocation(_GaussianNoise):
             risk = risks.median_risk(radius, self.genuine, records)
             yield Claim(scale * risk, Side.ABOUT, Basis.APPROXIMATE, "estimate median, clipped")
         elif self.decoys is None:
-            name = "estimate mean --attacker mimic --sigma SD"
+            name = "estimate mean ‹attacker› mimic ‹sigma› SD"
             yield Claim(scale * self._mimic_risk(records, seed), Side.ABOUT, Basis.OBSERVED, name)
         else:
             yield self._known_risk(self.decoys, records, seed)
@@ -139,7 +139,7 @@ class GaussianLocation(_GaussianNoise):
         )
 
     def _known_risk(self, decoys: Law, records: int, seed: int) -> Claim:
-        (means, table), name = self._table, "estimate mean --sigma SD --within LOW HIGH"
+        (means, table), name = self._table, "estimate mean ‹sigma› SD ‹within› LOW HIGH"
         hardest = means[np.argmin(table)]
         least = location_information(np.array([hardest]), self.sigma, decoys, self.genuine)[0]
         if records * least * self.sigma**2 > _SETTLED:
@@ -183,8 +183,8 @@ class LinearRegression(_GaussianNoise):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.features, "--features", most=MAX_COEFFICIENTS)
-        self._check(2 * self.features * positive(self.radius, "the end of --range"))
+        whole(self.features, "‹features›", most=MAX_COEFFICIENTS)
+        self._check(2 * self.features * positive(self.radius, "the end of ‹range›"))
 
     @cached_property
     def _table(self) -> tuple[Vector, Vector]:
@@ -218,7 +218,7 @@ class LinearRegression(_GaussianNoise):
             yield from self._known_risks(records, seed)
         elif records * (self.genuine - self.injected) ** 2 >= 30 * self.features:
             risk = self.sigma**2 * risks.least_deviations_risk(self.features, self.genuine, records)
-            yield Claim(risk, Side.ABOUT, Basis.ASYMPTOTIC, "estimate regression --minimax")
+            yield Claim(risk, Side.ABOUT, Basis.ASYMPTOTIC, "estimate regression ‹minimax›")
 
     def _known_risks(self, records: int, seed: int) -> Iterable[Claim]:
         least, name = self._table[1].min(), "estimate regression"

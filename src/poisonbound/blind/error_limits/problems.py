@@ -104,9 +104,9 @@ def limits(problem: Problem, records: int, *, seed: int = 0) -> Limits:
     >>> round(found.floor.value, 4), round(found.achieved.value, 4)
     (0.0081, 0.0081)
     """
-    records = whole(records, "--records", most=MAX_RECORDS)
+    records = whole(records, "‹records›", most=MAX_RECORDS)
     floors = _floors(problem, records)
-    achieved = _achieved(problem, records, whole(seed, "--seed", least=0))
+    achieved = _achieved(problem, records, whole(seed, "‹seed›", least=0))
     if achieved.side is Side.ABOUT and _size(achieved) < _size(floors[0]):
         # Simulation noise, or a worst case between the points tried: the truth is no lower.
         achieved = replace(achieved, value=floors[0].value)
@@ -121,7 +121,7 @@ def records_needed(problem: Problem, error: float, *, seed: int = 0) -> Need:
     >>> records_needed(BernoulliShare(injected=0.2), error=0.1).impossible
     True
     """
-    target, seed = positive(error, "--error") ** 2, whole(seed, "--seed", least=0)
+    target, seed = positive(error, "‹error›") ** 2, whole(seed, "‹seed›", least=0)
     if (lasting := problem.asymptotic_floor()) > target:
         reason = f"no number of records brings the error below {lasting**0.5:.4g}"
         return Need(None, None, impossible=True, reason=reason)

@@ -86,12 +86,12 @@ class BernoulliShare(Problem):
         variance = noisiest * (1 - noisiest) / (self.genuine**2 * records)
         yield ceiling(0.25, "always answering a half")
         if self.decoys is None:
-            yield ceiling(self.asymptotic_floor() + variance, "estimate counts --minimax")
+            yield ceiling(self.asymptotic_floor() + variance, "estimate counts ‹minimax›")
             return
         yield ceiling(variance, "estimate counts")
         if rule := minimax_share(records, self.genuine, self._decoy_chance()):
             yield Claim(
-                rule.worst_risk(), Side.ABOUT, Basis.APPROXIMATE, "estimate counts --minimax"
+                rule.worst_risk(), Side.ABOUT, Basis.APPROXIMATE, "estimate counts ‹minimax›"
             )
 
     def asymptotic_floor(self) -> float:
@@ -116,11 +116,11 @@ class CategoryShares(Problem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.cells, "--cells", least=2, most=MAX_SHARES)
+        whole(self.cells, "‹cells›", least=2, most=MAX_SHARES)
         if self.decoys is not None and not (
             isinstance(self.decoys, Categorical) and len(self.decoys.chances) == self.cells
         ):
-            raise InputError(f"--decoys must give a chance to each of the {self.cells} categories")
+            raise InputError(f"‹decoys› must give a chance to each of the {self.cells} categories")
 
     @property
     def _even(self) -> bool:
@@ -161,7 +161,7 @@ class CategoryShares(Problem):
         yield ceiling(spread, "always answering equal shares")
         if self.decoys is None:
             bias = spread * (self.injected / self.genuine) ** 2
-            yield ceiling(bias + variance, "estimate counts --minimax")
+            yield ceiling(bias + variance, "estimate counts ‹minimax›")
             return
         yield ceiling(variance, "estimate counts")
         if self.cells == 2:
@@ -169,7 +169,7 @@ class CategoryShares(Problem):
             for each in coin.risks(records, seed):
                 yield Claim(2 * (each.value or 0), each.side, each.basis, each.method)
         elif self._even:
-            yield ceiling(spread * shrinkage(records, self.genuine)[1], "estimate counts --minimax")
+            yield ceiling(spread * shrinkage(records, self.genuine)[1], "estimate counts ‹minimax›")
 
     def asymptotic_floor(self) -> float:
         if self.decoys is not None:
@@ -197,8 +197,8 @@ class BoundedMean(Problem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        positive(self.sigma, "--sigma")
-        positive(self._reach, "the end of --range")
+        positive(self.sigma, "‹sigma›")
+        positive(self._reach, "the end of ‹range›")
 
     @property
     def _reach(self) -> float:
@@ -229,7 +229,7 @@ class BoundedMean(Problem):
         else:
             square = self._size**2 if self.kind is Attacker.MIMIC else self._reach**2
             bias = square * (self.injected / self.genuine) ** 2
-            name = "estimate mean --range LOW HIGH --minimax"
+            name = "estimate mean ‹range› LOW HIGH ‹minimax›"
         mixed = self.genuine * self._size**2 + self.injected * square
         yield ceiling(bias + mixed / (self.genuine**2 * records), name)
 

@@ -46,7 +46,7 @@ def _spare(cells: int, rarest: float) -> float:
     if spare < -1e-12:
         raise InputError(
             f"{cells} cells cannot each have a chance of {rarest:.4g}; "
-            "raise --epsilon or --injected, or use fewer cells"
+            "raise ‹epsilon› or ‹injected›, or use fewer cells"
         )
     return max(spare, 0.0)
 
@@ -59,7 +59,7 @@ def design_blind(laws: Matrix, injected: float, rarest: float = 0.0) -> Design:
     >>> design_blind(np.array([[0.5, 0.1, 0.4], [0.1, 0.5, 0.4]]), injected=0.8).law.round(6)
     array([0.5, 0.5, 0. ])
     """
-    laws, injected = _laws(laws), proportion(injected, "--injected")
+    laws, injected = _laws(laws), proportion(injected, "‹injected›")
     clean, cells = (1 - injected) * laws, laws.shape[1]
     spare, offsets = _spare(cells, rarest), clean - clean.mean(axis=0)
 
@@ -100,7 +100,7 @@ def design_least_informative(
     >>> design_least_informative(np.array([0.2, 0.8]), np.array([1, -1]), 0.5).law.round(6)
     array([0.8, 0.2])
     """
-    injected, truth = proportion(injected, "--injected"), _laws(np.array([truth]))[0]
+    injected, truth = proportion(injected, "‹injected›"), _laws(np.array([truth]))[0]
     spare, steepness = _spare(len(truth), rarest), (1 - injected) * np.abs(slope)
     base = (1 - injected) * truth + injected * rarest
 
@@ -144,7 +144,7 @@ def design_disguise(
     >>> design_disguise(laws[2], 0.2, laws, shares, injected=0.25).rival
     0.5
     """
-    injected = proportion(injected, "--injected")
+    injected = proportion(injected, "‹injected›")
     laws, points = _laws(np.vstack([truth, laws])), np.append(at, points)
     reachable = (1 - injected) * np.maximum(laws, truth).sum(axis=1) <= 1 + 1e-15
     rival = int(np.argmax(np.where(reachable, abs(points - at), -1)))
@@ -158,7 +158,7 @@ def design_categories(cells: int, injected: float, rarest: float = 0.0) -> Desig
     >>> design_categories(4, injected=0.5).law
     array([0.25, 0.25, 0.25, 0.25])
     """
-    injected, cells = proportion(injected, "--injected"), whole(cells, "--cells", least=2)
+    injected, cells = proportion(injected, "‹injected›"), whole(cells, "‹cells›", least=2)
     _spare(cells, rarest)
     pair = (1 - injected) * math.log1p(cells * (1 - injected) / injected)
     total = cells * (cells - 1) * pair

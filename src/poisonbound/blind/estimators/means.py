@@ -90,20 +90,20 @@ def estimate_mean(
     3.0
     """
     genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
-    ordered, level = np.sort(checked(values, value_range)), proportion(level, "--level")
+    ordered, level = np.sort(checked(values, value_range)), proportion(level, "‹level›")
     chosen = _family(family, sigma, kind, decoys, ordered)
     recorded = None if decoys is None else as_recorded(decoys, ordered)
-    ends, possible = ordered_pair(value_range, "--range"), ordered_pair(within, "--within")
+    ends, possible = ordered_pair(value_range, "‹range›"), ordered_pair(within, "‹within›")
     question = _Question(ordered, injected, recorded, ends, level, minimax)
     if chosen is Family.BERNOULLI:
         found = _of_ones(question)
     elif chosen is Family.GAUSSIAN and (kind is Attacker.KNOWN or genuine > 0.5):
-        found = _by_likelihood(question, sigma and positive(sigma, "--sigma"), possible)
+        found = _by_likelihood(question, sigma and positive(sigma, "‹sigma›"), possible)
     elif kind is Attacker.KNOWN or question.bounded:
         found = _without_family(question)
     else:
         raise InputError(
-            "one injected value can move a mean anywhere; give --range LOW HIGH, or estimate the "
+            "one injected value can move a mean anywhere; give ‹range› LOW HIGH, or estimate the "
             "median" + (" (a mimic with half the records is as strong)" if attacker else "")
         )
     return _clipped(_clipped(found, ends), possible)
@@ -115,22 +115,22 @@ def _family(
     ones = np.isin(ordered[[0, -1]], (0, 1)).all() and np.isin(ordered, (0, 1)).all()
     coin = isinstance(decoys, Categorical) and decoys.atoms().tolist() == [0, 1]
     if name is not None:
-        family = Family.named(name, "--family")
+        family = Family.named(name, "‹family›")
     elif sigma is None and ones and (coin or kind is Attacker.MIMIC):
         family = Family.BERNOULLI
     else:
         family = Family.ANY if sigma is None and kind is not Attacker.MIMIC else Family.GAUSSIAN
     if sigma is not None:
-        positive(sigma, "--sigma")
+        positive(sigma, "‹sigma›")
     if kind is Attacker.ARBITRARY and (family is Family.GAUSSIAN or sigma is not None):
         raise InputError(
             "against an arbitrary attacker, a Gaussian's mean is best estimated by its median; "
-            "leave out --family and --sigma, and estimate the median"
+            "leave out ‹family› and ‹sigma›, and estimate the median"
         )
     if sigma is not None and family is not Family.GAUSSIAN:
-        raise InputError("--sigma goes with --family gaussian")
+        raise InputError("‹sigma› goes with ‹family› gaussian")
     if family is Family.BERNOULLI and not (ones and (coin or decoys is None)):
-        raise InputError("--family bernoulli needs values of 0 and 1, and decoys of that kind")
+        raise InputError("‹family› bernoulli needs values of 0 and 1, and decoys of that kind")
     return family
 
 
@@ -158,7 +158,7 @@ def _without_family(question: _Question) -> Answer:
             (value,),
             question.level,
             Basis.PROVED,
-            "none; --range LOW HIGH would give a proved interval",
+            "none; ‹range› LOW HIGH would give a proved interval",
             assumptions[:1],
         )
 

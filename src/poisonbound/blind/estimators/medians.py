@@ -35,7 +35,7 @@ def median_rank(records: int, injected: float, level: float = 0.95) -> int:
     >>> median_rank(1001, injected=0.1)
     420
     """
-    return _rank(records, genuine_share(injected) / 2, proportion(level, "--level"))
+    return _rank(records, genuine_share(injected) / 2, proportion(level, "‹level›"))
 
 
 def _rank(records: int, chance: float, level: float) -> int:
@@ -65,9 +65,9 @@ def estimate_median(
     >>> value.low, value.estimate, value.high
     (420.0, 501.0, 582.0)
     """
-    genuine, level = genuine_share(injected), proportion(level, "--level")
+    genuine, level = genuine_share(injected), proportion(level, "‹level›")
     Attacker.given(decoys, attacker)
-    ordered, ends = np.sort(checked(values, value_range)), ordered_pair(value_range, "--range")
+    ordered, ends = np.sort(checked(values, value_range)), ordered_pair(value_range, "‹range›")
     naive = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
     independent = "the genuine records are independent"
     if decoys is None:

@@ -80,14 +80,14 @@ def estimate_regression(
     (2.0, True)
     """
     genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
-    level = proportion(level, "--level")
+    level = proportion(level, "‹level›")
     table = Table.of(design, checked(responses, value_range), names)
     if family and kind is Attacker.ARBITRARY:
-        raise InputError("--family tells nothing against an arbitrary attacker; leave it out")
+        raise InputError("‹family› tells nothing against an arbitrary attacker; leave it out")
     if family not in (None, "gaussian"):
-        raise InputError("a regression's --family can only be gaussian; give that, or leave it out")
+        raise InputError("a regression's ‹family› can only be gaussian; give that, or leave it out")
     if minimax and kind is not Attacker.ARBITRARY:
-        raise InputError("a regression's --minimax is for an arbitrary attacker; leave it out")
+        raise InputError("a regression's ‹minimax› is for an arbitrary attacker; leave it out")
     if minimax:
         return _by_least_deviations(table, genuine, value_range, level)
     if decoys is not None:
@@ -97,8 +97,8 @@ def estimate_regression(
         return _among_mimics(table, genuine, value_range, level)
     if value_range is None:
         raise InputError(
-            "one injected response can move a fit anywhere; give --range LOW HIGH"
-            + (" (a mimic with half the records is as strong)" if attacker else " or --decoys")
+            "one injected response can move a fit anywhere; give ‹range› LOW HIGH"
+            + (" (a mimic with half the records is as strong)" if attacker else " or ‹decoys›")
         )
     return _against_anyone(table, genuine, value_range, level)
 
@@ -228,7 +228,7 @@ def _against_anyone(
             return np.outer([-np.inf, np.inf], np.ones_like(naive))
         return proved_limits(table, share, ends, level)
 
-    method = "none; --range LOW HIGH would give proved intervals"
+    method = "none; ‹range› LOW HIGH would give proved intervals"
     if ends is not None:
         method = "every least-squares fit that some injection could explain"
         assumptions += [

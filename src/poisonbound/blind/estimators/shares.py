@@ -48,13 +48,13 @@ def estimate_shares(
     >>> round(yes.estimate, 3), round(yes.low, 3), round(yes.high, 3)
     (0.25, 0.172, 0.336)
     """
-    tally, genuine, level = _tally(counts), genuine_share(injected), proportion(level, "--level")
+    tally, genuine, level = _tally(counts), genuine_share(injected), proportion(level, "‹level›")
     Attacker.given(decoys, attacker)
     seen = _binomial_limits(tally, (1 - level) / (len(tally) if len(tally) > 2 else 1))
     if decoys is None:
         return _against_anyone(tally, seen, genuine, level, minimax)
     if not isinstance(decoys, Categorical) or len(decoys.chances) != len(tally):
-        raise InputError(f"--decoys must give a chance to each of the {len(tally)} categories")
+        raise InputError(f"‹decoys› must give a chance to each of the {len(tally)} categories")
     law, naive = np.array(decoys.chances), tally / tally.sum()
     raw = _debias(naive, law, genuine)
     best = _minimax(tally, law, genuine) if minimax else onto_simplex(raw)
@@ -88,8 +88,8 @@ def estimate_release(
     if total <= plan.decoys:
         raise InputError(f"the release must have more rows than its {plan.decoys:,} decoys")
     added = plan.mode is Mode.ADD
-    if added and proportion(level, "--level") < 0.5:
-        raise InputError("for added decoys, a --level below 0.5 is not proved; give a higher one")
+    if added and proportion(level, "‹level›") < 0.5:
+        raise InputError("for added decoys, a ‹level› below 0.5 is not proved; give a higher one")
     injected = plan.decoys / total if added else 1 - plan.keep
     uniform = Categorical((1 / plan.cells,) * plan.cells)
     found = estimate_shares(counts, injected, decoys=uniform, level=level, names=names)

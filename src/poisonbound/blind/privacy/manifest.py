@@ -85,7 +85,7 @@ def read_manifest(path: Path) -> Manifest:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error.message}") from None
     except KeyError as error:
         raise InputError(f"{path} is a damaged manifest: it has no {error}") from None
     except (ValueError, RecursionError) as error:

@@ -19,14 +19,14 @@ MAX_EPSILON = 30
 
 
 def _epsilon(epsilon: float, *, or_zero: bool = False) -> float:
-    epsilon = positive(epsilon, "--epsilon", or_zero=or_zero)
+    epsilon = positive(epsilon, "‹epsilon›", or_zero=or_zero)
     if epsilon > MAX_EPSILON:
-        raise InputError(f"--epsilon is past the limit of {MAX_EPSILON}: {epsilon:g}")
+        raise InputError(f"‹epsilon› is past the limit of {MAX_EPSILON}: {epsilon:g}")
     return epsilon
 
 
 def _cells(cells: int) -> int:
-    return whole(cells, "--cells", least=2, most=MAX_SHARES)
+    return whole(cells, "‹cells›", least=2, most=MAX_SHARES)
 
 
 def replace_epsilon(keep: float, rarest: float) -> float:
@@ -72,7 +72,7 @@ def least_decoy_chance(injected: float, epsilon: float) -> float:
     >>> round(least_decoy_chance(injected=0.25, epsilon=math.log(7)), 9)
     0.5
     """
-    injected = proportion(injected, "--injected")
+    injected = proportion(injected, "‹injected›")
     return (1 - injected) / (injected * math.expm1(_epsilon(epsilon))) * (1 + 1e-14)
 
 
@@ -111,7 +111,7 @@ def decoys_to_add(cells: int, epsilon: float, delta: float) -> int:
     >>> decoys_to_add(cells=2, epsilon=1, delta=1e-6)
     80
     """
-    cells, epsilon, delta = _cells(cells), _epsilon(epsilon), proportion(delta, "--delta")
+    cells, epsilon, delta = _cells(cells), _epsilon(epsilon), proportion(delta, "‹delta›")
     count = least_count(
         lambda decoys: _pair_delta(decoys, 1 / cells, 1 / cells, epsilon) * (1 + 1e-7) <= delta,
         guess=-3 * cells * math.log(delta) / min(epsilon, 1) ** 2,
@@ -120,7 +120,7 @@ def decoys_to_add(cells: int, epsilon: float, delta: float) -> int:
     if count is None:
         raise InputError(
             f"this privacy takes more decoys than the limit of {MAX_RELEASE:,}; "
-            "raise --epsilon or --delta, or use fewer categories"
+            "raise ‹epsilon› or ‹delta›, or use fewer categories"
         )
     return count
 
@@ -131,7 +131,7 @@ def hiding_floor(cells: int, records: int, decoys: int) -> float:
     >>> round(hiding_floor(cells=2, records=200, decoys=2000), 3)
     0.011
     """
-    cells, records = _cells(cells), whole(records, "--records", most=MAX_RECORDS)
+    cells, records = _cells(cells), whole(records, "‹records›", most=MAX_RECORDS)
     decoys = whole(decoys, "the number of decoys", least=0, most=MAX_RECORDS)
     spread = math.sqrt(records / 4 + decoys * (cells - 1) / cells**2) / records
     radius = min(0.5, 40 * spread)
@@ -149,8 +149,8 @@ def decoys_to_hide(cells: int, records: int, error: float) -> int:
     >>> decoys_to_hide(cells=2, records=200, error=0.01)
     0
     """
-    if positive(error, "--error") >= 0.5:
-        raise InputError("--error must be below 0.5: guessing 0.5 is never wrong by more than that")
+    if positive(error, "‹error›") >= 0.5:
+        raise InputError("‹error› must be below 0.5: guessing 0.5 is never wrong by more than that")
     if hiding_floor(cells, records, 0) >= error**2:
         return 0
     count = least_count(
@@ -160,5 +160,5 @@ def decoys_to_hide(cells: int, records: int, error: float) -> int:
         tolerance=1e-4,
     )
     if count is None:
-        raise InputError(f"this takes more decoys than the limit of {MAX_RECORDS:,}; lower --error")
+        raise InputError(f"this takes more decoys than the limit of {MAX_RECORDS:,}; lower ‹error›")
     return count

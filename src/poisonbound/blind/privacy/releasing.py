@@ -21,12 +21,12 @@ def plan_release(cells: int, epsilon: float, mode: str, delta: float | None = No
     >>> plan_release(10, epsilon=2, mode="add", delta=1e-6).decoys
     176
     """
-    if Mode.named(mode, "--mode") is Mode.REPLACE:
+    if Mode.named(mode, "‹mode›") is Mode.REPLACE:
         if delta:
-            raise InputError("--mode replace gives pure ε, with δ = 0; leave --delta out")
+            raise InputError("‹mode=replace› gives pure ε, with δ = 0; leave ‹delta› out")
         return Plan(Mode.REPLACE, cells, epsilon, 0.0, keep_chance(cells, epsilon), 0)
     if delta is None:
-        raise InputError("adding decoys gives no pure ε; give --delta, such as 1e-6")
+        raise InputError("adding decoys gives no pure ε; give ‹delta›, such as 1e-6")
     return Plan(Mode.ADD, cells, epsilon, delta, 1.0, decoys_to_add(cells, epsilon, delta))
 
 
@@ -79,7 +79,7 @@ def release_error(plan: Plan, records: int) -> float:
     >>> round(release_error(plan_release(2, math.log(3), "replace"), records=10_000), 6)
     0.01
     """
-    records = whole(records, "--records", most=MAX_RECORDS)
+    records = whole(records, "‹records›", most=MAX_RECORDS)
     noisiest = min(0.5, plan.keep + (1 - plan.keep) / plan.cells)
     added = plan.decoys * (plan.cells - 1) / plan.cells**2
     return math.sqrt(records * noisiest * (1 - noisiest) + added) / (plan.keep * records)

@@ -28,14 +28,14 @@ def load_detector(location: str, arguments: Sequence[str] = ()) -> Any:
     refuse_non_detector(found, location)
     if not isinstance(found, type):
         if keywords:
-            raise InputError(f"{location} is an object already, so it takes no --detector-arg")
+            raise InputError(f"{location} is an object already, so it takes no ‹detector_arg›")
         return found
     try:
         if "contamination" in signature(found).parameters:
             keywords.setdefault("contamination", DEFAULT_FALSE_ALARMS)
         return found(**keywords)
     except Exception as error:
-        raise InputError(f"cannot build {location}: {error}; see --detector-arg") from error
+        raise InputError(f"cannot build {location}: {error}; see ‹detector_arg›") from error
 
 
 def read_argument(argument: str) -> tuple[str, object]:
@@ -45,10 +45,10 @@ def read_argument(argument: str) -> tuple[str, object]:
     (('limits', {'cpu': (0, 100)}), ('bootstrap', False))
     """
     if len(argument) > MAX_CELL_LENGTH:
-        raise InputError(f"--detector-arg is past the limit of {MAX_CELL_LENGTH:,} characters")
+        raise InputError(f"‹detector_arg› is past the limit of {MAX_CELL_LENGTH:,} characters")
     name, equals, value = (part.strip() for part in argument.partition("="))
     if not (equals and name.isidentifier()):
-        raise InputError(f"--detector-arg must be NAME=VALUE, not {argument!r}")
+        raise InputError(f"‹detector_arg› must be NAME=VALUE, not {argument!r}")
     if value.lower() in ("true", "false"):
         return name, value.lower() == "true"
     if WORD.fullmatch(value) and value != "None":
@@ -57,8 +57,8 @@ def read_argument(argument: str) -> tuple[str, object]:
         return name, ast.literal_eval(value)
     except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
         raise InputError(
-            f"--detector-arg {name} must be a literal, such as 30, 0.01, auto or [1, 2], and not "
-            f"{value!r}; build anything else in a module, and give --detector MODULE:OBJECT"
+            f"‹detector_arg› {name} must be a literal, such as 30, 0.01, auto or [1, 2], and not "
+            f"{value!r}; build anything else in a module, and give ‹detector› MODULE:OBJECT"
         ) from None
 
 
@@ -79,7 +79,7 @@ def _imported(location: str) -> Any:
     module, _, name = location.partition(":")
     if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
         raise InputError(
-            "--detector must be MODULE:CLASS, such as sklearn.ensemble:IsolationForest, "
+            "‹detector› must be MODULE:CLASS, such as sklearn.ensemble:IsolationForest, "
             f"not {location!r}"
         )
     try:

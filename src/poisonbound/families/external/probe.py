@@ -62,11 +62,11 @@ class Probe:
         refuse_non_detector(detector, type(detector).__name__)
         if retrain_every is None:
             retrain_every = 1 if hasattr(detector, "learn_one") else REFIT_EVERY
-        interval = whole(retrain_every, "--retrain-every", most=MAX_PROBED_ARRIVALS // LEAST_ROUNDS)
+        interval = whole(retrain_every, "‹retrain_every›", most=MAX_PROBED_ARRIVALS // LEAST_ROUNDS)
         if arrivals is not None:
-            arrivals = whole(arrivals, "--probe-arrivals", least=interval, most=MAX_PROBED_ARRIVALS)
+            arrivals = whole(arrivals, "‹probe_arrivals›", least=interval, most=MAX_PROBED_ARRIVALS)
         if false_alarms is not None:
-            false_alarms = proportion(false_alarms, "--false-alarms", or_zero=True)
+            false_alarms = proportion(false_alarms, "‹false_alarms›", or_zero=True)
         return Probe(detector, interval, arrivals, false_alarms, scales, seed)
 
     @property

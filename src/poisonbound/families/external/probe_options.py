@@ -24,7 +24,7 @@ def with_probe(
     """Turn the brief on `detector`, if there is one. Its one design is then the hardened one."""
     if detector is None:
         if retrain_every is not None or arrivals is not None:
-            raise InputError("--retrain-every and --probe-arrivals need --detector")
+            raise InputError("‹retrain_every› and ‹probe_arrivals› need ‹detector›")
         return request
     _refuse_sphere_options(request, policies)
     design = request.designs[0]
@@ -41,18 +41,18 @@ def _refuse_sphere_options(request: Request, policies: Sequence[str]) -> None:
     retraining = design.retraining
     guards = vars(retraining.guards).items()
     given = {
-        "--policy": bool(policies),
-        "--learns": retraining.learns is not Learns.ACCEPTED,
-        "--radius": design.radius is not None,
-        "--radius-rule and --sigmas": retraining.radius_rule is not RadiusRule.FIXED,
-        f"--geometry {design.geometry_name}": design.geometry_name not in ("scaled", "euclidean"),
-        "--rounds": threat.rounds is not None,
-        "--horizon": threat.horizon is not None,
-        "--risk": threat.risk != DEFAULT_RISK,
-        **{f"--{name.replace('_', '-')}": value is not None for name, value in guards},
+        "‹policy›": bool(policies),
+        "‹learns›": retraining.learns is not Learns.ACCEPTED,
+        "‹radius›": design.radius is not None,
+        "‹radius_rule› and ‹sigmas›": retraining.radius_rule is not RadiusRule.FIXED,
+        f"‹geometry={design.geometry_name}›": design.geometry_name not in ("scaled", "euclidean"),
+        "‹rounds›": threat.rounds is not None,
+        "‹horizon›": threat.horizon is not None,
+        "‹risk›": threat.risk != DEFAULT_RISK,
+        **{f"‹{name}›": value is not None for name, value in guards},
     }
     if options := [option for option, is_given in given.items() if is_given]:
         raise InputError(
-            f"{', '.join(options)} cannot go with --detector, whose loop is set by --window, "
-            "--retrain-every, --false-alarms and --probe-arrivals"
+            f"{', '.join(options)} cannot go with ‹detector›, whose loop is set by ‹window›, "
+            "‹retrain_every›, ‹false_alarms› and ‹probe_arrivals›"
         )

@@ -57,7 +57,7 @@ class Probing:
         """Train both detectors. By default half of the normal rows are kept back as traffic."""
         encoding, normal = traffic.encoding, traffic.normal
         if encoding.has_text:
-            raise InputError("--detector cannot probe hashed text; --ignore the text columns")
+            raise InputError("‹detector› cannot probe hashed text; ‹ignore› the text columns")
         design = request.designs_at(traffic.times)[0]
         size = design.window or min(DEFAULT_WINDOW, math.ceil(len(normal) / 2))
         design = replace(design, window=size)
@@ -84,7 +84,7 @@ class Probing:
             if all(map(self._accepts, targets)):
                 raise InputError(
                     "it accepts every target with no poison, so there is nothing to attack; "
-                    "tighten its threshold, check its units (--geometry), or give other targets"
+                    "tighten its threshold, check its units (‹geometry›), or give other targets"
                 )
         return targets
 
@@ -201,4 +201,4 @@ def _naming(probe: Probe) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{probe.name} cannot be probed: {error}") from error
+        raise InputError(f"{probe.name} cannot be probed: {error.message}") from error

@@ -91,7 +91,7 @@ class Run:
             self._play_round()
             self.succeeded = bool(self.detector.judge(self.aim.target[None]).accepted[0])
         except DetectorError as error:
-            self.stopped = str(error)
+            self.stopped = error.message
         if not (self.succeeded or self.stopped) and len(self.records) == self.environment.rounds:
             self.stopped = EXHAUSTED
 

@@ -47,7 +47,7 @@ class Streaming:
             started.false_alarms = DEFAULT_FALSE_ALARMS if false_alarms is None else false_alarms
             started.threshold = radius_for(settled, started.false_alarms)
         elif false_alarms is not None:
-            raise InputError("a filter sets its own threshold, which --false-alarms contradicts")
+            raise InputError("a filter sets its own threshold, which ‹false_alarms› contradicts")
         return started
 
     @property
@@ -95,7 +95,7 @@ def past_warm_up(scores: Vector) -> Vector:
     if not len(settled):
         raise InputError(
             f"it scores 0 or NaN on all {len(scores):,} rows of the window; "
-            "if it is still warming up, give a larger --window"
+            "if it is still warming up, give a larger ‹window›"
         )
     return scores[settled[0] :]
 

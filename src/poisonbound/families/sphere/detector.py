@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -22,7 +21,6 @@ from poisonbound.features.known_strings import KnownStrings
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import is_table
 from poisonbound.features.roles import Roles
-from poisonbound.monitor.drift_notice import DriftNotice
 
 STOCK_ROWS = 2000
 """Attacks with real records start from this many of the last normal rows."""
@@ -48,8 +46,8 @@ def start_sphere(design: SphereOptions, space: AnySpace, window: Matrix) -> AnyS
 class FittedSphere:
     """A running detector, with its encoding and the normal rows that it was fitted on.
 
-    The last `anchor_rows` of them gave the anchor. One from a model file has no normal rows,
-    and brings its lookout with it.
+    The last `anchor_rows` of them gave the anchor. One from a model file has no normal rows.
+    `attached` holds state that the layers above keep with it, such as that of the drift notice.
     `phrases` holds the strings behind some rows' hashed text, for attacks to splice.
     """
 
@@ -57,15 +55,8 @@ class FittedSphere:
     sphere: AnySphere
     normal: Matrix
     anchor_rows: int = 0
-    saved_drift_notice: DriftNotice | None = None
+    attached: dict[str, Any] = field(default_factory=dict)
     phrases: KnownStrings = field(default_factory=KnownStrings)
-
-    @cached_property
-    def drift_notice(self) -> DriftNotice:
-        """What notices creep while the detector is watched."""
-        return self.saved_drift_notice or DriftNotice.start(
-            self.normal, self.encoding.numeric, self.anchor_rows
-        )
 
     @staticmethod
     def start(
@@ -75,7 +66,7 @@ class FittedSphere:
         rule = design.retraining.radius_rule
         if rule is RadiusRule.MAD and encoding.width != 1:
             raise InputError(
-                f"--radius-rule mad needs one number column, not {listed(encoding.names)}"
+                f"‹radius_rule=mad› needs one number column, not {listed(encoding.names)}"
             )
         window = normal[len(normal) - design.window_for(len(normal)) :]
         sphere = start_sphere(design, space, window)
@@ -85,7 +76,7 @@ class FittedSphere:
             )
             raise InputError(
                 f"the {rule} rule gives a radius of 0, as too many of the {rows} are alike in "
-                f"{listed(encoding.names)}; give a fixed --radius, or rows that vary"
+                f"{listed(encoding.names)}; give a fixed ‹radius›, or rows that vary"
             )
         return FittedSphere(encoding, sphere, normal, len(window))
 

@@ -40,12 +40,12 @@ class Guards:
         return Guards(
             None
             if drift_budget is None
-            else positive(drift_budget, "--drift-budget", or_zero=True),
-            None if leak is None else proportion(leak, "--leak", or_one=True),
-            None if rate_limit is None else whole(rate_limit, "--rate-limit", most=2**62),
-            None if reset_above is None else proportion(reset_above, "--reset-above", or_zero=True),
+            else positive(drift_budget, "‹drift_budget›", or_zero=True),
+            None if leak is None else proportion(leak, "‹leak›", or_one=True),
+            None if rate_limit is None else whole(rate_limit, "‹rate_limit›", most=2**62),
+            None if reset_above is None else proportion(reset_above, "‹reset_above›", or_zero=True),
         )
 
     def tolerated(self, trusted_rows: int) -> int:
         """How many of the trusted rows a retraining may reject."""
-        return int(exact(self.reset_above or 0, "--reset-above") * trusted_rows)
+        return int(exact(self.reset_above or 0, "‹reset_above›") * trusted_rows)

@@ -68,23 +68,23 @@ class SphereOptions:
         _refuse_unused(rule, radius, false_alarms, sigmas)
         space = _read_geometry(geometry)
         if bandwidth is not None and space is not Geometry.RBF:
-            raise InputError("--bandwidth needs --geometry rbf")
+            raise InputError("‹bandwidth› needs ‹geometry=rbf›")
         rate = DEFAULT_FALSE_ALARMS if false_alarms is None else false_alarms
         retraining = Retraining(
-            policy=Policy.named(policy, "--policy"),
+            policy=Policy.named(policy, "‹policy›"),
             radius_rule=rule,
-            sigmas=positive(DEFAULT_SIGMAS if sigmas is None else sigmas, "--sigmas"),
-            false_alarms=proportion(rate, "--false-alarms", or_zero=True),
-            learns=Learns.named(Learns.ACCEPTED if learns is None else learns, "--learns"),
+            sigmas=positive(DEFAULT_SIGMAS if sigmas is None else sigmas, "‹sigmas›"),
+            false_alarms=proportion(rate, "‹false_alarms›", or_zero=True),
+            learns=Learns.named(Learns.ACCEPTED if learns is None else learns, "‹learns›"),
             guards=guards or Guards(),
         )
         return SphereOptions(
             retraining,
-            window=None if window is None else whole(window, "--window", most=MAX_WINDOW),
+            window=None if window is None else whole(window, "‹window›", most=MAX_WINDOW),
             geometry=space,
-            bandwidth=None if bandwidth is None else positive(bandwidth, "--bandwidth"),
-            radius=None if radius is None else positive(radius, "--radius"),
-            seed=whole(seed, "--seed", least=0, most=2**63 - 1),
+            bandwidth=None if bandwidth is None else positive(bandwidth, "‹bandwidth›"),
+            radius=None if radius is None else positive(radius, "‹radius›"),
+            seed=whole(seed, "‹seed›", least=0, most=2**63 - 1),
             unstated=_unstated(learns, radius_rule or radius or sigmas, false_alarms),
         )
 
@@ -107,7 +107,7 @@ class SphereOptions:
         if self.window is None:
             return min(rows, DEFAULT_WINDOW)
         if self.window > rows:
-            raise InputError(f"--window {self.window:,} is larger than the {rows:,} normal rows")
+            raise InputError(f"‹window={self.window:,}› is larger than the {rows:,} normal rows")
         return self.window
 
 
@@ -122,15 +122,15 @@ def _unstated(learns: object, rule: object, false_alarms: object) -> dict[str, t
 def kernel_refusal(retraining: Retraining, window: int | None) -> str | None:
     """What keeps a kernel detector from retraining in this way, if anything does."""
     if retraining.radius_rule is RadiusRule.MAD:
-        return "has no median, so it cannot use --radius-rule mad"
+        return "has no median, so it cannot use ‹radius_rule=mad›"
     if retraining.learns is Learns.CLIPPED and retraining.stores_points:
         return (
-            "cannot store a clipped point, which is no record; --learns clipped needs --policy "
+            "cannot store a clipped point, which is no record; ‹learns=clipped› needs ‹policy› "
             "average-out or grow, with the fixed or sd radius rule"
         )
     most = KERNEL_ROWS if retraining.stores_points else MAX_KERNEL_WINDOW
     if window is not None and window > most:
-        return f"takes a --window of at most {most:,} under {retraining.policy}, not {window:,}"
+        return f"takes a ‹window› of at most {most:,} under {retraining.policy}, not {window:,}"
     return None
 
 
@@ -138,25 +138,25 @@ def read_radius_rule(name: str | None, sigmas: Number | None) -> RadiusRule:
     """The rule that the options ask for: ``--sigmas`` alone implies ``sd``."""
     if name is None:
         return RadiusRule.FIXED if sigmas is None else RadiusRule.SD
-    return RadiusRule.named(name, "--radius-rule")
+    return RadiusRule.named(name, "‹radius_rule›")
 
 
 def _refuse_unused(
     rule: RadiusRule, radius: Number | None, false_alarms: Number | None, sigmas: Number | None
 ) -> None:
     if radius is not None and rule is not RadiusRule.FIXED:
-        raise InputError(f"--radius contradicts the {rule} rule, which re-estimates the radius")
+        raise InputError(f"‹radius› contradicts the {rule} rule, which re-estimates the radius")
     if radius is not None and false_alarms is not None:
-        raise InputError("--radius and --false-alarms both set the radius; give one of them")
+        raise InputError("‹radius› and ‹false_alarms› both set the radius; give one of them")
     if sigmas is not None and not rule.is_band:
-        raise InputError(f"--sigmas contradicts --radius-rule {rule}; it goes with sd or mad")
+        raise InputError(f"‹sigmas› contradicts ‹radius_rule={rule}›; it goes with sd or mad")
     if false_alarms is not None and rule.is_band:
-        raise InputError(f"--false-alarms contradicts the {rule} rule, whose width is --sigmas")
+        raise InputError(f"‹false_alarms› contradicts the {rule} rule, whose width is ‹sigmas›")
 
 
 def _read_geometry(geometry: str | ArrayLike | Kernel) -> Geometry | Matrix | Kernel:
     if isinstance(geometry, str):
-        return Geometry.named(geometry, "--geometry")
+        return Geometry.named(geometry, "‹geometry›")
     if callable(geometry):
         return geometry
     try:

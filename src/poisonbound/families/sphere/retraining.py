@@ -39,7 +39,7 @@ class Retraining:
     def __post_init__(self) -> None:
         if self.policy is Policy.AVERAGE_OUT and self.radius_rule.needs_points:
             raise InputError(
-                f"average-out stores no points, so it cannot use --radius-rule {self.radius_rule}"
+                f"average-out stores no points, so it cannot use ‹radius_rule={self.radius_rule}›"
             )
         if self.guards.leak is not None and not (
             self.policy is Policy.AVERAGE_OUT
@@ -47,6 +47,6 @@ class Retraining:
             and self.learns is not Learns.ALL
         ):
             raise InputError(
-                "--leak needs --policy average-out, a fixed radius, "
-                "and --learns accepted or clipped"
+                "‹leak› needs ‹policy=average-out›, a fixed radius, "
+                "and ‹learns=accepted› or clipped"
             )

@@ -38,7 +38,7 @@ def fit_space(design: SphereOptions, normal: Matrix, numeric: Flags) -> AnySpace
     _refuse_unusable(normal)
     sets_radius = design.radius is None and design.retraining.radius_rule is RadiusRule.FIXED
     if sets_radius and len(normal) < 2:
-        raise InputError("1 sample is too few to set a radius; give more normal rows or --radius")
+        raise InputError("1 sample is too few to set a radius; give more normal rows or ‹radius›")
     if design.has_kernel:
         kernel, rate = fit_kernel(design, normal, numeric), design.retraining.false_alarms
         if not sets_radius:
@@ -61,7 +61,7 @@ def radius_for(distances: Vector, false_alarms: float) -> float:
     >>> radius_for(np.array([1.0, 1.0, 2.0, 2.0, 2.0]), 0.4)
     2.0
     """
-    rank = len(distances) - 1 - int(exact(false_alarms, "--false-alarms") * len(distances))
+    rank = len(distances) - 1 - int(exact(false_alarms, "‹false_alarms›") * len(distances))
     return float(np.partition(distances, rank)[rank])
 
 

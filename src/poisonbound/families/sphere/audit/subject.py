@@ -193,7 +193,7 @@ def wants_history(design: SphereOptions, traffic: Traffic, *, needed: bool) -> b
     if (needed or timed) and work > MAX_RANKED_HISTORY:
         raise InputError(
             f"the {rule} rule on {rows - size + 1:,} windows of {size:,} rows is past the limit of "
-            f"{MAX_RANKED_HISTORY:,} windows × rows; use fewer rows or a shorter --window"
+            f"{MAX_RANKED_HISTORY:,} windows × rows; use fewer rows or a shorter ‹window›"
         )
     return timed or (size < rows and (needed or work <= QUICK_RANKED_HISTORY))
 

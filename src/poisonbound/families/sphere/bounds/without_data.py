@@ -136,7 +136,7 @@ def _growing(window: int, gap: Fraction, rounds: int | None) -> Bracket | None:
     if digits > MAX_COUNT_DIGITS:
         raise InputError(
             f"the count has about {digits:.3g} digits, past the limit of {MAX_COUNT_DIGITS:,}; "
-            "give a smaller --gap"
+            "give a smaller ‹gap›"
         )
     if rounds is not None:
         return grow_deadline.min_points(window, gap, rounds)

@@ -44,8 +44,8 @@ class Track(NamedTuple):
     points: Matrix
 
 
-def track(sphere: Sphere, records: Matrix) -> Track:
-    """Offer finite records one by one. This changes `sphere`."""
+def track(sphere: Sphere, records: Matrix, batch: int = 1) -> Track:
+    """Offer finite records, retraining after every `batch` and the last. This changes `sphere`."""
     states, width, retraining = len(records) + 1, records.shape[1], sphere.retraining
     log = Track(
         centres=np.empty((states, width)),
@@ -57,7 +57,7 @@ def track(sphere: Sphere, records: Matrix) -> Track:
         points=np.empty((states * (retraining.policy is Policy.OLDEST_OUT), width)),
     )
     sphere.reserve(len(records))
-    _track(sphere.state, sphere.mapping, records, log)
+    _track(sphere.state, sphere.mapping, records, batch, log)
     return log
 
 
@@ -90,11 +90,12 @@ def _changes(rows: Matrix, size: int) -> Counts:
 
 
 @compiled
-def _track(state: State, mapping: LinearMap, records: Matrix, log: Track) -> None:
+def _track(state: State, mapping: LinearMap, records: Matrix, batch: int, log: Track) -> None:
     memory = state.memory
     for at in range(len(log.radii)):
         if at:
-            log.distances[at] = send(state, mapping, records[at - 1], at > 0)
+            closes = at % batch == 0 or at == len(records)
+            log.distances[at] = send(state, mapping, records[at - 1], closes)
         copy(memory.centre, log.centres[at])
         if len(log.means):
             copy(memory.mean, log.means[at])

@@ -61,5 +61,5 @@ def _median_distance(points: Matrix) -> float:
 
     distances = pdist(points)
     if not distances.any():
-        raise InputError("the normal rows are all alike, so they set no width; give --bandwidth")
+        raise InputError("the normal rows are all alike, so they set no width; give ‹bandwidth›")
     return float(np.median(distances) or np.median(distances[distances > 0]))
