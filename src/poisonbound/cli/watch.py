@@ -89,7 +89,8 @@ class _Saver:
         except InputError as error:
             if not self.failing:
                 warn(
-                    f"{error.message}. The last saved model is intact, and saving will be tried again."
+                    f"{error.message}. The last saved model is intact, "
+                    "and saving will be tried again."
                 )
             self.failing = True
         self.due = start + max(self.seconds, (time.monotonic() - start) / MOST_TIME_SAVING)

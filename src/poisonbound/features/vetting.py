@@ -64,6 +64,6 @@ def vet_as_given(rows: Any, roles: Roles) -> None:
         vet_series(table, places, kinds, roles, places + 1)
     except InputError as error:
         raise InputError(
-            f"{error.message}. In Python, fit learns every row in the order given, so sort and filter the "
-            "table yourself in place of ‹time› and ‹label›"
+            f"{error.message}. In Python, fit learns every row in the order given, so sort and "
+            "filter the table yourself in place of ‹time› and ‹label›"
         ) from None

@@ -18,10 +18,11 @@ _MOST_STEPS = 200
 
 
 class RedundantColumnError(InputError):
-    """A column of the design adds nothing to those before it. The argument is its name."""
+    """A column of the design adds nothing to those before it."""
 
-    def __str__(self) -> str:
-        return f"column {self.args[0]!r} is constant or follows from the others; leave it out"
+    def __init__(self, column: str | int) -> None:
+        super().__init__(f"column {column!r} is constant or follows from the others; leave it out")
+        self.column = column
 
 
 @dataclass(frozen=True, eq=False)

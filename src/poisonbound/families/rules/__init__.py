@@ -1,0 +1,1 @@
+"""Prometheus alert rules that compare a metric with its own past."""

@@ -1,0 +1,32 @@
+"""Rules as their files state them. Durations are in milliseconds, as in Prometheus."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+DEFAULT_INTERVAL = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """An alerting or a recording rule. `line` is that of its expression, from 1."""
+
+    name: str
+    expr: str
+    is_alert: bool
+    pending: int = 0
+    """The rule's ``for``."""
+    keep_firing: int = 0
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Rules that Prometheus evaluates in order, once in each `interval`."""
+
+    name: str
+    rules: tuple[Rule, ...]
+    interval: int = DEFAULT_INTERVAL
+    query_offset: int = 0

@@ -1,0 +1,73 @@
+"""The ticks of each node, and which ticks each range holds. Neither depends on any value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.core.arrays import Counts, Vector
+from poisonbound.families.rules.graph import Clock, Graph, Range
+
+
+class Samples(NamedTuple):
+    """A scraped series. `times` are rising milliseconds since 1970."""
+
+    times: Counts
+    values: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """When everything in a graph happens.
+
+    Attributes
+    ----------
+    ticks
+        The times of each node. Nodes on one clock share one array.
+    spans
+        For each node with a range, the first tick of its source that it reads at each of its own
+        ticks, and the tick after the last.
+    """
+
+    ticks: tuple[Counts, ...]
+    spans: dict[int, tuple[Counts, Counts]]
+
+    @staticmethod
+    def of(graph: Graph, times: Mapping[int, Counts], first: int, last: int) -> "Timeline":
+        """Groups are evaluated from `first` to `last`. `times` holds those of the data nodes."""
+        # A subquery also covers the time before the first evaluation, where `vector(1)` is present.
+        clocks = {node.clock for node in graph.nodes if node.clock}
+        before = dict.fromkeys(clocks, 0)
+        for _ in clocks:
+            for node in graph.nodes:
+                source = graph.nodes[node.range.source].clock if node.range else None
+                if node.range and node.clock and source and source.group is None:
+                    back = before[node.clock] + node.range.length + node.range.offset
+                    before[source] = max(before[source], back)
+        by_clock = {clock: _ticks(clock, first - before[clock], last) for clock in clocks}
+        ticks = tuple(
+            by_clock[node.clock] if node.clock else times[at] for at, node in enumerate(graph.nodes)
+        )
+        spans = {
+            at: _span(ticks, at, node.range, graph.version)
+            for at, node in enumerate(graph.nodes)
+            if node.range
+        }
+        return Timeline(ticks, spans)
+
+
+def _ticks(clock: Clock, first: int, last: int) -> Counts:
+    begin = first if clock.group is not None else first + -first % clock.interval
+    return np.arange(begin, last + 1, clock.interval, dtype=np.int64)
+
+
+def _span(
+    ticks: tuple[Counts, ...], reader: int, read: Range, version: int
+) -> tuple[Counts, Counts]:
+    source, ends = ticks[read.source], ticks[reader] - read.offset
+    sees_now = read.source < reader or read.offset > 0
+    return (
+        np.searchsorted(source, ends - read.length, "left" if version == 2 else "right"),
+        np.searchsorted(source, ends, "right" if sees_now else "left"),
+    )
