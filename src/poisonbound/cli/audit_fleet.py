@@ -9,9 +9,10 @@ from poisonbound.auditing.fleet import Fleet, audit_group, fleet_attack_frames, 
 from poisonbound.auditing.request import Request
 from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.cli.audit_options import OutputOptions
-from poisonbound.cli.output import SCHEMA, show, show_json, warn
+from poisonbound.cli.output import show, show_json, warn
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import Source
+from poisonbound.core.shown import SCHEMA
 from poisonbound.families.sphere.audit.chart_data import chart_data_of
 from poisonbound.features.groups import Part
 from poisonbound.files.writing import replacing, write_csv

@@ -7,12 +7,16 @@ import sys
 from collections.abc import Iterable, Mapping
 from io import TextIOWrapper
 
+from rich.console import Console
+from rich.style import Style
+
 from poisonbound.core.errors import InputError
 from poisonbound.core.option_names import as_flags, with_flags
+from poisonbound.core.shown import SCHEMA, Shown
 from poisonbound.core.standard_error import standard_error
-from poisonbound.report.text import printable
+from poisonbound.report.text import Styled, printable
 
-SCHEMA = 1
+COLOURS = {"bad": "bold red", "good": "bold green", "heading": "bold", "quiet": "dim"}
 
 
 def prepare_streams() -> None:
@@ -35,9 +39,26 @@ def _discard(descriptor: int) -> None:
     os.set_inheritable(descriptor, True)
 
 
+def show_result(result: Shown, *, json: bool) -> None:
+    """Print a result for people, or as one JSON document."""
+    if json:
+        show_json(result.to_dict())
+    else:
+        show(result._view().lines())
+
+
 def show(lines: Iterable[str]) -> None:
-    """Print the answer for people."""
-    _answer(as_flags("\n".join(map(printable, lines))))
+    """Print the answer for people. rich decides whether the stream takes colour."""
+    console = Console(file=sys.stdout)
+    coloured = console.color_system and not (console.no_color or console.legacy_windows)
+
+    def shown(line: str) -> str:
+        text = as_flags(printable(line))
+        if coloured and isinstance(line, Styled):
+            return Style.parse(COLOURS[line.style]).render(text)
+        return text
+
+    _answer("\n".join(map(shown, lines)))
 
 
 def show_json(document: Mapping[str, object]) -> None:

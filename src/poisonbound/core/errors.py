@@ -26,3 +26,15 @@ class NotFittedError(InputError):
     Traceback (most recent call last):
     poisonbound.core.errors.NotFittedError: this Hypersphere is not fitted yet; ...
     """
+
+
+class FloorBeatenError(RuntimeError):
+    """An attack beat a proved floor. That is a fault of poisonbound, so no answer is given."""
+
+
+def require_floor_holds(floor: int | None, attack: int, *, unreachable: bool = False) -> None:
+    """Stop rather than report a floor that a replayed attack has just disproved."""
+    if unreachable or attack < (floor or 0):
+        raise FloorBeatenError(
+            f"a replayed attack of length {attack:,} is below what was proved, so no floor is given"
+        )

@@ -1,14 +1,16 @@
 """Paragraphs and tables for a terminal. Importing this loads nothing of the audit."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from poisonbound.report.text import printable
+from poisonbound.report.text import Style, Styled, printable
 
 WIDTH = 100
+_OPTION = re.compile("‹[^‹›]*›")
 
 
 @dataclass(frozen=True)
@@ -35,22 +37,24 @@ class TextTable:
         return TextTable(title, header, cells, tuple(notes), names)
 
 
-def paragraph(text: str, indent: str = "") -> list[str]:
-    """Wrap text, with a hanging indent."""
-    return textwrap.wrap(
-        printable(text),
+def paragraph(text: str, indent: str = "", style: Style | None = None) -> list[str]:
+    """Wrap text, with a hanging indent. A marked option is never split."""
+    lines = textwrap.wrap(
+        _OPTION.sub(lambda option: option[0].replace(" ", "\0"), printable(text)),
         WIDTH,
         initial_indent=indent,
         subsequent_indent=indent + "  ",
         break_on_hyphens=False,
     )
+    lines = [line.replace("\0", " ") for line in lines]
+    return [Styled(line, style) for line in lines] if style else lines
 
 
 def table_lines(table: TextTable) -> Iterator[str]:
     """A table with names to the left and figures to the right, and its notes below."""
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    yield table.title
+    yield Styled(table.title, "heading")
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         cells = [

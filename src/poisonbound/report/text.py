@@ -1,4 +1,19 @@
-"""Users' text, made safe to show."""
+"""Lines of text: users' text made safe to show, and emphasis for a terminal."""
+
+from typing import Literal, Self, TypeAlias
+
+Style: TypeAlias = Literal["bad", "good", "heading", "quiet"]
+
+
+class Styled(str):
+    """A line that a terminal shows in colour. Everywhere else it is plain text."""
+
+    style: Style
+
+    def __new__(cls, text: str, style: Style) -> Self:
+        line = super().__new__(cls, text)
+        line.style = style
+        return line
 
 
 def printable(text: object) -> str:
