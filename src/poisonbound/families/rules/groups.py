@@ -20,6 +20,13 @@ class Rule:
     annotations: Mapping[str, str] = field(default_factory=dict)
     file: str = ""
     line: int = 0
+    disabled: frozenset[str] = frozenset()
+    """The checks that a comment switches off for this rule."""
+
+    @property
+    def place(self) -> str:
+        """Where the rule stands, as messages give it."""
+        return f"{self.file}:{self.line}" if self.line else self.file
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +37,5 @@ class Group:
     rules: tuple[Rule, ...]
     interval: int = DEFAULT_INTERVAL
     query_offset: int = 0
+    limit: int = 0
+    """Prometheus drops the results of a rule that gives more series than this. 0 is no limit."""
