@@ -1,7 +1,9 @@
 """Kernel geometries: distance is measured between the records' images in a feature space."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.families.sphere.options import Kernel
 from poisonbound.geometry.linear import EPSILON
+from poisonbound.geometry.pairwise import SquaredDistances
 
 LARGEST_ENTRY = 1e200
 _DIAGONAL_BLOCK = 32
@@ -29,12 +32,18 @@ class Rbf:
 
     def gram(self, left: Matrix, right: Matrix) -> Matrix:
         """The kernel of each left record with each right one."""
-        from scipy.spatial.distance import cdist
+        return self.against(right)(left)
 
-        # Subtracting before squaring keeps every entry exact to rounding, far from 0 too.
+    def against(self, right: Matrix) -> Callable[[Matrix], Matrix]:
+        """`gram` with a fixed right side, which is prepared only once."""
         weights = np.minimum(self.scales / self.bandwidth, 1e150) ** 2 / 2
-        exponents: Matrix = cdist(left, right, "sqeuclidean", w=weights)
-        return np.exp(np.negative(exponents, out=exponents), out=exponents)
+        squares = SquaredDistances(right, weights, unit=1.0)
+
+        def gram(left: Matrix) -> Matrix:
+            exponents = squares.to(left)
+            return np.exp(np.negative(exponents, out=exponents), out=exponents)
+
+        return gram
 
     def diagonal(self, records: Matrix) -> Vector:
         """The kernel of each record with itself."""
@@ -64,13 +73,27 @@ class OwnKernel:
             )
         return gram
 
+    def against(self, right: Matrix) -> Callable[[Matrix], Matrix]:
+        """`gram` with a fixed right side."""
+        return partial(self.gram, right=right)
+
     def diagonal(self, records: Matrix) -> Vector:
         """The kernel of each record with itself."""
         blocks = np.array_split(records, 1 + (len(records) - 1) // _DIAGONAL_BLOCK)
         return np.concatenate([self.gram(block, block).diagonal() for block in blocks])
 
 
-AnyKernel: TypeAlias = Rbf | OwnKernel
+class AnyKernel(Protocol):
+    """What a kernel detector asks of its kernel."""
+
+    def gram(self, left: Matrix, right: Matrix) -> Matrix:
+        """The kernel of each left record with each right one, in a new array."""
+
+    def against(self, right: Matrix) -> Callable[[Matrix], Matrix]:
+        """`gram` with a fixed right side."""
+
+    def diagonal(self, records: Matrix) -> Vector:
+        """The kernel of each record with itself."""
 
 
 def usual_error(rows: int, largest: float) -> float:

@@ -58,15 +58,18 @@ def slid(
 
 
 def _evicted(policy: Policy, seed: int, memory: KernelMemory, image: Image) -> int:
-    match policy:
-        case Policy.OLDEST_OUT:
-            return memory.learned % memory.count
-        case Policy.RANDOM_OUT:
-            with np.errstate(over="ignore"):  # The generator works modulo 2⁶⁴.
-                return random_slot(seed, memory.learned, memory.count)
-        case Policy.NEAREST_OUT:
-            return int(np.argmin((memory.norms - 2 * image.row)[memory.anchors :]))
-    raise NotImplementedError(f"{policy} has no rule for a kernel")
+    if policy is Policy.NEAREST_OUT:
+        return int(np.argmin((memory.norms - 2 * image.row)[memory.anchors :]))
+    return next_slots(policy, seed, memory, 1)[0]
+
+
+def next_slots(policy: Policy, seed: int, memory: KernelMemory, records: int) -> list[int]:
+    """The slots that the next records will take. Empty if the policy does not fix them ahead."""
+    turns = range(memory.learned, memory.learned + records)
+    if policy is Policy.RANDOM_OUT:
+        with np.errstate(over="ignore"):  # The generator works modulo 2⁶⁴.
+            return [random_slot(seed, turn, memory.count) for turn in turns]
+    return [turn % memory.count for turn in turns] if policy is Policy.OLDEST_OUT else []
 
 
 def blended(

@@ -10,6 +10,7 @@ from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.geometry import linear
 from poisonbound.geometry.kernels import AnyKernel, OwnKernel, Rbf, check_kernel
+from poisonbound.geometry.pairwise import distances_among
 
 PAIRED_ROWS = 2000
 """The bandwidth and the checks look at every pair of at most this many rows."""
@@ -44,9 +45,11 @@ def held_out_distances(kernel: AnyKernel, normal: Matrix) -> Vector:
 
 def weighted_sums(kernel: AnyKernel, records: Matrix, inputs: Matrix, weights: Matrix) -> Matrix:
     """``gram(records, inputs) @ weights``, without holding the whole Gram matrix."""
-    step = max(_CELLS_AT_ONCE // len(inputs), 1)
+    gram = kernel.against(inputs)
+    # A matrix product over wide rows is only fast on many of them at once.
+    step = max(_CELLS_AT_ONCE // len(inputs), min(inputs.shape[1] // 2, 128), 1)
     blocks = (records[start : start + step] for start in range(0, len(records), step))
-    return np.concatenate([kernel.gram(block, inputs) @ weights for block in blocks])
+    return np.concatenate([gram(block) @ weights for block in blocks])
 
 
 def _sample(rows: Matrix, most: int) -> Matrix:
@@ -57,9 +60,7 @@ def _sample(rows: Matrix, most: int) -> Matrix:
 
 def _median_distance(points: Matrix) -> float:
     """Where most rows are repeats the median is 0, so it is taken over the pairs that differ."""
-    from scipy.spatial.distance import pdist
-
-    distances = pdist(points)
+    distances = distances_among(points)
     if not distances.any():
         raise InputError("the normal rows are all alike, so they set no width; give ‹bandwidth›")
     return float(np.median(distances) or np.median(distances[distances > 0]))

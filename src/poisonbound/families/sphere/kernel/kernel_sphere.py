@@ -10,13 +10,17 @@ from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.families.sphere.choices import Learns
 from poisonbound.families.sphere.engine.linear_sphere import refuse_row
 from poisonbound.families.sphere.kernel.embedding import embedded
-from poisonbound.families.sphere.kernel.kernel_policies import Lesson, blended, slid
+from poisonbound.families.sphere.kernel.kernel_policies import Lesson, blended, next_slots, slid
 from poisonbound.families.sphere.kernel.kernel_retraining import estimated_radius, retrained
 from poisonbound.families.sphere.kernel.kernel_space import KernelSpace
 from poisonbound.families.sphere.kernel.memory import KernelMemory, first_memory, image_of, measured
+from poisonbound.families.sphere.kernel.precomputed import Precomputed
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.snapshot import Snapshot
 from poisonbound.geometry.kernels import AnyKernel
+
+_RUN = 256
+"""How many records have their kernel values computed together."""
 
 
 @dataclass(eq=False)
@@ -83,12 +87,25 @@ class KernelSphere:
         """
         _refuse_unless_finite(records)
         memory, distances = self.memory, np.empty(len(records))
-        size = max(len(records), 1) if batch else 1
+        size = max(len(records), 1) if batch else _RUN
+        learn = self._round if batch or len(records) == 1 else self._rounds
         for start in range(0, len(records), size):
             rows = slice(start, start + size)
-            memory, distances[rows] = self._round(memory, records[rows])
+            memory, distances[rows] = learn(memory, records[rows])
         self.memory = memory
         return distances
+
+    def _rounds(self, memory: KernelMemory, records: Matrix) -> tuple[KernelMemory, Vector]:
+        """One round for each record. Meanwhile row numbers stand in for records and inputs."""
+        slots = next_slots(self.retraining.policy, self.seed, memory, len(records))
+        kernel = Precomputed(
+            self.kernel, memory.inputs, records, [memory.anchors + x for x in slots]
+        )
+        numbered, memory = replace(self, kernel=kernel), memory._replace(inputs=kernel.inputs)
+        distances = np.empty(len(records))
+        for row, record in enumerate(kernel.records):
+            memory, distances[row : row + 1] = numbered._round(memory, record[None])
+        return memory._replace(inputs=kernel.rows_of(memory.inputs)), distances
 
     def _round(self, memory: KernelMemory, records: Matrix) -> tuple[KernelMemory, Vector]:
         retraining, kernel = self.retraining, self.kernel

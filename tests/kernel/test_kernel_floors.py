@@ -6,7 +6,7 @@ import pytest
 
 from poisonbound import Hypersphere, Threat, audit, certify, simulate
 from poisonbound.families.sphere.choices import Policy
-from tests.gram.gram_oracle import cubic, rbf
+from tests.kernel.gram_oracle import cubic, rbf
 
 ROWS = 0.4 * np.random.default_rng(0).normal(size=(30, 2))
 TARGET = [2.0, 0.5]
@@ -106,7 +106,7 @@ def test_attack_records_are_valid():
 
 
 def test_advice_turns_a_failed_gate_into_a_pass():
-    options = {"geometry": "rbf", "min_points": 10**6}
+    options = {"geometry": "rbf", "radius_rule": "fixed", "min_points": 10**6}
     found = audit(ROWS, [TARGET, [0.0, 3.0]], **options)
     assert not found.gate.passed
     assert {finding.share.floor for finding in found.findings} == {None}
@@ -133,12 +133,12 @@ def test_the_command_names_the_kernel(command, tmp_path):
     assert "RBF kernel of bandwidth 2" in " ".join(command(*arguments).out.split())
 
 
-def test_with_times_the_gate_fails_for_lack_of_a_history():
+def test_with_times_the_gate_fails_for_lack_of_earlier_windows():
     normal = pl.DataFrame({"at": 1_700_000_000 + 60 * np.arange(30), "cpu": ROWS[:, 0]})
     options = {"geometry": "rbf", "policy": "average-out", "window": "20m", "min_points": 1}
     found = audit(normal, pl.DataFrame({"cpu": [5.0]}), time="at", **options)
     (finding,) = found.findings
-    assert finding.history is None
+    assert finding.history.running
     assert finding.seconds.floor == 60 * finding.points.floor > 0
     assert "earlier windows" in found.input.notes[-1]
     assert "earlier windows" in found.gate.failures[0]

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 
 from poisonbound import Hypersphere
 from poisonbound.families.sphere.choices import Policy
-from tests.gram.gram_oracle import GramOracle, cubic, rbf
+from tests.kernel.gram_oracle import GramOracle, cubic, rbf
 
 WINDOW = 12
 ROWS = np.random.default_rng(0).normal(size=(40, 2))
@@ -41,6 +41,18 @@ def test_every_detector_agrees_with_the_naive_one(options, size):
         assert distances == pytest.approx(oracle.round(indices), rel=1e-8)
         assert (detector.offer(records[indices], batch=True) == (distances <= 1)).all()
         assert detector.radius == pytest.approx(oracle.radius, rel=1e-8)
+
+
+@pytest.mark.parametrize("width", [2, 60])
+@pytest.mark.parametrize("policy", Policy)
+def test_many_records_in_one_call_are_learned_as_they_are_one_by_one(policy, width):
+    random = np.random.default_rng(3)
+    normal = random.normal(size=(40, width))
+    stream = 0.9 * random.normal(size=(150, width)).repeat(2, axis=0)
+    together, apart = (Hypersphere(geometry="rbf", policy=policy).fit(normal) for _ in range(2))
+    assert together.offer(stream).tolist() == [apart.offer([row])[0] for row in stream]
+    assert together.distance(normal) == pytest.approx(apart.distance(normal), rel=1e-10)
+    assert np.array_equal(together.fitted.sphere.memory.inputs, apart.fitted.sphere.memory.inputs)
 
 
 @pytest.mark.parametrize("policy", Policy)
