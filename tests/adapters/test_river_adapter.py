@@ -33,6 +33,18 @@ def test_it_is_the_hardened_detector():
     assert [adapter.score_one(x) for x in RECORDS] == pytest.approx(detector.distance(ROWS))
 
 
+def test_a_value_is_read_in_the_fitted_unit_and_no_other():
+    values = (20 + ROWS[:60, 0]).round(1).tolist()
+    with_unit = taught(HypersphereDetector(warm_up=50), [{"room": f"{x} °C"} for x in values])
+    plain = taught(HypersphereDetector(warm_up=50), [{"room": x} for x in values])
+    for degrees in (20, 35):
+        expected = plain.score_one({"room": degrees})
+        assert with_unit.score_one({"room": f"{degrees} °C"}) == pytest.approx(expected)
+        assert with_unit.score_one({"room": degrees}) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="unit is '°C'"):
+        with_unit.learn_one({"room": "68 °F"})
+
+
 def test_scores_are_0_until_it_is_warm():
     detector = HypersphereDetector(warm_up=50)
     assert detector.score_one({"a": 1e9, "b": 0}) == 0
@@ -116,7 +128,7 @@ def test_it_works_in_pipelines_and_filters(wrap):
 
 @pytest.mark.parametrize("options", [{"warm_up": 1}, {"window": 2000}, {"false_alarms": 2}])
 def test_a_bad_option_is_refused_at_once(options):
-    with pytest.raises(ValueError, match=r"warm_up|window|false-alarms"):
+    with pytest.raises(ValueError, match=r"warm_up|window|false_alarms"):
         HypersphereDetector(**options)
 
 

@@ -169,9 +169,9 @@ def test_saving_loses_nothing(encoding):
         ({"valid": ["size:1"]}, "COL:LOW:HIGH"),
         ({"valid": ["size:2:1"]}, "low end above"),
         ({"valid": ["size:0.2:0.8"], "integer": ["size"]}, "no value that can be sent"),
-        ({"ignore": ["size"], "number": ["size"]}, "both --ignore and --number"),
-        ({"normal": "a"}, "--normal needs --label"),
-        ({"label": "lable"}, "no column 'lable' for --label; did you mean 'label'"),
+        ({"ignore": ["size"], "number": ["size"]}, "both `ignore` and `number`"),
+        ({"normal": "a"}, "`normal_label` needs `label`"),
+        ({"label": "lable"}, "no column 'lable' for `label`; did you mean 'label'"),
     ],
 )
 def test_roles_that_cannot_hold(roles, cause):

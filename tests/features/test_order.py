@@ -97,7 +97,7 @@ def test_without_time_the_rows_must_be_oldest_first(pattern):
     frame = spelled(autumn(day=(6, 1)), pattern) if pattern else autumn(day=(6, 1))
     frame = frame.rename({"at": "timestamp"})
     assert values(split_traffic(frame)) == frame["cpu"].to_list()
-    with pytest.raises(InputError, match="`time timestamp"):
+    with pytest.raises(InputError, match="`time='timestamp'"):
         split_traffic(frame.reverse())
     kept = split_traffic(frame.reverse(), Roles(ignore="timestamp"))
     assert values(kept) == frame["cpu"].to_list()[::-1]
@@ -120,7 +120,7 @@ def test_labelled_rows_at_the_end_are_no_step_back():
 
 def test_row_numbers_that_fall_mean_newest_first():
     frame = autumn().drop("at").with_row_index("id")
-    with pytest.raises(InputError, match="`time id"):
+    with pytest.raises(InputError, match="`time='id'"):
         split_traffic(frame.reverse())
     assert values(split_traffic(frame.reverse(), Roles(time="id"))) == frame["cpu"].to_list()
 

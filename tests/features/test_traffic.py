@@ -79,7 +79,7 @@ def test_skipped_rows_are_reported_and_targets_named():
     assert (traffic.skipped_rows, traffic.skipped_targets) == (2, 1)
     assert "'load': rows 1, 40." in traffic.notes[0]
     assert "row 40" in traffic.notes[1]
-    with pytest.raises(InputError, match=r"3 of 40 rows.*'load'.*`ignore load"):
+    with pytest.raises(InputError, match=r"3 of 40 rows.*'load'.*`ignore='load'"):
         split_traffic(table(load=[None] * 3 + CPU[3:]))
 
 

@@ -90,7 +90,7 @@ def test_a_sheet_is_chosen_only_if_it_is_the_only_one(tmp_path):
         read_table(two)
     assert read_table(two, Reading(sheet="june", header_row=2)).item() == 2
     assert read_table(two, Reading(sheet="1")).item() == 1
-    with pytest.raises(InputError, match="no `sheet 'july'"):
+    with pytest.raises(InputError, match="no `sheet='july'"):
         read_table(two, Reading(sheet="july"))
 
 

@@ -70,7 +70,7 @@ def test_late_evidence_settles_the_decimal_mark(read):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("ambiguous", r"row 1 of column 'bytes'.*1\.81 or 1810.*--decimal"),
+        ("ambiguous", r"row 1 of column 'bytes'.*1\.81 or 1810.*`decimal"),
         ("dirty-number", r"row 3 of column 'duration' holds '12.75ms'.*correct"),
         ("long-last-row", r"line 9 has 7 cells.*correct"),
         ("long-row", r"line 4 has 7 cells.*correct"),
@@ -133,9 +133,9 @@ def test_tables_that_are_easily_misread(read, content, table):
         ("", "empty"),
         ("\ufeff\n \n", "empty"),
         ("a,b\n", "no data rows"),
-        ("1.5,2\n3,4\n", "--header-row"),
+        ("1.5,2\n3,4\n", "`header_row"),
         ("a,a\n1,2\n", "more than one column is named 'a'"),
-        ('a,b\n"1,810",x\n239,y\n', "--decimal"),
+        ('a,b\n"1,810",x\n239,y\n', "`decimal"),
         ("a;b\n1,5;0.25\n2,5;1\n", "row 1 of column 'b'.*decimal mark"),
         ("a,b\n45%,x\n50 ms,y\n", "row 2 of column 'a'.*unit is '%'"),
         ('a,b\n1,"x\n2,y\n', "unclosed quote"),
@@ -166,7 +166,7 @@ def test_options_settle_two_readings(read):
     [("decimal", ";"), ("separator", "::"), ("header_row", -1), ("encoding", "x"), ("sheet", 1)],
 )
 def test_bad_options_are_named(read, option, value):
-    with pytest.raises(InputError, match="--" + option.replace("_", "-")):
+    with pytest.raises(InputError, match=f"`{option}"):
         read("a,b\n1,2\n", Reading(**{option: value}))
 
 

@@ -16,11 +16,13 @@ from poisonbound.core.domain import Domain
 from poisonbound.core.errors import InputError
 from poisonbound.features.feature import Feature
 from poisonbound.features.known_strings import KnownStrings
+from poisonbound.features.one_row import RowLayout, names_and_cells
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import (
     as_matrix,
     cells_of,
     coordinates,
+    is_record,
     is_table,
     numbered_names,
     text_of,
@@ -126,10 +128,15 @@ class Encoding:
     def encode(self, rows: Any) -> Matrix:
         """C-contiguous vectors of shape (n, width). A table's columns are matched by name.
 
-        An array of `width` columns is taken as already encoded, and only its shape is checked.
+        A dict or a pandas Series is one row. An array of `width` columns is taken as already
+        encoded, and only its shape is checked.
         """
+        if is_record(rows):
+            return self.encode_record(rows)[None]
         if not is_table(rows) and (self._plain_numbers or _is_encoded(rows, self.width)):
             return as_matrix(rows, self.width)
+        if (vector := self._plain_row(rows)) is not None:
+            return vector[None]
         from poisonbound.features.vectors import to_vectors
 
         return to_vectors(self.records(rows), self.features)
@@ -139,6 +146,8 @@ class Encoding:
         from poisonbound.features.frames import as_frame, frame_of_cells
         from poisonbound.features.vectors import complete
 
+        if is_record(rows):
+            rows = [[*map(self._cells(rows).get, self.names)]]
         table = as_frame(rows) if is_table(rows) else frame_of_cells(rows, self.names)
         renamed = self.match(table.columns)
         return complete(table.rename(renamed) if renamed else table, self.features)
@@ -147,10 +156,31 @@ class Encoding:
         """One record: its values in order (as text too), a mapping, or a table of one row."""
         if not self.all_numbers and _is_encoded(record, self.width):
             return self._checked(record)
+        if (vector := self._plain_row(record)) is not None:
+            return vector
         cells = self._cells(record)
         if is_table(record):
             return self.encode(record).ravel()
         return np.concatenate([coordinates(each, cells[each.name]) for each in self.features])
+
+    def _plain_row(self, row: Any) -> Vector | None:
+        """One row's vector by the fast path, which matches the same column names only once."""
+        if (contents := names_and_cells(row)) is None:
+            return None
+        names, cells = contents
+        if (layout := self._last_layout.get(names)) is None:
+            columns = [str(name) for name in names]
+            if len(set(columns)) < len(columns):
+                return None
+            renamed = self.match(columns)
+            layout = RowLayout.of(self.features, [renamed.get(name, name) for name in columns])
+            self._last_layout.clear()
+            self._last_layout[names] = layout
+        return layout.encode(cells)
+
+    @cached_property
+    def _last_layout(self) -> dict[tuple[Any, ...], RowLayout]:
+        return {}
 
     def _checked(self, values: Any) -> Vector:
         vector: Vector = as_matrix([values], self.width)[0]

@@ -10,6 +10,7 @@ import polars as pl
 
 from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import listed
+from poisonbound.features.records import require_rows, require_shape, text_of
 from poisonbound.features.units import SECONDS, duration_text, in_seconds
 
 
@@ -22,7 +23,7 @@ def as_frame(table: Any) -> pl.DataFrame:
     try:
         frame = narwhals.from_native(table, eager_only=True)
     except (TypeError, narwhals.exceptions.DuplicateError) as error:
-        raise InputError(f"the rows are no table that can be used: {error}") from None
+        raise InputError(f"the rows cannot be read as a table: {error}") from None
     names = [str(name) for name in frame.columns]
     require_distinct(names)
     return pl.DataFrame(dict(zip(names, map(_series, frame.iter_columns()), strict=True)))
@@ -52,11 +53,11 @@ def _series(column: Any) -> pl.Series:
 
 def frame_of_cells(rows: Any, names: Sequence[str]) -> pl.DataFrame:
     """Rows of numbers and text, given in the order of these names."""
+    require_rows(rows)
     cells = np.asarray(rows, dtype=object)
-    if cells.ndim != 2 or cells.shape[1] != len(names):
-        raise InputError(f"the rows need the shape (n, {len(names)}), and have {cells.shape}")
+    require_shape(cells.shape, len(names))
     columns = {
-        name: [None if cell is None else cell_text(cell) for cell in column]
+        name: [cell_text(cell) if text_of(cell) else None for cell in column]
         for name, column in zip(names, cells.T, strict=True)
     }
     return pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String))

@@ -1,7 +1,8 @@
 """Arrays and single records, which need no table library."""
 
 import math
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -20,6 +21,41 @@ def is_table(rows: object) -> bool:
     return hasattr(type(rows), "columns")
 
 
+def is_record(rows: object) -> bool:
+    """Whether this is one record with named values, as a dict or a pandas Series is."""
+    named = hasattr(type(rows), "keys") and hasattr(type(rows), "items")
+    return named and not is_table(rows) and not hasattr(rows, "toarray")
+
+
+def require_rows(rows: Any) -> None:
+    """Refuse a value of a type that holds no rows, and say how to convert it."""
+    if isinstance(rows, str | bytes | os.PathLike):
+        remedy = "if it names a file, read that first, as with polars.read_csv"
+    elif hasattr(rows, "toarray"):
+        remedy = "convert it with .toarray()"
+    elif isinstance(rows, Iterator):
+        remedy = "collect it with list()"
+    elif hasattr(rows, "to_frame"):
+        remedy = "if it is one column, convert it with .to_frame()"
+    elif is_record(rows) or (isinstance(rows, list | tuple) and rows and is_record(rows[0])):
+        remedy = "make a pandas or polars DataFrame of the records"
+    elif isinstance(rows, Sequence) or hasattr(rows, "__array__"):
+        return
+    else:
+        remedy = "give one row for each record"
+    given = "None" if rows is None else f"a value of type {type(rows).__name__}"
+    raise InputError(f"the rows must be a DataFrame or a 2-D array, not {given}; {remedy}")
+
+
+def require_shape(shape: tuple[int, ...], width: int | None) -> None:
+    """Refuse an array that is not 2-D, or has another number of columns than `width`."""
+    if len(shape) != 2 or not shape[1] or width not in (None, shape[1]):
+        hint = "; write one record as [[a, b]], and one column as [[a], [b]]" * (len(shape) == 1)
+        raise InputError(
+            f"the rows need the shape (n, {width or 'features'}), and have {shape}{hint}"
+        )
+
+
 def numbered_names(width: int) -> list[str]:
     """The names of columns that have none of their own.
 
@@ -31,6 +67,8 @@ def numbered_names(width: int) -> list[str]:
 
 def as_matrix(rows: Any, width: int | None = None) -> Matrix:
     """Rows of numbers as a C-contiguous float64 array, copied only if they are not one already."""
+    if not isinstance(rows, np.ndarray):
+        require_rows(rows)
     try:
         if isinstance(rows, np.ma.MaskedArray):
             rows = np.ma.filled(rows.astype(np.float64), np.nan)
@@ -39,10 +77,7 @@ def as_matrix(rows: Any, width: int | None = None) -> Matrix:
         matrix = np.asarray(rows, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the rows must be a table, or a 2-D array of numbers: {error}") from None
-    if matrix.ndim != 2 or not matrix.shape[1] or width not in (None, matrix.shape[1]):
-        raise InputError(
-            f"the rows need the shape (n, {width or 'features'}), and have {matrix.shape}"
-        )
+    require_shape(matrix.shape, width)
     return matrix
 
 
@@ -55,8 +90,14 @@ def cells_of(record: Any, names: Sequence[str]) -> Mapping[str, Any]:
         if table.height != 1:
             raise InputError(f"one record is needed, and this table has {table.height} rows")
         return table.row(0, named=True)
-    if hasattr(record, "keys"):
-        return {str(name): cell for name, cell in record.items()}
+    if is_record(record):
+        cells = {str(name): cell for name, cell in record.items()}
+        if len(cells) < len(record):
+            raise InputError("the record has two values under one name; rename one of them")
+        return cells
+    if record is None or isinstance(record, Iterator | set) or hasattr(record, "toarray"):
+        given = "None" if record is None else f"a value of type {type(record).__name__}"
+        raise InputError(f"a record must be a list, a dict or a one-row DataFrame, not {given}")
     values = np.atleast_1d(np.asarray(record, dtype=object))
     if values.shape not in ((len(names),), (1, len(names))):
         given = len(values) if values.ndim == 1 else f"the shape {values.shape}"
@@ -69,6 +110,11 @@ def cells_of(record: Any, names: Sequence[str]) -> Mapping[str, Any]:
 
 def coordinates(feature: Feature, cell: Any) -> Vector:
     """One cell as its feature's coordinates."""
+    if isinstance(cell, list | tuple | dict) or getattr(cell, "ndim", 0):
+        raise InputError(
+            f"a record has one value for {feature.name!r}, not a {type(cell).__name__}; "
+            "give several records as a DataFrame"
+        )
     if feature.kind == "number":
         return np.array([_number(feature, cell)])
     text = text_of(cell)
@@ -85,7 +131,8 @@ def coordinates(feature: Feature, cell: Any) -> Vector:
 
 def text_of(cell: Any) -> str:
     """A cell as text, which is empty if the cell is missing."""
-    return "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
+    is_nan = isinstance(cell, float | np.floating) and math.isnan(cell)
+    return "" if is_nan or type(cell).__name__ in ("NoneType", "NAType", "NaTType") else str(cell)
 
 
 def _number(feature: Feature, cell: Any) -> float:

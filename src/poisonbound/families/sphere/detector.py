@@ -215,6 +215,7 @@ class Hypersphere:
     def offer(self, rows: Any, *, batch: bool = False) -> Flags:
         """Test and learn rows in order, and return which were accepted.
 
+        Rows are a 2-D array or a table; a dict or a pandas Series is one row.
         The detector retrains after each row or, with `batch`, once after testing them all.
         A bad row raises `ValueError`, and then none is learned.
         """
