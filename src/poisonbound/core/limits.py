@@ -51,3 +51,15 @@ MAX_RANGE_SIGMAS = 500
 """Width of the range of a Gaussian mean in `limits`, in standard deviations."""
 MAX_PROBED_ARRIVALS = 10**6
 """Records in one run against a probed detector."""
+MAX_PROMQL_LENGTH = 50_000
+"""Characters in the expression of one rule."""
+MAX_PROMQL_NESTING = 50
+"""Parentheses within parentheses in one expression."""
+MAX_PROMQL_OPERATORS = 300
+"""Operators and ranges in one expression."""
+MAX_LABEL_LENGTH = 10**4
+"""Characters in a label that a rule makes."""
+MAX_RULE_NODES = 2 * 10**6
+"""Series that all subexpressions of a set of rules compute."""
+MAX_RULE_PASSES = 20
+"""Recording rules in a chain where each reads one that comes later."""

@@ -1,0 +1,1 @@
+"""PromQL, from the text of a rule to a graph of plain series."""
