@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 import contextlib
+import functools
 import hashlib
 import pickle
 from collections.abc import Callable, Iterator
@@ -23,19 +24,18 @@ INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
 INLINED: dict[str, Any] = {**INTERNAL, "forceinline": True}
 
 
-def _cache_folder() -> Path:
-    """A folder named for the whole source of every family's engine.
+CACHE_FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("poisonbound"))
+
+
+@functools.cache
+def _source_digest(file: Path) -> str:
+    """Names the cache of one engine, from its source and the graph whose operations it numbers.
 
     numba checks only a cached function's own file, so it would miss an edit to a callee.
     """
-    here = Path(__file__)
-    engines = sorted(here.parents[1].glob("families/*/engine/**/*.py"))
-    source = b"".join(path.read_bytes() for path in (here, *engines))
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("poisonbound")
-    return Path(root) / hashlib.sha256(source).hexdigest()[:16]
-
-
-CACHE_FOLDER = _cache_folder()
+    engine = next((folder for folder in file.parents if folder.name == "engine"), file.parent)
+    paths = [Path(__file__), *sorted(engine.rglob("*.py")), *engine.parent.glob("graph.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
 class _CheckedFiles:
@@ -84,7 +84,8 @@ def compiled(function: Function) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = numba.njit(**OPTIONS)(function)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    folder = CACHE_FOLDER / _source_digest(Path(function.__code__.co_filename))
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     users_locators = numba.config.CACHE_LOCATOR_CLASSES
     numba.config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
     with contextlib.suppress(RuntimeError):  # The folder is not writable: compile each time.
@@ -101,6 +102,12 @@ def routine(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a short, hot routine into each of its callers."""
     return cast(Function, numba.extending.register_jitable(**INLINED)(function))
+
+
+def ordered(function: Function) -> Function:
+    """Compile a `step` whose arithmetic is done in the order written."""
+    options = {**INLINED, "fastmath": False}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
 def spliced(function: Function) -> Function:

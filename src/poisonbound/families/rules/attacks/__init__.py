@@ -1,0 +1,1 @@
+"""Attacks on alert rules: samples that reach a target with no alert firing."""
