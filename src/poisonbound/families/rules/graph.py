@@ -64,11 +64,12 @@ class Op(IntEnum):
     SUM = auto()
     AVG = auto()
     MIN = auto()
+    """This and the other extremes ignore NaN, unless every value is NaN."""
     MAX = auto()
     COUNT = auto()
     STDVAR = auto()
     QUANTILE = auto()
-    """At ``numbers[0]``."""
+    """At ``numbers[0]``, with NaN as the least value. Infinite outside 0 to 1."""
 
     # These read the past of one `source`, through a `Range`.
     LATEST = auto()
@@ -77,6 +78,8 @@ class Op(IntEnum):
     COUNT_OVER_TIME = auto()
     SUM_OVER_TIME = auto()
     AVG_OVER_TIME = auto()
+    """Of equal values, exact in version 2. Version 3 gives ``sum / n + error / n`` from a
+    compensated sum, which can be one bit off, so that a flat window has an infinite z-score."""
     STDVAR_OVER_TIME = auto()
     MIN_OVER_TIME = auto()
     MAX_OVER_TIME = auto()
@@ -84,13 +87,17 @@ class Op(IntEnum):
     """At ``numbers[0]``."""
     MAD_OVER_TIME = auto()
     INCREASE = auto()
-    """With counter resets and extrapolation. ``rate`` divides it by the range in seconds."""
+    """With counter resets and extrapolation. ``rate`` divides it by the range in seconds.
+
+    Version 2 (as of 2.42) cuts the gap at the start to where the counter was 0, and then tests it
+    against 1.1 mean intervals. Version 3 tests first.
+    """
     DELTA = auto()
     IRATE = auto()
     IDELTA = auto()
     DERIV = auto()
     PREDICT_LINEAR = auto()
-    """``numbers[0]`` seconds ahead."""
+    """``numbers[0]`` seconds after the tick, whatever the range's offset."""
     SMOOTHED = auto()
     """``double_exponential_smoothing`` with the two factors in `numbers`."""
 
