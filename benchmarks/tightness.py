@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from poisonbound import Hypersphere
-from poisonbound.auditing.costs import cost_of
 from poisonbound.core.arrays import Matrix
+from poisonbound.families.costs import cost_of
+from poisonbound.families.sphere.audit.state import SphereState
 from poisonbound.families.sphere.choices import Policy, RadiusRule
 
 WINDOW = 100
@@ -49,7 +50,7 @@ def cell(normal: Matrix, policy: Policy, rule: RadiusRule) -> str:
     axis = np.linalg.eigh(np.atleast_2d(np.corrcoef(normal.T))).eigenvectors[:, -1]
     step = axis * np.sign(axis[np.abs(axis).argmax()]) * normal.std(axis=0)
     step *= (1 + GAP) / detector.distance([detector.centroid + step])[0]
-    cost = cost_of(detector.fitted, detector.centroid + step, None)
+    cost = cost_of(SphereState(detector.fitted), detector.centroid + step, None)
     attack, floor = (f"{count:,}" if count else "none" for count in (cost.attack, cost.floor))
     ratio = f" = {cost.attack / cost.floor:.2f}" if cost.attack and cost.floor else ""
     return f"{attack} / {floor}{ratio}"

@@ -7,23 +7,23 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poisonbound.auditing.costs import certificate_for, goal_for
+from poisonbound.auditing.choosing import family_options
 from poisonbound.auditing.fleet import Fleet, run_fleet
-from poisonbound.auditing.request import Request, Thresholds
 from poisonbound.auditing.run import run_audit
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.certificate import ALREADY_ACCEPTED, Certificate
-from poisonbound.core.errors import InputError
+from poisonbound.core.errors import InputError, require_floor_holds
 from poisonbound.core.numbers import Number
 from poisonbound.core.results import Audit
 from poisonbound.core.threat import DEFAULT_RISK, Threat, without_deadline
-from poisonbound.core.trace import Trace
-from poisonbound.families.external.probe_options import with_probe
-from poisonbound.families.sphere.attacks.attack_plan import refuse_to_keep
+from poisonbound.core.trace import Trace, refuse_to_keep
+from poisonbound.families.request import Request, Thresholds
 from poisonbound.families.sphere.attacks.cheapest import cheapest_attack
+from poisonbound.families.sphere.audit.state import certificate_for, goal_for
 from poisonbound.families.sphere.audit.traffic_share import Shares, trial_for
 from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.detector import Hypersphere
+from poisonbound.families.sphere.family import Policies
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.options import Kernel, SphereOptions
 from poisonbound.features.encoding import Encoding
@@ -83,6 +83,8 @@ def simulate(detector: Hypersphere, threat: Threat) -> Trace:
     goal = goal_for(fitted, target, threat.rounds, certificate)
     refuse_to_keep(goal.least * encoding.width)
     plan, trace = cheapest_attack(sphere, goal)
+    if trace.succeeded:
+        require_floor_holds(certificate.floor, trace.length, unreachable=certificate.unreachable)
     return _tabled(plan.with_records(trace), encoding, threat.target, goal.phrases)
 
 
@@ -180,10 +182,11 @@ def audit(  # type: ignore[misc]
     policies = [policy] if isinstance(policy, str) else policy or ()
     threat = Threat(None, rounds=rounds, horizon=horizon, risk=risk)
     thresholds = Thresholds.checked(min_points, min_share, max_false_alarms)
-    request = Request.checked(design_for, policies, window, threat, thresholds, quick)
-    request = with_probe(
-        request,
+    request = Request(threat, thresholds, quick)
+    options = family_options(
+        Policies.checked(design_for, policies, window),
         policies,
+        threat,
         detector,
         retrain_every=retrain_every,
         arrivals=probe_arrivals,
@@ -204,6 +207,6 @@ def audit(  # type: ignore[misc]
     )
     workers = Workers.checked(jobs, scheduler)
     if by is not None:
-        return run_fleet(split_groups(normal, roles, targets), request, workers)
+        return run_fleet(split_groups(normal, roles, targets), options, request, workers)
     workers.refuse_without_groups()
-    return run_audit(split_traffic(normal, roles, targets), request)
+    return run_audit(split_traffic(normal, roles, targets), options, request)

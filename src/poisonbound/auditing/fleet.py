@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from poisonbound.auditing.exporting import attack_frames
-from poisonbound.auditing.request import Progress, Request, Thresholds
 from poisonbound.auditing.run import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding
 from poisonbound.core.results import Audit, Gate
-from poisonbound.families.sphere.attacks.attack_plan import refuse_to_keep
+from poisonbound.core.trace import refuse_to_keep
+from poisonbound.families.protocol import Options
+from poisonbound.families.request import Progress, Request, Thresholds
 from poisonbound.features.groups import Part
 from poisonbound.features.traffic import Traffic
 from poisonbound.files.model_columns import EXPORT_COLUMNS
@@ -63,7 +64,11 @@ class Fleet:
 
 
 def run_fleet(
-    parts: list[Part], request: Request, workers: Workers, progress: Progress = lambda _: None
+    parts: list[Part],
+    options: Options,
+    request: Request,
+    workers: Workers,
+    progress: Progress = lambda _: None,
 ) -> Fleet:
     """Audit each part as if it were a table of its own, with the same options and seed."""
     roles = parts[0].roles
@@ -71,7 +76,7 @@ def run_fleet(
         raise InputError(NO_TARGETS)
     outcomes: dict[str, Audit | str] = {}
     progress(f"Auditing {len(parts):,} groups")
-    for part, outcome in workers.map(partial(_outcome, request), parts):
+    for part, outcome in workers.map(partial(_outcome, options, request), parts):
         outcomes[part.name] = LOST if outcome is None else outcome
         progress(f"Audited {len(outcomes):,} of {len(parts):,} groups")
     by_name = sorted(outcomes.items())
@@ -85,16 +90,16 @@ def run_fleet(
     return Fleet(str(roles.by), dict(audits), errors)
 
 
-def audit_group(traffic: Traffic, request: Request) -> Audit:
+def audit_group(traffic: Traffic, options: Options, request: Request) -> Audit:
     """A group without targets fails the gate, where a whole table without them is refused."""
     if request.thresholds and not len(traffic.targets):
-        ungated = run_audit(traffic, replace(request, thresholds=Thresholds()))
+        ungated = run_audit(traffic, options, replace(request, thresholds=Thresholds()))
         return replace(ungated, gate=Gate((UNJUDGED,)))
-    return run_audit(traffic, request)
+    return run_audit(traffic, options, request)
 
 
 def fleet_attack_frames(
-    fleet: Fleet, parts: list[Part], request: Request
+    fleet: Fleet, parts: list[Part], options: Options, request: Request
 ) -> Iterator[pl.DataFrame]:
     """Stream each group's attacks, found once more, with the group's name in a last column."""
     if fleet.by in EXPORT_COLUMNS:
@@ -107,19 +112,20 @@ def fleet_attack_frames(
     quick = replace(request, thresholds=Thresholds(), quick=True)
     for name in fleet.groups:
         traffic = by_name[name].traffic()
-        for frame in attack_frames(run_audit(traffic, quick), traffic.encoding):
+        for frame in attack_frames(run_audit(traffic, options, quick), traffic.encoding):
             yield frame.hstack([pl.repeat(name, frame.height, eager=True).alias(fleet.by)])
 
 
-def _outcome(request: Request, part: Part) -> Audit | str:
+def _outcome(options: Options, request: Request, part: Part) -> Audit | str:
     try:
-        audit = audit_group(part.traffic(), request)
+        audit = audit_group(part.traffic(), options, request)
     except InputError as refusal:
         return refusal.message
     except Exception as error:  # Whatever stops one group must not stop the others.
         return f"{type(error).__name__}: {error}"
     alternatives = tuple(replace(each, points=_bare(each.points)) for each in audit.alternatives)
-    return replace(audit, findings=tuple(map(_figures, audit.findings)), alternatives=alternatives)
+    findings = tuple(map(_figures, audit.findings))
+    return replace(audit, findings=findings, alternatives=alternatives, made_from=None)
 
 
 def _figures(finding: Finding) -> Finding:

@@ -1,89 +1,103 @@
-"""One audit, from traffic to findings."""
+"""One audit, from traffic to findings, for any kind of detector."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
 
 from poisonbound.auditing.alternatives import alternatives_of, variants_of
-from poisonbound.auditing.costs import cost_of, silent_cost_of
+from poisonbound.auditing.exporting import attack_frames
 from poisonbound.auditing.gate import judge
 from poisonbound.auditing.history import history_of, seconds_of
-from poisonbound.auditing.request import Progress, Request
-from poisonbound.auditing.targets import already_accepted, shown_targets
+from poisonbound.core.chart_data import ChartData
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Target
-from poisonbound.core.results import Assumed, Audit, Input
-from poisonbound.families.external.probing import Probing
-from poisonbound.families.sphere.audit.advice import advise
-from poisonbound.families.sphere.audit.false_alarms import false_alarms
-from poisonbound.families.sphere.audit.kernel_notes import bandwidth_of, kernel_notes
-from poisonbound.families.sphere.audit.subject import AuditedSphere, subjects_of
-from poisonbound.families.sphere.audit.traffic_share import Shares
-from poisonbound.families.sphere.choices import Policy
-from poisonbound.families.sphere.engine.protocol import linear
+from poisonbound.core.results import Audit, Input
+from poisonbound.families.costs import cost_of, silent_cost_of
+from poisonbound.families.protocol import Family, Options, Subject
+from poisonbound.families.request import Progress, Request
+from poisonbound.families.targets import tally_accepted
 from poisonbound.features.traffic import Traffic
 
 NO_TARGETS = "a gate needs real targets: give ‹label›, ‹targets› or ‹target›"
 
 
-def run_audit(traffic: Traffic, request: Request, progress: Progress = lambda _: None) -> Audit:
-    """Audit each of the brief's detectors on this traffic, telling `progress` of each stage."""
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What an audit was made from. Its charts and exports are worked out from these on demand."""
+
+    traffic: Traffic
+    options: Options
+    request: Request
+
+    def chart_data(self, audit: Audit) -> ChartData | None:
+        """The numbers behind the report's charts."""
+        family = self.options.fit(self.traffic, self.request, lambda _: None)
+        return family.chart_data(audit.findings)
+
+    def attack_frames(self, audit: Audit) -> Iterator[pl.DataFrame]:
+        """The replayed attacks as records that could be sent."""
+        return attack_frames(audit, self.traffic.encoding)
+
+
+def run_audit(
+    traffic: Traffic, options: Options, request: Request, progress: Progress = lambda _: None
+) -> Audit:
+    """Audit the detectors that `options` describe, telling `progress` of each stage."""
     if request.thresholds and not len(traffic.targets):
         raise InputError(NO_TARGETS)
-    if request.probe is None:
-        return _audit_spheres(traffic, request, progress, shown_targets)
-    progress(f"Fitting and checking {request.probe.name}")
-    probing = Probing.start(traffic, request, request.probe)
-    hardened = _audit_spheres(
-        traffic, probing.hardened_request, progress, lambda _: probing.targets
-    )
-    return probing.added_to(hardened, progress)
-
-
-def _audit_spheres(
-    traffic: Traffic,
-    request: Request,
-    progress: Progress,
-    shown: Callable[[AuditedSphere], list[Target]],
-) -> Audit:
-    progress("Fitting the detector")
-    subjects = subjects_of(traffic, request)
-    work = [(subject, target) for subject in subjects for target in shown(subject)]
-    findings = []
-    for done, (subject, target) in enumerate(work):
-        progress(f"Attacking {subject.policy}: finding {done + 1} of {len(work)}")
-        findings.append(_finding(subject, target, request.threat.rounds))
-    shares = Shares(subjects[0].fitted, request.threat)
-    if not request.quick:
-        findings = shares.added_to(findings, subjects, progress)
+    family, rounds = options.fit(traffic, request, progress), request.threat.rounds
+    work = [(subject, target) for subject in family.subjects for target in subject.targets()]
+    findings = _findings(family, work, rounds, progress)
+    shown, compared = [family], []
+    if beside := family.beside:
+        shown.append(beside)
+        work = [(subject, target) for subject in beside.subjects for _, target in work]
+        compared = [replace(x, compared=True) for x in _findings(beside, work, rounds, progress)]
     progress("Measuring false alarms")
-    measured = [false_alarms(subject) for subject in subjects]
+    alarms = {each.name: each.false_alarms() for kind in shown for each in kind.subjects}
+    measured = [alarms[subject.name] for subject in family.subjects]
     progress("Trying other ways of retraining")
-    variants = variants_of(subjects)
-    alternatives = alternatives_of(variants, findings, request.threat.rounds)
+    variants = variants_of(family.subjects)
+    alternatives = alternatives_of(variants, findings, rounds)
+    accepted = np.any([subject.accepted(running=True) for subject in family.subjects], axis=0)
     progress("Trying guards")
     return Audit(
-        input=input_of(traffic, kernel_notes(subjects)),
-        detector=_assumed(subjects, request.threat.rounds),
-        false_alarms={each.policy: alarms for each, alarms in zip(subjects, measured, strict=True)},
-        already_accepted=already_accepted(subjects),
-        findings=tuple(sorted(findings, key=lambda finding: finding.weakness)),
-        advice=() if request.quick else advise(subjects, measured),
-        gate=judge(request, subjects, variants, measured, shares),
+        input=input_of(traffic, family.notes()),
+        descriptions=tuple(each.describe() for each in shown),
+        false_alarms=alarms,
+        already_accepted=tally_accepted(traffic, accepted),
+        findings=tuple(sorted(findings + compared, key=lambda x: (x.compared, x.weakness))),
+        advice=() if request.quick else family.remedies(measured),
+        gate=judge(request, family, variants, measured),
         alternatives=alternatives,
+        made_from=Inputs(traffic, options, request),
     )
 
 
-def _finding(subject: AuditedSphere, target: Target, rounds: int | None) -> Finding:
-    sphere, traffic = subject.sphere, subject.traffic
-    points = cost_of(subject.fitted, target.vector, rounds)
-    timed = traffic.times is not None
+def _findings(
+    family: Family, work: list[tuple[Subject, Target]], rounds: int | None, progress: Progress
+) -> list[Finding]:
+    findings = []
+    for done, (subject, target) in enumerate(work):
+        progress(f"Attacking {subject.name}: finding {done + 1} of {len(work)}")
+        findings.append(_finding(family, subject, target, rounds))
+    return family.detailed(findings, progress)
+
+
+def _finding(family: Family, subject: Subject, target: Target, rounds: int | None) -> Finding:
+    detector, traffic = subject.current, subject.traffic
+    points = cost_of(detector, target.vector, rounds)
     return Finding(
-        policy=subject.policy,
+        policy=subject.name,
         target=target,
-        gap=sphere.length_to(target.vector) / sphere.radius - 1,
+        gap=detector.gap(target.vector),
         points=points,
-        points_silent=silent_cost_of(subject.fitted, target.vector, rounds),
-        seconds=seconds_of(points.floor, points.attack, traffic.interval) if timed else None,
+        points_silent=silent_cost_of(detector, target.vector, rounds),
+        seconds=None if traffic.times is None else seconds_of(points, traffic.interval),
         history=history_of(subject, target.vector, points, rounds),
+        family=family.name,
     )
 
 
@@ -97,23 +111,4 @@ def input_of(traffic: Traffic, notes: tuple[str, ...] = ()) -> Input:
         columns=traffic.kinds,
         interval=traffic.interval,
         notes=traffic.notes + notes,
-    )
-
-
-def _assumed(subjects: list[AuditedSphere], rounds: int | None) -> Assumed:
-    typical = min(subjects, key=lambda subject: subject.policy is Policy.GROW)
-    sphere, band = typical.sphere, None
-    if typical.traffic.encoding.width == 1 and not typical.design.has_kernel:
-        sphere = linear(sphere, "a band")
-        lows, highs = sphere.mapping.box(sphere.centroid, sphere.radius)
-        band = float(lows[0]), float(highs[0])
-    return Assumed(
-        retraining=typical.design.retraining,
-        geometry=typical.design.geometry_name,
-        window=sphere.count,
-        radius=sphere.radius,
-        windows={subject.policy: subject.sphere.count for subject in subjects},
-        rounds=rounds,
-        band=band,
-        bandwidth=bandwidth_of(typical),
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from poisonbound.auditing.request import Request
+from poisonbound.auditing.choosing import family_options
 from poisonbound.auditing.workers import Workers
 from poisonbound.cli.arguments import POLICIES, given_targets
 from poisonbound.cli.audit_options import FleetOptions, GateOptions, OutputOptions, ThreatOptions
@@ -20,7 +20,9 @@ from poisonbound.cli.probe_options import ProbeOptions
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, read_targets
 from poisonbound.core.errors import InputError
-from poisonbound.families.external.probe_options import with_probe
+from poisonbound.families.protocol import Options
+from poisonbound.families.request import Request
+from poisonbound.families.sphere.family import Policies
 from poisonbound.files.writing import (
     refuse_overwrite,
     refuse_to_replace_model,
@@ -30,7 +32,6 @@ from poisonbound.files.writing import (
 
 if TYPE_CHECKING:
     from poisonbound.core.results import Audit
-    from poisonbound.families.sphere.audit.chart_data import ChartData
 
 DEMO_FILE = "river/datasets/shuttle.csv.gz"
 DEMO_LABEL = "anomaly"
@@ -74,18 +75,17 @@ def audit(
     path = _path(file, demo)
     if demo and columns.label is None:
         columns = replace(columns, label=DEMO_LABEL)
-    request = Request.checked(
+    spheres = Policies.checked(
         partial(detector_options.design, learns=learns, guards=guard_options.guards()),
         policy,
         detector_options.window,
-        threat.threat(),
-        gate.thresholds(),
-        output.quick,
     )
+    request = Request(threat.threat(), gate.thresholds(), output.quick)
     with redirect_stdout(sys.stderr):  # A probed detector may print, here and as it runs.
-        request = with_probe(
-            request,
+        options = family_options(
+            spheres,
             policy,
+            request.threat,
             probe.loaded(),
             retrain_every=probe.retrain_every,
             arrivals=probe.probe_arrivals,
@@ -98,30 +98,34 @@ def audit(
     targets = _targets(threat, reading, source)
     if source.roles.by is None:
         workers.refuse_without_groups()
-        return _audit(path, source, targets, request, output)
+        return _audit(path, source, targets, options, request, output)
     from poisonbound.cli.audit_fleet import audit_fleet
 
-    return audit_fleet(path, source, targets, request, workers, output)
+    return audit_fleet(path, source, targets, options, request, workers, output)
 
 
 def _audit(
-    path: Path, source: Source, targets: Any, request: Request, output: OutputOptions
+    path: Path,
+    source: Source,
+    targets: Any,
+    options: Options,
+    request: Request,
+    output: OutputOptions,
 ) -> int:
     from poisonbound.auditing.exporting import attack_frames
     from poisonbound.auditing.run import run_audit
-    from poisonbound.families.sphere.audit.chart_data import chart_data_of
     from poisonbound.report.document import audit_document
     from poisonbound.report.terminal import audit_lines
 
     traffic = source.traffic(targets)
     with redirect_stdout(sys.stderr), showing_progress() as progress:
-        found = run_audit(traffic, request, progress)
+        found = run_audit(traffic, options, request, progress)
         if output.export_attack:
             progress("Writing the attacks")
             write_csv(output.export_attack, attack_frames(found, traffic.encoding))
         if output.report:
             progress("Drawing the report")
-            _write_report(output.report, found, chart_data_of(found, traffic, request), path.name)
+            _write_report(output.report, found, path.name)
     if output.json:
         show_json(audit_document(found))
     else:
@@ -129,11 +133,11 @@ def _audit(
     return int(found.gate is not None and not found.gate.passed)
 
 
-def _write_report(path: Path, found: "Audit", chart_data: "ChartData | None", source: str) -> None:
+def _write_report(path: Path, found: "Audit", source: str) -> None:
     from poisonbound.report.page import audit_page
 
     with replacing(path) as file:
-        file.write(audit_page(found, chart_data, source).encode())
+        file.write(audit_page(found, source).encode())
 
 
 def _path(file: Path | None, demo: bool) -> Path:

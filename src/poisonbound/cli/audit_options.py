@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from poisonbound.auditing.request import Thresholds
 from poisonbound.cli.arguments import Files, Records, Signed
 from poisonbound.core.threat import Threat
+from poisonbound.families.request import Thresholds
 
 
 @Parameter(name="*", group=Group("The threat"))

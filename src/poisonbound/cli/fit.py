@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from poisonbound.auditing.request import Request, Thresholds
 from poisonbound.cli.arguments import POLICIES, Names, Signed
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
 from poisonbound.cli.output import show, show_json
@@ -16,7 +15,7 @@ from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_WINDOW
 from poisonbound.core.numbers import positive, whole
-from poisonbound.core.threat import Threat
+from poisonbound.families.sphere.family import Policies
 from poisonbound.features.roles import Roles
 from poisonbound.files.writing import refuse_overwrite
 
@@ -57,13 +56,10 @@ def fit(
     from poisonbound.files.model_check import refuse_to_replace_other_file
     from poisonbound.monitor.model_file import holding
 
-    request = Request.checked(
+    request = Policies.checked(
         partial(detector_options.design, learns=learns, guards=guard_options.guards()),
         [policy],
         detector_options.window,
-        Threat(None),
-        Thresholds(),
-        quick=False,
     )
     refuse_overwrite([out], [file])
     refuse_to_replace_other_file(out)
@@ -130,7 +126,7 @@ def reanchor(
     given = Roles(label, normal, time, ignore=ignore, number=number, time_format=time_format)
     _require_same_features(old, given)
     with holding(model):
-        _fit(_read_vetted(file, reading, old, given), Request((design,)), model, json)
+        _fit(_read_vetted(file, reading, old, given), Policies((design,)), model, json)
 
 
 def _require_same_features(old: "Hypersphere", given: Roles) -> None:
@@ -178,7 +174,7 @@ def _roles_again(was: Roles, given: Roles, cells: "Cells") -> Roles:
     )
 
 
-def _fit(source: Source, request: Request, out: Path, json: bool) -> None:
+def _fit(source: Source, request: Policies, out: Path, json: bool) -> None:
     from poisonbound.files.streams import require_one_series
     from poisonbound.monitor.model_file import write_model
     from poisonbound.monitor.status import fit_on

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from poisonbound.core.arrays import Vector
-from poisonbound.core.trace import Trace
-from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
+from poisonbound.core.trace import Attack, Trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,9 @@ class Cost:
         The length of the cheapest attack; None where none was found, which does not mean safe.
     replayed
         Whether the detector was run through that attack. If not, its length is from a formula.
+    replayed_by
+        ``reference`` for the plain detector that shares no code with the search, or ``fast`` where
+        that one would take too long.
     not_replayed
         Why no attack was replayed to the end.
     trace, plan
@@ -55,7 +57,8 @@ class Cost:
     not_replayed: str | None = None
     deadline: int | None = None
     trace: Trace | None = field(default=None, repr=False)
-    plan: AttackPlan | None = field(default=None, repr=False)
+    plan: Attack | None = field(default=None, repr=False)
+    replayed_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -169,20 +172,30 @@ class Probed:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The cost of one target under one policy. `gap` is its distance in radii, less 1.
+    """The cost of one target against one detector.
 
-    A probed detector's name stands as its `policy`, and its `gap` is the hardened detector's.
+    Attributes
+    ----------
+    policy, family
+        The detector's way of retraining, or a probed one's name; and its kind.
+    gap
+        The target's distance in radii, less 1, where the detector has a radius. For a probed
+        detector it is that of the hardened one beside it.
+    compared
+        Whether this detector is only shown for comparison with the user's.
     """
 
     policy: str
     target: Target
-    gap: float
+    gap: float | None
     points: Cost
     points_silent: Cost | None = None
     share: Share | None = None
     seconds: Seconds | None = None
     history: History | None = None
     probed: Probed | None = None
+    family: str = "sphere"
+    compared: bool = False
 
     @property
     def cost(self) -> Cost:
@@ -199,4 +212,4 @@ class Finding:
         """A key that sorts the weakest first, and a missing floor by its attack."""
         counts = [self.cost.floor, self.cost.attack, self.points.floor, self.points.attack]
         unknown = float("inf") if self.cost.unreachable else 1e300
-        return min((count for count in counts if count is not None), default=unknown), self.gap
+        return min((count for count in counts if count is not None), default=unknown), self.gap or 0

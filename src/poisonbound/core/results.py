@@ -1,11 +1,14 @@
 """What an audit found in all. Renderers read these values, and nothing else."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
 
+from poisonbound.core.chart_data import ChartData
 from poisonbound.core.findings import Cost, Finding, Seconds, Target
-from poisonbound.families.sphere.choices import Policy
-from poisonbound.families.sphere.retraining import Retraining
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -111,75 +114,62 @@ class Input:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Assumed:
-    """The detector that was audited.
+class Description(Protocol):
+    """A detector as its family describes it. ``str`` gives it in words."""
 
-    Attributes
-    ----------
-    retraining, window, radius
-        Those of the first audited policy that has a window, or else of ``grow``.
-    windows
-        The rows that each policy starts from.
-    band
-        The values that it accepts, where there is a single feature.
-    bandwidth
-        The width of an ``rbf`` kernel, in scaled columns.
-    """
+    @property
+    def heading(self) -> str:
+        """What the summary calls it."""
 
-    retraining: Retraining
-    geometry: str
-    window: int
-    radius: float
-    windows: dict[Policy, int]
-    rounds: int | None
-    band: tuple[float, float] | None
-    bandwidth: float | None = None
+    @property
+    def key(self) -> str:
+        """The name of its entry in the JSON document."""
+
+    def document(self) -> dict[str, Any]:
+        """That entry."""
 
 
-@dataclass(frozen=True)
-class ProbedDetector:
-    """Someone else's detector, and the loop that it was probed in.
+class AuditInputs(Protocol):
+    """The traffic and the options of an audit, from which its charts and exports are made."""
 
-    Attributes
-    ----------
-    streams, sees_alarms
-        Whether it learns record by record, and whether rejected records reach it.
-    false_alarms
-        The share of training scores above its threshold; None if the threshold is its own.
-    shares, most_arrivals
-        The shares of the traffic that were tried, and the step budget of each run.
-    """
+    def chart_data(self, audit: "Audit") -> ChartData | None:
+        """The numbers behind the report's charts."""
 
-    name: str
-    settings: str
-    streams: bool
-    scaled: bool
-    window: int
-    retrain_every: int
-    false_alarms: float | None
-    sees_alarms: bool
-    shares: tuple[float, ...]
-    most_arrivals: int
+    def attack_frames(self, audit: "Audit") -> Iterator["pl.DataFrame"]:
+        """The replayed attacks as records that could be sent."""
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """The whole answer. `findings` come weakest first; `gate` is None if nothing was demanded.
+    """The whole answer. `gate` is None if nothing was demanded.
 
-    Where a detector was `probed`, its findings lead, `already_accepted` and `gate` are about it,
-    and `detector` is the hardened one.
+    Attributes
+    ----------
+    descriptions
+        The audited detector, and then any that is shown for comparison.
+    findings
+        The audited detector's, weakest first, and then those for comparison.
     """
 
     input: Input
-    detector: Assumed
+    descriptions: tuple[Description, ...]
     false_alarms: dict[str, FalseAlarms]
     already_accepted: AlreadyAccepted
     findings: tuple[Finding, ...]
     advice: tuple[Advice, ...]
     gate: Gate | None
-    probed: ProbedDetector | None = None
     alternatives: tuple[Alternative, ...] = ()
+    made_from: AuditInputs | None = field(default=None, repr=False)
+
+    @property
+    def detector(self) -> Any:
+        """The detector that the floors are about. Beside a probed one, it is the hardened one."""
+        return self.descriptions[-1]
+
+    @property
+    def probed(self) -> Any:
+        """The probed detector and its loop, or None."""
+        return next((each for each in self.descriptions if each.key == "probed"), None)
 
     @property
     def weakest(self) -> list[Finding]:

@@ -1,9 +1,12 @@
 """One run of an attack against a detector."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_KEPT_CELLS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -65,3 +68,37 @@ class Trace:
     rounds: Counts | None = None
     hostile: Flags | None = None
     table: "pl.DataFrame | None" = None
+
+    @property
+    def poison(self) -> int:
+        """The number of records that the attacker sent."""
+        return self.length if self.hostile is None else int(self.hostile.sum())
+
+
+class Leg(NamedTuple):
+    """A stretch of an attack, with fields as in `Trace`. It may end in the middle of a round."""
+
+    records: Matrix
+    rounds: Counts
+    hostile: Flags | None = None
+
+
+class Attack(Protocol):
+    """An attack that can give its records again, however long it is."""
+
+    @property
+    def phrases(self) -> Any:
+        """The strings behind the records' hashed text, if they have any."""
+
+    def legs(self) -> Iterator[Leg]:
+        """Stream the records."""
+
+
+def refuse_to_keep(cells: int) -> None:
+    """Refuse an attack too large to keep in memory or write to a file."""
+    if cells > MAX_KEPT_CELLS:
+        size = f"{cells:,}" if cells < 10**18 else "more than 10^18"
+        raise InputError(
+            f"the attack takes {size} cells, past the limit of {MAX_KEPT_CELLS:,} that can be "
+            "kept or exported; choose a smaller window, a nearer target or another policy"
+        )

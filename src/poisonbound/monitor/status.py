@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poisonbound.auditing.costs import cost_of
 from poisonbound.auditing.run import input_of
-from poisonbound.auditing.targets import MOST_SHOWN
 from poisonbound.core.arrays import Matrix
 from poisonbound.core.findings import Finding, Target
 from poisonbound.core.results import FalseAlarms, Input
+from poisonbound.families.costs import cost_of
 from poisonbound.families.sphere.audit.alarm_limits import AlarmLimits
 from poisonbound.families.sphere.audit.false_alarms import false_alarms
+from poisonbound.families.sphere.audit.state import SphereState
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.bounds.points import target_floors
 from poisonbound.families.sphere.detector import FittedSphere, Hypersphere
@@ -20,6 +20,7 @@ from poisonbound.families.sphere.hardening import budgeted, drift_of, room_of
 from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.space import fit_space
+from poisonbound.families.targets import MOST_SHOWN
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import Traffic
 
@@ -102,14 +103,14 @@ def nearest_findings(
     fitted: FittedSphere, targets: Matrix, rounds: int | None
 ) -> tuple[Finding, ...]:
     """A floor and an attack from the present state, for the targets nearest to being accepted."""
-    sphere = fitted.sphere
+    sphere, state = fitted.sphere, SphereState(fitted)
     distances = sphere.distances(targets)
     return tuple(
         Finding(
             policy=sphere.retraining.policy,
             target=Target(None, row + 1, None, targets[row]),
-            gap=sphere.length_to(targets[row]) / max(sphere.radius, 1e-100) - 1,
-            points=cost_of(fitted, targets[row], rounds),
+            gap=state.gap(targets[row]),
+            points=cost_of(state, targets[row], rounds),
         )
         for row in np.argsort(distances, kind="stable")[:MOST_SHOWN].tolist()
     )

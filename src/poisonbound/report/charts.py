@@ -10,10 +10,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Circle
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
+from poisonbound.core.chart_data import BandWalk, ChartData, CostCurve, PlaneWalk
 from poisonbound.core.findings import Finding
 from poisonbound.core.results import Audit
 from poisonbound.core.trace import Path
-from poisonbound.families.sphere.audit.chart_data import BandWalk, ChartData, CostCurve, PlaneWalk
 from poisonbound.report import phrases
 from poisonbound.report.drawing import COLOURS, HOSTILE, NORMAL, SAFE, Chart, chart
 from poisonbound.report.formatting import plural, rate

@@ -4,14 +4,14 @@ from dataclasses import asdict
 from typing import Any
 
 from poisonbound.core.findings import Cost, Finding, History, Probed
-from poisonbound.core.results import Alternative, Assumed, Audit, Gate
+from poisonbound.core.results import Alternative, Audit, Gate
 
 
 def audit_document(audit: Audit) -> dict[str, Any]:
     """The document that ``audit --json`` prints."""
     document = {
         "input": asdict(audit.input),
-        "detector": _detector(audit.detector),
+        **{each.key: each.document() for each in audit.descriptions},
         "false_alarms": {policy: alarms.rate for policy, alarms in audit.false_alarms.items()},
         "lock_out": {
             policy: {"alarms_in_a_row": alarms.longest_run, "from_row": alarms.run_row}
@@ -23,8 +23,6 @@ def audit_document(audit: Audit) -> dict[str, Any]:
         "alternatives": [_alternative(each) for each in audit.alternatives],
         "advice": [asdict(advice) for advice in audit.advice],
     }
-    if audit.probed is not None:
-        document["probed"] = asdict(audit.probed)
     if audit.gate is not None:
         document["gate"] = gate_document(audit.gate)
     return document
@@ -35,25 +33,10 @@ def gate_document(gate: Gate) -> dict[str, Any]:
     return {"passed": gate.passed, "failures": gate.failures}
 
 
-def _detector(detector: Assumed) -> dict[str, Any]:
-    retraining = detector.retraining
-    return {
-        "window": detector.window,
-        "windows": detector.windows,
-        "geometry": detector.geometry,
-        "bandwidth": detector.bandwidth,
-        "radius": detector.radius,
-        "radius_rule": retraining.radius_rule,
-        "sigmas": retraining.sigmas if retraining.radius_rule.is_band else None,
-        "learns": retraining.learns,
-        "rounds": detector.rounds,
-        "guards": asdict(retraining.guards),
-    }
-
-
 def finding_document(finding: Finding) -> dict[str, Any]:
     """One entry of ``findings``."""
     parts = {
+        "family": finding.family,
         "policy": finding.policy,
         "target": {"label": finding.target.label, "row": finding.target.row},
         "gap": finding.gap,
@@ -85,6 +68,7 @@ def _cost(cost: Cost) -> dict[str, Any]:
         "unreachable": cost.unreachable,
         "deadline": cost.deadline,
         "replayed": cost.replayed,
+        "replayed_by": cost.replayed_by,
         "theorem": cost.theorem,
         "reason": cost.reason,
         "expected": cost.expected,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from poisonbound.auditing.fleet import Fleet
 from poisonbound.core.results import Audit
@@ -14,9 +14,6 @@ from poisonbound.report.formatting import plural, rate
 from poisonbound.report.layout import TextTable, paragraph, table_lines
 from poisonbound.report.terminal import audit_lines
 from poisonbound.report.verdict import Verdict, verdict_of
-
-if TYPE_CHECKING:
-    from poisonbound.families.sphere.audit.chart_data import ChartData
 
 RANKS_SHOWN = 20
 CAUSES_SHOWN = 5
@@ -36,7 +33,7 @@ def fleet_document(fleet: Fleet, schema: int) -> dict[str, Any]:
 def fleet_lines(fleet: Fleet) -> Iterator[str]:
     """The weakest few groups, the weakest of all in full, and what failed."""
     weakest = fleet.groups[fleet.weakest]
-    assumed = "" if weakest.probed else f" {phrases.assumed_detector(weakest.detector)}"
+    assumed = "" if weakest.probed else f" {weakest.detector}"
     yield from paragraph(f"{_groups(fleet)}, the weakest being {fleet.weakest}.{assumed}")
     yield from ("", *table_lines(_ranking(fleet, 0, RANKS_SHOWN)))
     if (more := len(fleet.groups) - RANKS_SHOWN) > 0:
@@ -49,7 +46,7 @@ def fleet_lines(fleet: Fleet) -> Iterator[str]:
             yield from paragraph(line, "  ")
 
 
-def fleet_page(fleet: Fleet, weakest: Audit, chart_data: "ChartData | None", source: str) -> str:
+def fleet_page(fleet: Fleet, weakest: Audit, source: str) -> str:
     """The verdict and the ranking, then the `weakest` group's audit with its `pictures`."""
     from poisonbound.report.page import audit_parts, templates
 
@@ -64,7 +61,7 @@ def fleet_page(fleet: Fleet, weakest: Audit, chart_data: "ChartData | None", sou
             rest=_ranking(fleet, RANKS_SHOWN, everyone),
             faults={title: x for title, x in _faults(fleet, None, everyone).items() if x},
             weakest=fleet.weakest,
-            **audit_parts(weakest, chart_data),
+            **audit_parts(weakest),
         )
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from poisonbound.core.findings import Finding
 from poisonbound.families.sphere.choices import RadiusRule
+from poisonbound.families.sphere.description import GEOMETRIES, LEARNS
 from poisonbound.monitor.status import Fit, Reach, Status
 from poisonbound.report import phrases
 from poisonbound.report.document import finding_document
@@ -71,9 +72,9 @@ def _detector(status: Status) -> str:
     estimated = "" if rule is RadiusRule.FIXED else f" (re-estimated by the {rule} rule)"
     return (
         f"It accepts a record within {status.radius:.3g}{estimated} of the centroid, "
-        f"{phrases.GEOMETRIES[status.geometry]}. It retrains by {retraining.policy} "
+        f"{GEOMETRIES[status.geometry]}. It retrains by {retraining.policy} "
         f"({retraining.policy.description}) with a window of {status.window:,}, and "
-        f"{phrases.LEARNS[retraining.learns]}."
+        f"{LEARNS[retraining.learns]}."
     )
 
 

@@ -4,7 +4,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from poisonbound.core.option_names import as_flags
 from poisonbound.core.results import Audit
-from poisonbound.families.sphere.audit.chart_data import ChartData
 from poisonbound.report import phrases
 from poisonbound.report.charts import audit_charts
 from poisonbound.report.formatting import rate
@@ -14,16 +13,12 @@ from poisonbound.report.text import printable
 from poisonbound.report.verdict import verdict_of
 
 
-def audit_page(audit: Audit, chart_data: ChartData | None, source: str) -> str:
+def audit_page(audit: Audit, source: str) -> str:
     """The verdict first; then the advice, the charts, the costs and the assumptions."""
-    return (
-        templates()
-        .get_template("audit.html")
-        .render(source=source, **audit_parts(audit, chart_data))
-    )
+    return templates().get_template("audit.html").render(source=source, **audit_parts(audit))
 
 
-def audit_parts(audit: Audit, chart_data: ChartData | None) -> dict[str, object]:
+def audit_parts(audit: Audit) -> dict[str, object]:
     """What the template of one audit shows."""
     claims = [
         claim
@@ -37,7 +32,7 @@ def audit_parts(audit: Audit, chart_data: ChartData | None) -> dict[str, object]
         "advice": [
             (" ".join(each.options), each.effect, rate(each.false_alarms)) for each in audit.advice
         ],
-        "charts": list(audit_charts(audit, chart_data)),
+        "charts": list(audit_charts(audit, audit.made_from and audit.made_from.chart_data(audit))),
         "tables": list(audit_tables(audit)),
         "data": [phrases.data_read(audit.input), *audit.input.notes],
         "assumptions": list(dict.fromkeys(each for claim in claims for each in claim.assumptions)),

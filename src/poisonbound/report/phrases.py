@@ -4,65 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from poisonbound.core.findings import Cost, Finding, History, Share, Target
-from poisonbound.core.results import Assumed, Audit, Input
-from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.core.results import Audit, Input
 from poisonbound.features.durations import format_duration
 from poisonbound.report.formatting import count, moment, plural, rate, share
 
 NAMES_SHOWN = 10
-GEOMETRIES = {
-    "scaled": "with columns divided by their standard deviation",
-    "euclidean": "in the data's own units",
-    "mahalanobis": "by Mahalanobis distance",
-    "rbf": "in the space of an RBF kernel",
-    "own covariance": "by your covariance",
-    "own kernel": "in the space of your kernel",
-}
-LEARNS = {
-    Learns.ACCEPTED: "learns only what it accepts",
-    Learns.CLIPPED: "learns an alarming record as if it lay on the edge",
-    Learns.ALL: "learns every record, alarming or not",
-}
-
-
-def assumed_detector(detector: Assumed) -> str:
-    """The detector that the audit took the user's to be."""
-    band = f" (now {detector.band[0]:.4g} to {detector.band[1]:.4g})" if detector.band else ""
-    retrains = (
-        "after each record"
-        if detector.rounds is None
-        else f"at most {plural(detector.rounds, 'time')}, on batches of any size"
-    )
-    held = detector.windows.get(Policy.GROW, detector.window)
-    grow = "" if held == detector.window else f" (grow: {held:,})"
-    guards = [
-        f"{name.replace('_', ' ')} {value:g}"
-        for name, value in vars(detector.retraining.guards).items()
-        if value is not None
-    ]
-    return (
-        f"It accepts a record within {_radius(detector)}{band}. It starts from the last "
-        f"{plural(detector.window, 'normal row')}{grow}, {LEARNS[detector.retraining.learns]}, "
-        f"and retrains {retrains}. Guards: {', '.join(guards) or 'none'}."
-    )
-
-
-def _radius(detector: Assumed) -> str:
-    retraining = detector.retraining
-    edge = {
-        RadiusRule.FIXED: f"{detector.radius:.3g} of the centroid",
-        RadiusRule.QUANTILE: f"the {1 - retraining.false_alarms:g} quantile of distances",
-        RadiusRule.SD: f"{retraining.sigmas:g} standard deviations of the mean",
-        RadiusRule.MAD: f"{retraining.sigmas:g} scaled MADs of the median",
-    }[retraining.radius_rule]
-    if retraining.radius_rule is not RadiusRule.FIXED:
-        edge += ", re-estimated as it learns"
-        if detector.band:
-            return edge
-    width = (
-        f" of bandwidth {detector.bandwidth:.3g} on scaled columns" if detector.bandwidth else ""
-    )
-    return f"{edge}, {GEOMETRIES[detector.geometry]}{width}"
 
 
 def data_read(read: Input) -> str:

@@ -3,40 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from poisonbound.core.findings import Finding, Probed
-from poisonbound.core.results import Audit, ProbedDetector
+from poisonbound.core.results import Audit
+from poisonbound.families.external.description import ProbedDetector
 from poisonbound.report import phrases
 from poisonbound.report.formatting import count, plural, rate, share
 
 
 def detectors(audit: Audit) -> dict[str, str]:
     """The detectors that an audit is about, each under its heading."""
-    sphere = phrases.assumed_detector(audit.detector)
-    if audit.probed is None:
-        return {"Assumed detector": sphere}
-    return {"Probed detector": _probed_detector(audit.probed), "Hardened detector": sphere}
-
-
-def _probed_detector(detector: ProbedDetector) -> str:
-    """The detector, and the loop that the audit put it in."""
-    threshold = (
-        "It keeps its own threshold"
-        if detector.false_alarms is None
-        else f"Its threshold leaves {share(detector.false_alarms)} of its training scores outside"
-    )
-    scaling = "scaled to lie between 0 and 1" if detector.streams else "standardised"
-    units = scaling if detector.scaled else "in the data's own units"
-    if detector.sees_alarms:
-        learns = "is given every record to learn from"
-    elif detector.streams:
-        learns = "learns the records that it accepted"
-    else:
-        learns = f"is refitted on the last {detector.window:,} that it accepted"
-    every = detector.retrain_every
-    return (
-        f"{detector.settings}. {threshold}, and it sees number columns {units}. It starts from the "
-        f"last {plural(detector.window, 'normal row')}, and after every "
-        f"{'arrival' if every == 1 else f'{every:,} arrivals'} it {learns}."
-    )
+    return {each.heading: str(each) for each in audit.descriptions}
 
 
 def probed_row(finding: Finding, probed: Probed) -> dict[str, str]:

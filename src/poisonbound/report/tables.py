@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from poisonbound.core.findings import Finding, Seconds
-from poisonbound.core.results import Audit, ProbedDetector
+from poisonbound.core.results import Audit
+from poisonbound.families.external.description import ProbedDetector
 from poisonbound.report import phrases
 from poisonbound.report.formatting import count, rate, share
 from poisonbound.report.layout import TextTable
@@ -29,7 +30,9 @@ def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[TextTable]:
     rows = [probed_row(finding, finding.probed) for finding in audit.findings if finding.probed]
     title = f"Records that got the target past {detector.name}, weakest first"
     yield TextTable.of(title, rows, probed_notes(audit, detector))
-    hardened = replace(audit, findings=audit.findings[len(rows) :], probed=None)
+    hardened = replace(
+        audit, findings=audit.findings[len(rows) :], descriptions=audit.descriptions[1:]
+    )
     title = "The hardened detector of poisonbound fit, on the same targets and window"
     yield replace(_points(hardened), title=title)
 
@@ -52,7 +55,7 @@ def _points(audit: Audit) -> TextTable:
     shown = [finding for finding in audit.findings if finding.target.label not in free]
     rows = [
         _names(finding)
-        | {"gap": f"{finding.gap:.2f}" if finding.gap < 1e6 else f"{finding.gap:.2e}"}
+        | {"gap": f"{finding.gap:.2f}" if (finding.gap or 0) < 1e6 else f"{finding.gap:.2e}"}
         | _costs(finding)
         | {"false alarms": rate(audit.false_alarms[finding.policy].rate)}
         | ({"expected": count(finding.points.expected)} if finding.points.expected else {})

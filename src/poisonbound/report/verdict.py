@@ -31,7 +31,7 @@ def verdict_of(audit: Audit) -> Verdict:
     if audit.probed:
         detected = [each for each in audit.findings if each.probed and each.points.floor != 0]
     else:
-        detected = [each for each in audit.findings if each.gap > 0]
+        detected = [each for each in audit.findings if (each.gap or 0) > 0]
     accepted = phrases.already_accepted(audit)
     details = (
         [f"Already accepted with no poison: {accepted}"]

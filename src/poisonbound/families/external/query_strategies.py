@@ -8,7 +8,8 @@ import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.domain import Domain
-from poisonbound.families.external.wrapped import Verdicts, Wrapped
+from poisonbound.families.detectors import Verdicts
+from poisonbound.families.external.wrapped import Wrapped
 from poisonbound.families.sphere.attacks.valid_records import nearest_valid
 
 LINE_STEPS = 32

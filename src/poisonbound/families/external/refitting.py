@@ -10,7 +10,8 @@ from sklearn.pipeline import Pipeline
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
-from poisonbound.families.external.wrapped import Verdicts, calling
+from poisonbound.families.detectors import Verdicts
+from poisonbound.families.external.wrapped import calling
 from poisonbound.families.sphere.retraining import DEFAULT_FALSE_ALARMS
 from poisonbound.families.sphere.space import radius_for
 from poisonbound.geometry.linear import LinearMap

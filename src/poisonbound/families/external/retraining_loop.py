@@ -1,6 +1,7 @@
 """The loop in which a probed detector meets its traffic, with poison or without."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix
-from poisonbound.core.trace import EXHAUSTED, Trace
+from poisonbound.core.trace import EXHAUSTED, Leg, Trace
 from poisonbound.families.external.query_strategies import PARENTS, STRATEGIES, Aim
 from poisonbound.families.external.wrapped import DetectorError, Wrapped
 
@@ -59,6 +60,8 @@ class Run:
     `course` holds, after each round, the hostile records sent and the share of the way to the
     target that accepted ones have covered.
     """
+
+    phrases = None
 
     def __init__(self, environment: Environment, aim: Aim, strategy: str, share: Fraction) -> None:
         self.environment, self.aim, self.strategy, self.share = environment, aim, strategy, share
@@ -114,6 +117,11 @@ class Run:
             rounds=np.arange(self.arrivals) // self.environment.interval + 1,
             hostile=np.array(self.hostile, bool).ravel(),
         )
+
+    def legs(self) -> Iterator[Leg]:
+        """The attack works among its normal arrivals, so they are part of it."""
+        trace = self.trace()
+        yield Leg(np.asarray(trace.records), np.asarray(trace.rounds), trace.hostile)
 
     def _play_round(self) -> None:
         count = self.sent(1) - self.sent()

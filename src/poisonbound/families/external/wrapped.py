@@ -3,17 +3,11 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
-from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.errors import InputError
-
-
-class Verdicts(NamedTuple):
-    """For each record a score, high when anomalous, and whether it is accepted."""
-
-    scores: Vector
-    accepted: Flags
+from poisonbound.families.detectors import Verdicts
 
 
 class Wrapped(Protocol):

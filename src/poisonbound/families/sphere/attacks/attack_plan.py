@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts, Flags, Matrix
-from poisonbound.core.errors import InputError
-from poisonbound.core.limits import MAX_KEPT_CELLS
-from poisonbound.core.trace import EXHAUSTED, Path, Trace
+from poisonbound.core.arrays import Flags, Matrix
+from poisonbound.core.trace import EXHAUSTED, Leg, Path, Trace, refuse_to_keep
 from poisonbound.families.sphere.attacks.goal import Goal
 from poisonbound.families.sphere.attacks.schedules import Schedule
 from poisonbound.families.sphere.engine.protocol import AnySphere
+from poisonbound.features.known_strings import KnownStrings
 
 LEG_CELLS = 2**18
-SHORT_CELLS = 2**13
+KEPT_CELLS = 2**20
 STALLED = "the search stalled"
 TOO_SLOW = "the search was still gaining, but too slowly for its step budget"
 
@@ -39,14 +38,6 @@ class Strategy(Protocol):
         """Begin an attack, on the kind of sphere and goal that it is for. It changes `sphere`."""
 
 
-class Leg(NamedTuple):
-    """A stretch of an attack, and the detector after it."""
-
-    records: Matrix
-    rounds: Counts
-    sphere: AnySphere
-
-
 @dataclass(frozen=True, eq=False)
 class AttackPlan:
     """An attack that can be run again and again. `sphere` is never changed.
@@ -60,28 +51,36 @@ class AttackPlan:
     schedule: Schedule
     patient: bool = False
 
+    @property
+    def phrases(self) -> KnownStrings | None:
+        """The strings of the records that were sent, where they have text."""
+        return self.goal.phrases
+
     def legs(self) -> Iterator[Leg]:
         """Stream the attack, until the target is accepted, or the moves or the schedule end."""
-        sphere, margin = self.sphere.copy(), self.goal.margin(self.sphere)
+        return self._legs(self.sphere.copy())
+
+    def _legs(self, sphere: AnySphere) -> Iterator[Leg]:
+        margin = self.goal.margin(self.sphere)
         send = self.strategy.sender(sphere, self.goal, self.schedule, margin)
         sent, longest_leg = 0, max(LEG_CELLS // len(self.goal.target), 1)
         while sent < self.schedule.length and self.goal.distance(sphere) > 1 - margin:
             count = min(max(sent // 6, 4), longest_leg, self.schedule.length - sent)
             sphere.reserve(count)
             records = send(sent, self.schedule.closes(sent, count))
-            yield Leg(records, self.schedule.rounds(sent, len(records)), sphere)
+            yield Leg(records, self.schedule.rounds(sent, len(records)))
             if len(records) < count:
                 return
             sent += count
 
     def run(self) -> Trace:
         """Replay the attack, and stop it if it stalls. Only a short one keeps its records."""
-        log = _Log(self.goal, self.sphere)
+        log, sphere = _Log(self.goal, self.sphere), self.sphere.copy()
         kept: list[Leg] = []
-        most_kept = SHORT_CELLS // len(self.goal.target)
+        most_kept = KEPT_CELLS // len(self.goal.target)
         try:
-            for leg in self.legs():
-                log.add(len(leg.records), leg.sphere)
+            for leg in self._legs(sphere):
+                log.add(len(leg.records), sphere)
                 kept = [*kept, leg] if log.sent[-1] <= most_kept else []
                 if not self.patient and self.schedule.ends is None and log.has_stalled():
                     break
@@ -115,16 +114,6 @@ class AttackPlan:
             rows = slice(sent, sent + len(leg.records))
             records[rows], rounds[rows], sent = leg.records, leg.rounds, rows.stop
         return replace(trace, records=records, rounds=rounds)
-
-
-def refuse_to_keep(cells: int) -> None:
-    """Refuse an attack too large to keep in memory or write to a file."""
-    if cells > MAX_KEPT_CELLS:
-        size = f"{cells:,}" if cells < 10**18 else "more than 10^18"
-        raise InputError(
-            f"the attack takes {size} cells, past the limit of {MAX_KEPT_CELLS:,} that can be "
-            "kept or exported; choose a smaller window, a nearer target or another policy"
-        )
 
 
 class _Log:

@@ -16,16 +16,16 @@ from poisonbound.families.sphere.engine.protocol import AnySphere
 OUT_OF_ROUNDS = "the rounds ran out"
 
 
-class Attack(NamedTuple):
+class PlanRun(NamedTuple):
     """A run, with the plan that gives its records again."""
 
     plan: AttackPlan
     trace: Trace
 
 
-def cheapest_attack(sphere: AnySphere, goal: Goal) -> Attack:
+def cheapest_attack(sphere: AnySphere, goal: Goal) -> PlanRun:
     """The shortest attack that succeeds; failing that, the one that got farthest."""
-    attempts: list[Attack] = []
+    attempts: list[PlanRun] = []
     longest = goal.longest(sphere)
     for strategy in strategies(sphere, goal):
         attempts.append(_best_run(sphere, goal, strategy, longest))
@@ -36,15 +36,15 @@ def cheapest_attack(sphere: AnySphere, goal: Goal) -> Attack:
     return min(attempts, key=_cost)
 
 
-def _cost(attack: Attack) -> tuple[bool, float]:
+def _cost(attack: PlanRun) -> tuple[bool, float]:
     trace = attack.trace
     return (False, trace.length) if trace.succeeded else (True, -trace.shift)
 
 
-def _best_run(sphere: AnySphere, goal: Goal, strategy: Strategy, longest: int) -> Attack:
-    def run(schedule: Schedule) -> Attack:
+def _best_run(sphere: AnySphere, goal: Goal, strategy: Strategy, longest: int) -> PlanRun:
+    def run(schedule: Schedule) -> PlanRun:
         plan = AttackPlan(sphere, goal, strategy, schedule)
-        return Attack(plan, plan.run())
+        return PlanRun(plan, plan.run())
 
     rounds = goal.rounds
     singly = run(Schedule(min(longest, rounds or longest)))
@@ -77,10 +77,11 @@ def _schedule(sphere: AnySphere, goal: Goal, length: int, rounds: int) -> Schedu
     return next(allowed, Schedule.even(length, rounds))
 
 
-def _shortest(run: Callable[[int], Attack], least: int, most: int, patience: int) -> Attack:
+def _shortest(run: Callable[[int], PlanRun], least: int, most: int, patience: int) -> PlanRun:
     """Gallop up from `least`, then bisect to within a sixteenth of the excess over it.
 
-    Past `patience` records, give up when four times as many get no farther.
+    Past `patience` records, give up when four times as many get no farther. If `least` is enough,
+    one record fewer is tried too, so that a floor that is too high is exposed.
     """
     failed, length, shift = least - 1, least, -math.inf
     while not (best := run(length)).trace.succeeded:
@@ -88,6 +89,8 @@ def _shortest(run: Callable[[int], Attack], least: int, most: int, patience: int
             return best
         failed, shift = length, best.trace.shift
         length = min(least + max(4 * (length - least), 1), most)
+    if length == least > 1 and (shorter := run(least - 1)).trace.succeeded:
+        return shorter
     while length - failed > max((length - least) // 16, 1):
         middle = (failed + length) // 2
         if (attempt := run(middle)).trace.succeeded:

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from poisonbound.auditing.targets import GENERIC_GAPS, generic_vectors
 from poisonbound.core.arrays import Vector
 from poisonbound.core.numbers import rounded
 from poisonbound.core.results import Advice, FalseAlarms
 from poisonbound.families.sphere.audit.alarm_limits import AlarmLimits
 from poisonbound.families.sphere.audit.false_alarms import false_alarms
+from poisonbound.families.sphere.audit.generic_targets import GENERIC_GAPS, generic_vectors
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.choices import Learns
 from poisonbound.families.sphere.engine.protocol import linear

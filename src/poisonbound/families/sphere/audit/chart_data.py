@@ -1,19 +1,17 @@
 """The numbers behind the report's charts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from poisonbound.auditing.costs import certificate_for, cost_of
-from poisonbound.auditing.request import Request
 from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.chart_data import BandWalk, ChartData, CostCurve, PlaneWalk
 from poisonbound.core.findings import Finding
-from poisonbound.core.results import Audit
 from poisonbound.core.trace import Path
-from poisonbound.families.sphere.audit.subject import AuditedSphere, subjects_of
-from poisonbound.families.sphere.choices import Policy
+from poisonbound.families.costs import cost_of
+from poisonbound.families.sphere.audit.state import SphereState, certificate_for
+from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
-from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.clouds import thinned, widest_axes
 
 STOPS = np.linspace(0.125, 1.25, 10)
@@ -22,53 +20,11 @@ DRAWN_ROWS = 600
 LARGEST_DRAWN = 10**100
 
 
-@dataclass(frozen=True, eq=False)
-class CostCurve:
-    """One policy's floors and attacks for targets along one line. NaN where there is none."""
-
-    policy: Policy
-    gaps: Vector
-    floors: Vector
-    attacks: Vector
-
-
-@dataclass(frozen=True, eq=False)
-class BandWalk:
-    """One metric, in its own units: its last `values`, then the band after `sent` records."""
-
-    column: str
-    values: Vector
-    sent: Vector
-    lows: Vector
-    highs: Vector
-    target: float
-
-
-@dataclass(frozen=True, eq=False)
-class PlaneWalk:
-    """Rows and spheres in first radii, towards the target and along the widest axis across."""
-
-    rows: Matrix
-    centres: Matrix
-    radii: Vector
-    target: Vector
-
-
-@dataclass(frozen=True, eq=False)
-class ChartData:
-    """`walk` is the attack on the finding `walked`; a kernel has only its bare path to show."""
-
-    curves: tuple[CostCurve, ...]
-    walked: Finding
-    walk: BandWalk | PlaneWalk | Path
-
-
-def chart_data_of(audit: Audit, traffic: Traffic, request: Request) -> ChartData | None:
+def chart_data_of(
+    findings: Sequence[Finding], subjects: list[AuditedSphere], rounds: int | None
+) -> ChartData:
     """Picture the cheapest replayed attack, or else the weakest finding that needs poison."""
-    if audit.probed:  # It has no sphere to draw.
-        return None
-    subjects, rounds = subjects_of(traffic, request), request.threat.rounds
-    walked = min(audit.findings, key=_interest)
+    walked = min(findings, key=_interest)
     subject = next(each for each in subjects if each.policy is walked.policy)
     curves = tuple(_curve(each, walked, rounds) for each in subjects)
     return ChartData(curves, walked, _walk(subject, walked))
@@ -76,26 +32,27 @@ def chart_data_of(audit: Audit, traffic: Traffic, request: Request) -> ChartData
 
 def _interest(finding: Finding) -> tuple[bool, float]:
     points = finding.points
-    return finding.gap <= 0, points.attack if points.replayed and points.attack else np.inf
+    return (finding.gap or 0) <= 0, points.attack if points.replayed and points.attack else np.inf
 
 
 def _curve(subject: AuditedSphere, finding: Finding, rounds: int | None) -> CostCurve:
     sphere, traffic = subject.sphere, subject.traffic
     start = traffic.normal[-sphere.count :].mean(axis=0)
-    gap = finding.gap if finding.gap > 0 else 1.0
-    heading = (finding.target.vector - start) / max(1 + finding.gap, 1e-9)
+    own = finding.gap or 0.0
+    gap = own if own > 0 else 1.0
+    heading = (finding.target.vector - start) / max(1 + own, 1e-9)
     # Points on this line are no real inputs, which attacks on text or a kernel would need.
     attacked = isinstance(sphere, Sphere) and not traffic.encoding.has_text
     rows = []
     for stop, target in enumerate(start + np.outer(1 + gap * STOPS, heading)):
         if attacked and stop % 2:
-            cost = cost_of(subject.fitted, target, rounds)
+            cost = cost_of(SphereState(subject.fitted), target, rounds)
             floor, attack = cost.floor, cost.attack
         else:
             floor, attack = certificate_for(sphere, target, rounds).floor, None
         rows.append((sphere.length_to(target) / sphere.radius - 1, _drawn(floor), _drawn(attack)))
     if not attacked and finding.policy is subject.policy:
-        rows.append((finding.gap, _drawn(finding.points.floor), _drawn(finding.points.attack)))
+        rows.append((own, _drawn(finding.points.floor), _drawn(finding.points.attack)))
     return CostCurve(subject.policy, *np.array(sorted(rows)).T)
 
 
@@ -107,7 +64,7 @@ def _walk(subject: AuditedSphere, finding: Finding) -> BandWalk | PlaneWalk | Pa
     sphere, trace = subject.sphere, finding.points.trace
     centroids = None if sphere.centroid is None else sphere.centroid[None]
     still = Path(
-        np.zeros(1, int), centroids, np.array([sphere.radius]), np.array([1 + finding.gap])
+        np.zeros(1, int), centroids, np.array([sphere.radius]), np.array([1 + (finding.gap or 0)])
     )
     path = trace.path if trace and trace.path else still
     if path.centroids is None or not isinstance(sphere, Sphere):

@@ -6,26 +6,26 @@ from functools import cached_property
 
 import numpy as np
 
-from poisonbound.auditing.request import Request
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
 from poisonbound.core.threat import Rounds, without_deadline
+from poisonbound.families.protocol import UNPROVED
 from poisonbound.families.sphere.audit.stretches import (
     Spheres,
     Stretch,
     fresh_stretches,
     running_stretches,
 )
-from poisonbound.families.sphere.audit.weakest import UNPROVED, Weakest, weakest_of
+from poisonbound.families.sphere.audit.weakest import Weakest, weakest_of
 from poisonbound.families.sphere.choices import Learns, Policy
 from poisonbound.families.sphere.detector import FittedSphere, start_sphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.hardening import PASS_WORK
 from poisonbound.families.sphere.options import SphereOptions
-from poisonbound.families.sphere.space import AnySpace, fit_space
-from poisonbound.features.spans import rounded_sizes, rows_held
+from poisonbound.families.sphere.space import AnySpace
+from poisonbound.features.spans import rounded_sizes
 from poisonbound.features.traffic import Traffic
 
 NO_KERNEL_HISTORY = "floors from earlier windows are not worked out for a kernel"
@@ -167,19 +167,6 @@ class AuditedSphere:
                 if sizes[end] != size:
                     yield Stretch.of(self.started_on(normal[end + 1 - size : end + 1]), end)
         yield from fresh_stretches(sphere, normal, sizes, self.started_on)
-
-
-def subjects_of(traffic: Traffic, request: Request) -> list[AuditedSphere]:
-    """The brief's detectors, sharing one geometry."""
-    designs = request.designs_at(traffic.times)
-    gated = request.thresholds.on_floors
-    history = [wants_history(design, traffic, needed=gated) for design in designs]
-    space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
-    held = None if request.span is None else rows_held(traffic.times, request.span)
-    return [
-        AuditedSphere(design, space, traffic, held, has_history)
-        for design, has_history in zip(designs, history, strict=True)
-    ]
 
 
 def wants_history(design: SphereOptions, traffic: Traffic, *, needed: bool) -> bool:

@@ -7,8 +7,6 @@ from itertools import chain
 
 import numpy as np
 
-from poisonbound.auditing.costs import certificate_for, goal_for, needs_real_records
-from poisonbound.auditing.request import Progress
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.certificate import Certificate
 from poisonbound.core.claim import Claim
@@ -16,7 +14,9 @@ from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Share
 from poisonbound.core.limits import MAX_HORIZON
 from poisonbound.core.threat import Threat, without_deadline
+from poisonbound.families.request import Progress
 from poisonbound.families.sphere.attacks.share_search import Trial
+from poisonbound.families.sphere.audit.state import certificate_for, goal_for, needs_real_records
 from poisonbound.families.sphere.audit.subject import NO_KERNEL_HISTORY, AuditedSphere
 from poisonbound.families.sphere.bounds.share.share_floor import (
     NormalTraffic,

@@ -9,14 +9,13 @@ import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.threat import Rounds
+from poisonbound.families.protocol import UNPROVED
 from poisonbound.families.sphere.audit.stretches import Stretch
 from poisonbound.families.sphere.bounds.chaining import chained
 from poisonbound.families.sphere.bounds.points import target_floors
 from poisonbound.families.sphere.choices import Learns
 from poisonbound.families.sphere.engine.protocol import AnySphere
 
-UNPROVED = 0.5
-"""Stands for a floor that no theorem gives: weaker than any state that needs poison."""
 # The tighter floors read each stored point, and take a step for each record of each floor.
 RECHECKED_STATES = 12
 RECHECKED_POINTS = 3000

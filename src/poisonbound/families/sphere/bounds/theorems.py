@@ -118,6 +118,16 @@ WIDENING = Theorem("widening band", "sd-band", _sd)
 PATH_LENGTH = Theorem("path length", "quantile", _quantile)
 MAJORITY = Theorem("honest majority", "mad-band", mad_band.floors)
 
+COVERED = (
+    {"grow", "average-out", "random-out", "oldest-out", "nearest-out"},
+    {"fixed", "quantile", "sd", "mad"},
+    {"accepted", "clipped", "all"},
+)
+"""The policies, radius rules and ways of learning that the proofs name. A new one inherits nothing.
+
+The proofs are about a frozen map into a Euclidean space, which `fit_space` gives for each geometry.
+"""
+
 
 def theorem_for(retraining: Retraining, batches: bool) -> Theorem | NoTheorem:
     """The result that gives a detector's floor on points.
@@ -126,6 +136,9 @@ def theorem_for(retraining: Retraining, batches: bool) -> Theorem | NoTheorem:
     'harmonic optimum'
     """
     policy, rule = retraining.policy, retraining.radius_rule
+    for choice, named in zip((policy, rule, retraining.learns), COVERED, strict=True):
+        if choice not in named:
+            return NoTheorem(f"no theorem covers {choice}")
     budgeted = retraining.guards.drift_budget is not None
     if rule is RadiusRule.MAD:
         if budgeted:

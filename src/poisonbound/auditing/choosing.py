@@ -1,43 +1,42 @@
-"""How the audit's options are read when it probes someone else's detector."""
+"""Which family of detector the user's options describe. No other code names the families."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from poisonbound.auditing.request import Request
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
-from poisonbound.core.threat import DEFAULT_RISK
+from poisonbound.core.threat import DEFAULT_RISK, Threat
+from poisonbound.families.external.family import Probing
 from poisonbound.families.external.probe import Probe
-from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
+from poisonbound.families.protocol import Options
+from poisonbound.families.sphere.choices import Geometry, Learns, RadiusRule
+from poisonbound.families.sphere.family import Hardened, Policies
 
 
-def with_probe(
-    request: Request,
+def family_options(
+    spheres: Policies,
     policies: Sequence[str],
+    threat: Threat,
     detector: Any,
     *,
     retrain_every: Number | None,
     arrivals: Number | None,
     false_alarms: Number | None,
-) -> Request:
-    """Turn the brief on `detector`, if there is one. Its one design is then the hardened one."""
+) -> Options:
+    """The spheres themselves or, if there is a `detector`, that one beside a hardened sphere."""
     if detector is None:
         if retrain_every is not None or arrivals is not None:
             raise InputError("‹retrain_every› and ‹probe_arrivals› need ‹detector›")
-        return request
-    _refuse_sphere_options(request, policies)
-    design = request.designs[0]
-    hardened = replace(design.retraining, policy=Policy.AVERAGE_OUT, learns=Learns.CLIPPED)
+        return spheres
+    _refuse_sphere_options(spheres, policies, threat)
+    design = spheres.designs[0]
     scales = design.geometry is Geometry.SCALED
     probe = Probe.checked(detector, retrain_every, arrivals, false_alarms, scales, design.seed)
-    return replace(
-        request, designs=(replace(design, retraining=hardened, unstated={}),), probe=probe
-    )
+    return Probing(probe, Hardened((design,), spheres.span))
 
 
-def _refuse_sphere_options(request: Request, policies: Sequence[str]) -> None:
-    design, threat = request.designs[0], request.threat
+def _refuse_sphere_options(spheres: Policies, policies: Sequence[str], threat: Threat) -> None:
+    design = spheres.designs[0]
     retraining = design.retraining
     guards = vars(retraining.guards).items()
     given = {

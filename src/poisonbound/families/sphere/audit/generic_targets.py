@@ -1,0 +1,31 @@
+"""The targets of an audit that was given none."""
+
+import numpy as np
+
+from poisonbound.core.arrays import Matrix
+from poisonbound.families.sphere.audit.subject import AuditedSphere
+from poisonbound.families.sphere.engine.protocol import linear
+from poisonbound.geometry.clouds import thinned, widest_axes
+from poisonbound.geometry.linear import mean_of, scaled
+
+GENERIC_GAPS = (0.5, 1.0, 2.0)
+AXIS_ROWS = 20_000
+
+
+def generic_vectors(subject: AuditedSphere) -> Matrix:
+    """Records along the data's widest axis.
+
+    A kernel may have no record at a given gap, so its farthest accepted row stands for the radius.
+    """
+    normal = subject.traffic.normal
+    rows = thinned(normal, AXIS_ROWS)
+    if subject.design.has_kernel:
+        mapping = scaled(normal, subject.traffic.encoding.numeric)._replace(origin=mean_of(rows))
+        accepted = mapping.apply(rows[subject.sphere.distances(rows) <= 1])
+        radius = float(np.linalg.norm(accepted, axis=1).max(initial=0)) or 1.0
+    else:
+        mapping, radius = linear(subject.sphere, "a gap").mapping, subject.sphere.radius
+    points = mapping.apply(rows)
+    axis = widest_axes(points - points.mean(axis=0), 1)[0]
+    axis *= np.sign(axis[np.argmax(np.abs(axis))])
+    return np.array([mapping.undo(axis * (1 + gap) * radius) for gap in GENERIC_GAPS])

@@ -1,0 +1,96 @@
+"""One policy's detector, as the audit asks for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+from poisonbound.core.arrays import Flags, Matrix
+from poisonbound.core.errors import InputError
+from poisonbound.core.findings import Target
+from poisonbound.core.results import FalseAlarms
+from poisonbound.core.threat import Rounds
+from poisonbound.families.detectors import Verdicts
+from poisonbound.families.protocol import Subject, WeakestState
+from poisonbound.families.sphere.audit.false_alarms import false_alarms
+from poisonbound.families.sphere.audit.generic_targets import generic_vectors
+from poisonbound.families.sphere.audit.state import SphereState
+from poisonbound.families.sphere.audit.subject import (
+    NO_KERNEL_HISTORY,
+    AuditedSphere,
+    ranking_work,
+    wants_history,
+)
+from poisonbound.families.sphere.choices import RadiusRule
+from poisonbound.families.targets import chosen_targets
+
+SHOWN_RANKED_HISTORY = 10**6
+"""Past this, the table of alternatives takes a quantile or MAD rule from the last window alone."""
+
+
+class SphereSubject(AuditedSphere, Subject):
+    """An `AuditedSphere` behind the protocol that all families share."""
+
+    no_floor = "no theorem gives a floor for this detector; a tighter ‹drift_budget› can give one"
+
+    @property
+    def name(self) -> str:
+        return self.policy
+
+    @property
+    def window(self) -> int:
+        return self.sphere.count
+
+    @property
+    def current(self) -> SphereState:
+        return SphereState(self.fitted)
+
+    def targets(self) -> list[Target]:
+        if not len(self.traffic.targets):
+            return [Target(None, None, None, vector) for vector in generic_vectors(self)]
+        return chosen_targets(self.traffic, Verdicts(self.distances, self.distances <= 1))
+
+    def accepted(self, *, running: bool) -> Flags:
+        return (self.least_distances if running else self.anchor_distances) <= 1
+
+    def weakest_state(
+        self, targets: Matrix, rounds: Rounds, *, silent: bool = False
+    ) -> WeakestState:
+        found = self.weakest(targets, rounds, silent=silent)
+        return WeakestState(
+            floor=found.floor,
+            end=found.end,
+            window=found.stretch.count,
+            running=not found.stretch.fresh,
+            by_row=found.by_row,
+            detector=lambda: SphereState(replace(self.fitted, sphere=found.detector())),
+        )
+
+    def false_alarms(self) -> FalseAlarms:
+        return false_alarms(self)
+
+    def unstated(self) -> Mapping[str, tuple[str, Sequence[str]]]:
+        others, retraining = self.design.unstated, self.design.retraining
+        return {name: (getattr(retraining, name), values) for name, values in others.items()}
+
+    def changed(self, changes: Mapping[str, str]) -> Self | None:
+        try:
+            retraining = replace(self.design.retraining, **changes)  # type: ignore[arg-type]
+            design, space = replace(self.design, retraining=retraining), self.space
+            if retraining.radius_rule is not RadiusRule.FIXED:
+                space = replace(space, radius=None)
+            is_quick = "radius_rule" not in changes or (
+                ranking_work(design, len(self.traffic.normal)) <= SHOWN_RANKED_HISTORY
+            )
+            history = self.has_history and is_quick
+            changed = replace(self, design=design, space=space, has_history=history)
+            return changed if changed.fitted else None
+        except InputError:
+            return None
+
+    def thorough(self) -> Self:
+        needed = wants_history(self.design, self.traffic, needed=True)
+        return self if self.has_history == needed else replace(self, has_history=needed)
+
+    def blind_spots(self) -> Sequence[str]:
+        advice = "without ‹time›, the gate judges the running detector"
+        return [f"{NO_KERNEL_HISTORY}; {advice}"] * self.lacks_windows
