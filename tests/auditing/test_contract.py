@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from poisonbound import Hypersphere, InputError, Threat, certify, simulate
+from poisonbound.core.trace import Leg
+from poisonbound.families.replay import wins
+from poisonbound.families.sphere.audit.state import SphereState
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from tests.naive import Naive
 
@@ -66,15 +69,20 @@ def test_only_the_stated_combinations_are_refused():
     assert len(CELLS) == (5 * 4 - 2) * 3 * 4 + 2
 
 
-def test_the_detector_equals_the_oracle(cell):
+def test_the_detector_and_its_reference_equal_the_oracle(cell):
     options, window, rng = cell
     detector, oracle = fitted(options, window), Naive(window, **options)
-    for _ in range(25):
+    for done in range(25):
+        if done % 12 == 0:  # The reference must be able to take over from any state.
+            plain = SphereState(detector.fitted).reference(1)
         size = rng.choice([1, 1, 1, 3, 20])
         batch = oracle.centre + oracle.radius * rng.normal(0.3, 0.6, (size, window.shape[1]))
-        assert (detector.offer(batch, batch=True) == oracle.round(batch)).all()
-        assert detector.centroid == pytest.approx(oracle.centre)
-        assert detector.radius == pytest.approx(oracle.radius, abs=1e-9)
+        accepted = oracle.round(batch)
+        assert (detector.offer(batch, batch=True) == accepted).all()
+        assert (plain.offer(batch, batch=True).accepted == accepted).all()
+        for centre in (detector.centroid, plain.mapping.undo(plain.now.centre)):
+            assert centre == pytest.approx(oracle.centre)
+        assert [detector.radius, plain.now.radius] == pytest.approx([oracle.radius] * 2, abs=1e-9)
 
 
 # Only here may the attack fail on a target that is not proved unreachable.
@@ -120,6 +128,8 @@ def test_our_attack_works_on_the_oracle_and_respects_the_floor(cell, rounds):
     silent = oracle.replay(trace.records, trace.rounds)
     assert silent or options["learns"] == "all"
     assert oracle.accepts(threat.target)
+    plain = SphereState(detector.fitted).reference(1)
+    assert wins([Leg(trace.records, trace.rounds)], plain, threat.target)
     assert len(trace.records) >= (certificate.floor or 1)
     assert trace.rounds.max() <= (rounds or len(trace.records))
 

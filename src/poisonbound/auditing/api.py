@@ -11,6 +11,7 @@ from poisonbound.auditing.choosing import family_options
 from poisonbound.auditing.fleet import Fleet, run_fleet
 from poisonbound.auditing.run import run_audit
 from poisonbound.auditing.workers import Workers
+from poisonbound.core.arrays import Kernel
 from poisonbound.core.certificate import ALREADY_ACCEPTED, Certificate
 from poisonbound.core.errors import InputError, require_floor_holds
 from poisonbound.core.numbers import Number
@@ -25,7 +26,7 @@ from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.detector import Hypersphere
 from poisonbound.families.sphere.family import Policies
 from poisonbound.families.sphere.guard_options import Guards
-from poisonbound.families.sphere.options import Kernel, SphereOptions
+from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.groups import split_groups
 from poisonbound.features.known_strings import KnownStrings

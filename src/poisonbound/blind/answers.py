@@ -10,10 +10,10 @@ from scipy.special import betainc
 
 from poisonbound.blind.distributions.univariate import Categorical, Law, Uniform
 from poisonbound.core.arrays import Vector
+from poisonbound.core.choice import Choice
 from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_EXPONENT, MAX_SHARES
-from poisonbound.families.sphere.choices import Choice
 
 NUDGE = 0.01
 """The error in the stated share for which `Estimate.sensitivity` is given."""

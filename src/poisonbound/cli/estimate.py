@@ -263,7 +263,7 @@ def regression(
             names=data.names,
         )
     except RedundantColumnError as error:
-        source = data.sources[error.column]
+        source = data.sources[str(error.column)]
         raise InputError(f"{error} with {shlex.quote(f'--ignore={source}')}") from None
     _report(
         answer, "coefficient", data.names, data.rows, injection, json, "coefficients", data.kinds

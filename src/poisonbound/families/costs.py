@@ -51,7 +51,7 @@ def cost_of(
 def silent_cost_of(detector: Auditable, target: Vector, rounds: int | None) -> Cost | None:
     """Where alarming records are learned too, the cost of an attack that raises no alarm."""
     quiet = detector.silent()
-    return quiet and cost_of(quiet, target, rounds, silent=True)
+    return cost_of(quiet, target, rounds, silent=True) if quiet else None
 
 
 def _replay(

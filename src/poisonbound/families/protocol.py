@@ -26,7 +26,7 @@ class WeakestState(NamedTuple):
     floor
         0 if a target is accepted with no poison, infinite if all are unreachable, or `UNPROVED`.
     end, window
-        The place among the normal rows of the last row that it has seen, and the rows that it holds.
+        The place among the normal rows of the last row that it has seen, and the rows it holds.
     running
         Whether it is a state of the running detector, and not a fresh fit.
     by_row
@@ -136,7 +136,7 @@ class Family(ABC):
         return ()
 
     def safe_share(self, subject: Subject, targets: Matrix, floor: float) -> Claim:
-        """The share of the traffic that is safe for all these targets, whose least floor is given."""
+        """The share of the traffic that is safe for these targets, whose least floor is given."""
         return Claim(None, Side.AT_LEAST, Basis.PROVED, reason=subject.no_floor)
 
     def chart_data(self, findings: Sequence[Finding]) -> ChartData | None:

@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.arrays import Kernel, Matrix, Vector
 from poisonbound.core.errors import InputError
-from poisonbound.families.sphere.options import Kernel
 from poisonbound.geometry.linear import EPSILON
 from poisonbound.geometry.pairwise import SquaredDistances
 

@@ -32,7 +32,9 @@ def audit_parts(audit: Audit) -> dict[str, object]:
         "advice": [
             (" ".join(each.options), each.effect, rate(each.false_alarms)) for each in audit.advice
         ],
-        "charts": list(audit_charts(audit, audit.made_from and audit.made_from.chart_data(audit))),
+        "charts": list(
+            audit_charts(audit, audit.made_from.chart_data(audit) if audit.made_from else None)
+        ),
         "tables": list(audit_tables(audit)),
         "data": [phrases.data_read(audit.input), *audit.input.notes],
         "assumptions": list(dict.fromkeys(each for claim in claims for each in claim.assumptions)),

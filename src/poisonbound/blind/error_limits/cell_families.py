@@ -14,10 +14,10 @@ from poisonbound.blind.error_limits.worst_injection import (
     design_least_informative,
 )
 from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.choice import Choice
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_DESIGN_CELLS
 from poisonbound.core.numbers import positive, whole
-from poisonbound.families.sphere.choices import Choice
 
 _HYPOTHESES = 9
 _RIVALS = 2001

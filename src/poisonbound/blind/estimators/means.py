@@ -22,10 +22,10 @@ from poisonbound.blind.estimators import mean_intervals
 from poisonbound.blind.estimators.gaussian_mean import gaussian_mean
 from poisonbound.blind.estimators.shares import estimate_shares
 from poisonbound.core.arrays import Vector
+from poisonbound.core.choice import Choice
 from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import positive, proportion
-from poisonbound.families.sphere.choices import Choice
 
 
 class Family(Choice):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from poisonbound.families.sphere.choices import Choice
+from poisonbound.core.choice import Choice
 
 
 class Mode(Choice):

@@ -38,7 +38,8 @@ class ProbedDetector:
     def __str__(self) -> str:
         threshold = "It keeps its own threshold"
         if self.false_alarms is not None:
-            threshold = f"Its threshold leaves {100 * self.false_alarms:.3g}% of its training scores outside"
+            percent = f"{100 * self.false_alarms:.3g}%"
+            threshold = f"Its threshold leaves {percent} of its training scores outside"
         scaling = "scaled to lie between 0 and 1" if self.streams else "standardised"
         units = scaling if self.scaled else "in the data's own units"
         if self.sees_alarms:

@@ -8,9 +8,9 @@ from inspect import signature
 from operator import attrgetter
 from typing import Any
 
+from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_CELL_LENGTH
-from poisonbound.families.sphere.retraining import DEFAULT_FALSE_ALARMS
 
 WORD = re.compile(r"[A-Za-z][\w-]*")
 

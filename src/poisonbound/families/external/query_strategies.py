@@ -7,10 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
-from poisonbound.core.domain import Domain
+from poisonbound.core.domain import Domain, nearest_valid
 from poisonbound.families.detectors import Verdicts
 from poisonbound.families.external.wrapped import Wrapped
-from poisonbound.families.sphere.attacks.valid_records import nearest_valid
 
 LINE_STEPS = 32
 CLOUD_SIZE = 50

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS, radius_for
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.families.detectors import Verdicts
 from poisonbound.families.external.wrapped import calling
-from poisonbound.families.sphere.retraining import DEFAULT_FALSE_ALARMS
-from poisonbound.families.sphere.space import radius_for
 from poisonbound.geometry.linear import LinearMap
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.arrays import Flags, Kernel, Matrix, Vector
 from poisonbound.core.errors import InputError, NotFittedError
 from poisonbound.core.numbers import Number
 from poisonbound.families.sphere.choices import RadiusRule
@@ -14,7 +14,7 @@ from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
-from poisonbound.families.sphere.options import Kernel, SphereOptions
+from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.families.sphere.space import AnySpace, Space, fit_space
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.known_strings import KnownStrings

@@ -92,7 +92,9 @@ class Hardened(Policies):
             unstated={},
         )
         space = fit_space(design, normal, traffic.encoding.numeric)
-        subject = SphereSubject(budgeted(design, traffic.encoding, space, normal), space, traffic)
+        design = budgeted(design, traffic.encoding, space, normal)
+        history = wants_history(design, traffic, needed=False)
+        subject = SphereSubject(design, space, traffic, has_history=history)
         return SphereFamily([subject], request, heading="Hardened detector")
 
 

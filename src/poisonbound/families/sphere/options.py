@@ -1,21 +1,19 @@
 """Everything that a user chooses about a detector."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poisonbound.core.arrays import Matrix
+from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS
+from poisonbound.core.arrays import Kernel, Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import KERNEL_ROWS, MAX_KERNEL_WINDOW, MAX_WINDOW
 from poisonbound.core.numbers import Number, positive, proportion, whole
 from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.families.sphere.guard_options import Guards
-from poisonbound.families.sphere.retraining import DEFAULT_FALSE_ALARMS, DEFAULT_SIGMAS, Retraining
+from poisonbound.families.sphere.retraining import DEFAULT_SIGMAS, Retraining
 
-Kernel: TypeAlias = Callable[[Matrix, Matrix], ArrayLike]
 DEFAULT_WINDOW = 1000
 
 

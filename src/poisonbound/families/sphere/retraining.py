@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS
 from poisonbound.core.errors import InputError
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.guard_options import Guards
 
 DEFAULT_SIGMAS = 3.0
-DEFAULT_FALSE_ALARMS = 0.01
 MAD_TO_SD = 1.4826
 
 

@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from poisonbound.core.alarm_rate import radius_for
 from poisonbound.core.arrays import Flags, Matrix, Vector, blocks_of
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_MAGNITUDE
-from poisonbound.core.numbers import exact
 from poisonbound.families.sphere.choices import Geometry, RadiusRule
 from poisonbound.families.sphere.kernel.kernel_space import (
     KernelSpace,
@@ -55,16 +55,6 @@ def fit_space(design: SphereOptions, normal: Matrix, numeric: Flags) -> AnySpace
     return Space(mapping, radius_for(distances, design.retraining.false_alarms))
 
 
-def radius_for(distances: Vector, false_alarms: float) -> float:
-    """The least radius that leaves at most the share `false_alarms` of the distances outside.
-
-    >>> radius_for(np.array([1.0, 1.0, 2.0, 2.0, 2.0]), 0.4)
-    2.0
-    """
-    rank = len(distances) - 1 - int(exact(false_alarms, "‹false_alarms›") * len(distances))
-    return float(np.partition(distances, rank)[rank])
-
-
 def _refuse_unusable(normal: Matrix) -> None:
     if normal.size == 0:
         raise InputError("there are no normal rows to fit on")
@@ -82,7 +72,9 @@ def _fit_map(design: SphereOptions, normal: Matrix, numeric: Flags) -> LinearMap
         return linear.mahalanobis(normal, numeric)
     if design.geometry is Geometry.EUCLIDEAN:
         return LinearMap.diagonal(np.ones(normal.shape[1]))
-    return linear.scaled(normal, numeric)
+    if design.geometry in (Geometry.SCALED, Geometry.MAHALANOBIS):
+        return linear.scaled(normal, numeric)
+    raise AssertionError(f"{design.geometry_name} has no frozen map, so no floor holds for it")
 
 
 def _distances(mapping: LinearMap, fitted: Matrix, rows: Matrix) -> Vector:

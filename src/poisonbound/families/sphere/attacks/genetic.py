@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
-from poisonbound.core.domain import Domain
+from poisonbound.core.domain import Domain, nearest_valid
 from poisonbound.core.limits import MAX_MAGNITUDE
 from poisonbound.families.sphere.attacks.splicing import DRAWS, sendable, spliced
-from poisonbound.families.sphere.attacks.valid_records import nearest_valid
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.hashing import hash_text
 from poisonbound.features.known_strings import KnownStrings

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from poisonbound.core.alarm_rate import radius_for
 from poisonbound.families.sphere.choices import Policy, RadiusRule
 from poisonbound.families.sphere.guard_options import TRUSTED_ROWS
 from poisonbound.families.sphere.kernel.memory import KernelMemory, scaled
 from poisonbound.families.sphere.retraining import Retraining
-from poisonbound.families.sphere.space import radius_for
 
 
 def retrained(retraining: Retraining, before: KernelMemory, memory: KernelMemory) -> KernelMemory:
