@@ -53,7 +53,7 @@ def fit(
         What becomes of an alarming record: accepted drops it, clipped learns it as if on the
         edge, and all learns it as it is.
     """
-    from poisonbound.monitor.model_check import refuse_to_replace_other_file
+    from poisonbound.files.model_check import refuse_to_replace_other_file
     from poisonbound.monitor.model_file import holding
 
     request = Policies.checked(

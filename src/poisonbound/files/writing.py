@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from poisonbound.core.errors import InputError
+from poisonbound.files.model_check import is_model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,14 +43,8 @@ def refuse_overwrite(
 def refuse_to_replace_model(outputs: Iterable[Path | None]) -> None:
     """Refuse early what `replacing` would refuse once these outputs, no models, were written."""
     for output in outputs:
-        if output is not None and os.path.isfile(output) and _is_model(output):  # noqa: PTH113
+        if output is not None and os.path.isfile(output) and is_model(output):  # noqa: PTH113
             raise _model_in_the_way(output)
-
-
-def _is_model(path: Path) -> bool:
-    from poisonbound.files.model_check import is_model
-
-    return is_model(path)
 
 
 def _model_in_the_way(path: Path) -> InputError:
@@ -95,7 +90,7 @@ def _draft_of(path: Path, *, private: bool) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if old and _is_model(path) and not _is_model(draft):
+        if old and is_model(path) and not is_model(draft):
             raise _model_in_the_way(path)
         draft.replace(path)
     finally:

@@ -16,10 +16,10 @@ from poisonbound.core.limits import MAX_UNPACKED_BYTES
 from poisonbound.families.sphere.detector import Hypersphere
 from poisonbound.families.sphere.saving import Parts
 from poisonbound.files.file_errors import naming
+from poisonbound.files.model_check import FORMAT
 from poisonbound.files.writing import refuse_overwrite, remove_drafts, replacing
 from poisonbound.monitor.model_parts import pack, unpack
 
-FORMAT = "poisonbound model"
 VERSION = 2
 _FOREIGN = "it is not a poisonbound model; poisonbound fit makes one"
 

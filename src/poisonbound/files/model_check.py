@@ -4,7 +4,8 @@ from pathlib import Path
 
 from poisonbound.core.errors import InputError
 from poisonbound.files.file_errors import naming
-from poisonbound.monitor.model_file import FORMAT
+
+FORMAT = "poisonbound model"
 
 
 def is_model(path: Path) -> bool:
