@@ -63,3 +63,7 @@ MAX_RULE_NODES = 2 * 10**6
 """Series that all subexpressions of a set of rules compute."""
 MAX_RULE_PASSES = 20
 """Recording rules in a chain where each reads one that comes later."""
+MAX_PROMTOOL_SAMPLES = 10_000
+"""Samples in one query of ``promtool test rules``, which is promtool's own limit."""
+MAX_PROMTOOL_SLOTS = 10**7
+"""Places on the time grid of one series in a promtool test, with a sample or without."""

@@ -64,7 +64,7 @@ class Lowering:
             case ast.AggregateExpr():
                 name, vector = str(expr.op), self.lower(expr.expr)
                 numbers = self._constants(name, [expr.param] if name == "quantile" else [])
-                return operators.aggregate(self.nodes, name, vector, expr.modifier, numbers)
+                return operators.aggregate(self.nodes, expr, vector, numbers, self.version)
             case ast.VectorSelector():
                 ranges = self._stored(expr, LOOKBACK, Op.LATEST)
                 return {labels: self._latest(read) for labels, read in ranges.items()}

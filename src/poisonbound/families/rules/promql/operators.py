@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from promql_parser import (
-    AggModifier,
     AggModifierType,
+    AggregateExpr,
     BinModifier,
     LabelModifierType,
     VectorMatchCardinality,
@@ -68,15 +68,21 @@ def mapped(nodes: Nodes, vector: Series, change: Callable[[int], int]) -> Series
 
 
 def aggregate(
-    nodes: Nodes, name: str, vector: Series, by: AggModifier | None, numbers: tuple[float, ...]
+    nodes: Nodes, expr: AggregateExpr, vector: Series, numbers: tuple[float, ...], version: int
 ) -> Series:
+    name, by = str(expr.op), expr.modifier
     if name not in _AGGREGATIONS:
         raise UnsupportedError(f"it uses {name}, which is not supported")
     keeps = by is None or by.type == AggModifierType.By
     result = {}
     for labels, members in _grouped(vector, _signature(by.labels if by else [], keeps)).items():
         node = nodes.apply(_AGGREGATIONS[name], *members.values(), numbers=numbers)
-        if name == "group":
+        if version == 2 and _AGGREGATIONS[name] is Op.STDVAR:
+            # There, the variance of a single series is 0 even if it is NaN or infinite.
+            others = nodes.with_number(Op.SUBTRACT, nodes.apply(Op.COUNT, *members.values()), 1)
+            alone = nodes.apply(Op.WHERE, others, nodes.with_number(Op.EQUAL, others, 0))
+            node = nodes.first([alone, node])
+        elif name == "group":
             node = nodes.with_number(Op.GREATER, node, 0)
         result[labels] = nodes.apply(Op.SQRT, node) if name == "stddev" else node
     return result

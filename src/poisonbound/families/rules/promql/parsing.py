@@ -46,6 +46,12 @@ def milliseconds(duration: timedelta | None) -> int:
     return duration // timedelta(milliseconds=1) if duration else 0
 
 
+def with_subquery_steps(expr: str, step: str) -> str:
+    """The expression with this step in each subquery that states none."""
+    code = re.compile(rf"{_TEXT.pattern}|(?P<step>:\s*\])", re.DOTALL)
+    return code.sub(lambda found: f":{step}]" if found["step"] else found[0], expr)
+
+
 def _check_size(expr: str) -> None:
     """Together these limits bound the depth of the tree, on which the parser recurses."""
     if len(expr) > MAX_PROMQL_LENGTH:

@@ -33,10 +33,14 @@ _READS_ALERTS = "it reads the state of alerts from ALERTS, which is not supporte
 
 @dataclass(frozen=True, eq=False)
 class Resolved:
-    """The `graph` of the alerts that can be modelled exactly, and why the others are `skipped`."""
+    """The `graph` of the alerts that can be modelled exactly, and why the others are `skipped`.
+
+    `reads` gives, for each rule, the recording rules whose series it selects.
+    """
 
     graph: Graph
     skipped: dict[Rule, str]
+    reads: dict[Rule, set[Rule]]
 
 
 def resolve(groups: Sequence[Group], series: Sequence[Labels], version: int) -> Resolved:
@@ -109,7 +113,11 @@ class _Resolver:
         whole = Graph(tuple(nodes), data, tuple(self.alerts), self.catalog.version)
         failed = ((self.rules[at][1], reason) for at, reason in sorted(self.failed.items()))
         skipped = {rule: reason for rule, reason in failed if rule.is_alert}
-        return Resolved(pruned(whole, whole.alerts, also=data)[0], skipped)
+        reads: dict[Rule, set[Rule]] = {rule: set() for _, rule in self.rules}
+        for (position, _), found in self.reads.items():
+            writers = {self.catalog.stored[stored].writer for stored in found} - {GIVEN}
+            reads[self.rules[position][1]].update(self.rules[at][1] for at in writers)
+        return Resolved(pruned(whole, whole.alerts, also=data)[0], skipped, reads)
 
     def _add(self, position: int) -> None:
         at, rule = self.rules[position]

@@ -1,0 +1,1 @@
+"""Files for ``promtool test rules``, with which Prometheus itself confirms a result."""
