@@ -18,13 +18,13 @@ def triple(number):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiling, "CACHE_FOLDER", tmp_path / "cache")
+    monkeypatch.setattr(compiling.cache, "CACHE_FOLDER", tmp_path / "cache")
     return tmp_path / "cache"
 
 
 def is_cached(number=7):
     """Run `triple` as a new process would, and tell whether its code came from the cache."""
-    function = compiling.kernel(triple)
+    function = compiling.compiled(triple)
     assert function(number) == 3 * number
     return bool(function.stats.cache_hits)
 

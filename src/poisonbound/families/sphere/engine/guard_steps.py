@@ -2,12 +2,12 @@
 
 import math
 
-from poisonbound.core.compiling import routine, step
+from poisonbound.core.compiling import routine
 from poisonbound.families.sphere.engine.state import Memory, Rules, State
 from poisonbound.families.sphere.engine.vector_math import copy, dot, squared_distance
 
 
-@step
+@routine
 def hold_within_budget(rules: Rules, memory: Memory) -> None:
     """Project the centre into the budget, and let the radius change by what is left of it."""
     budget = rules.drift_budget * rules.first_radius

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
-from poisonbound.core.compiling import compiled, spliced
+from poisonbound.core.compiling import compiled, step
 from poisonbound.core.domain import Domain
 from poisonbound.families.sphere.engine.edge_loop import Push, propose
 from poisonbound.families.sphere.engine.policies import GROW
@@ -69,7 +69,7 @@ def mix(
     return -1
 
 
-@spliced
+@step
 def _hostile_record(
     state: State, mapping: LinearMap, domain: Domain, push: Push, record: Vector
 ) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.core.compiling import routine, spliced, step
+from poisonbound.core.compiling import routine, step
 from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.engine.state import Memory, Rules
 from poisonbound.families.sphere.engine.vector_math import copy, squared_distance
@@ -16,7 +16,7 @@ TURNOVERS = 32
 CANCELLATION = 1e-4
 
 
-@spliced
+@step
 def learn(rules: Rules, memory: Memory, point: Vector, squared: float, alone: bool) -> None:
     """Take in a point at `squared` distance from the centre, which may be `alone` in its round."""
     tally = memory.tally[0]
@@ -34,16 +34,17 @@ def learn(rules: Rules, memory: Memory, point: Vector, squared: float, alone: bo
     tally["learned"] += 1
 
 
-@spliced
+@step
 def move_centre(rules: Rules, memory: Memory, point: Vector, alone: bool) -> None:
     """Move the centre to where the round's points put it. A `point` alone is its own pull."""
     if rules.policy == AVERAGE_OUT:
         _average(memory, point if alone else memory.pull, rules.leak)
     else:
-        copy(memory.mean, memory.centre)
+        for i in range(len(point)):  # A call to `copy` would show in the time per record.
+            memory.centre[i] = memory.mean[i]
 
 
-@spliced
+@step
 def _average(memory: Memory, pull: Vector, leak: float) -> None:
     tally, centre = memory.tally[0], memory.centre
     pending, squares = tally["pending"], tally["pending_squares"]
@@ -57,7 +58,7 @@ def _average(memory: Memory, pull: Vector, leak: float) -> None:
         centre[i] = kept * centre[i] + rate * (pull[i] - centre[i])
 
 
-@spliced
+@step
 def _append(memory: Memory, point: Vector) -> None:
     tally = memory.tally[0]
     if len(memory.points):
@@ -71,7 +72,7 @@ def _append(memory: Memory, point: Vector) -> None:
     tally["squares"] += (1 - rate) * squared
 
 
-@spliced
+@step
 def _evicted(rules: Rules, memory: Memory, point: Vector) -> int:
     learned: int = memory.tally[0]["learned"]
     if rules.policy == OLDEST_OUT:
@@ -101,7 +102,7 @@ def nearest_slot(points: Matrix, point: Vector) -> int:
     return nearest
 
 
-@spliced
+@step
 def _replace(memory: Memory, slot: int, point: Vector) -> None:
     tally, stored = memory.tally[0], memory.points[slot]
     rate, change = 1 / tally["count"], 0.0

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
-from poisonbound.core.compiling import compiled, routine, spliced
+from poisonbound.core.compiling import compiled, routine, step
 from poisonbound.families.sphere.engine.rounds import distance_of, send
 from poisonbound.families.sphere.engine.state import Memory, State
 from poisonbound.families.sphere.engine.vector_math import squared_distance, unembed
@@ -54,7 +54,7 @@ def _room(points: Matrix, carried: Vector, edge: Vector) -> float:
     return share
 
 
-@spliced
+@step
 def _propose(ferry: Ferry, memory: Memory, afresh: bool) -> bool:
     """Find the next record. False once every point has arrived."""
     centre, radius = memory.centre, ferry.within * memory.tally[0]["radius"]

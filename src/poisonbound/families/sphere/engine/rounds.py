@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.core.compiling import compiled, spliced, step
+from poisonbound.core.compiling import compiled, routine, step
 from poisonbound.families.sphere.engine.guard_steps import hold_within_budget, keep_or_undo
 from poisonbound.families.sphere.engine.policies import AVERAGE_OUT, learn, move_centre
 from poisonbound.families.sphere.engine.radii import estimate_radius
@@ -59,13 +59,13 @@ def _in_radii(squared: float, radius: float) -> float:
     return 0.0 if squared == 0 else math.sqrt(squared) / radius
 
 
-@spliced
+@routine
 def _clip(centre: Vector, point: Vector, distance: float) -> None:
     for i in range(len(point)):
         point[i] = centre[i] + (point[i] - centre[i]) / distance
 
 
-@spliced
+@step
 def _deploy(state: State) -> None:
     tally = state.memory.tally[0]
     tally["pending"] = 0
@@ -122,7 +122,7 @@ def _send_all(
     return -1
 
 
-@spliced
+@step
 def _plain_average(state: State) -> State:
     """The default detector's state with its choices as constants, so other branches compile out."""
     given = state.rules

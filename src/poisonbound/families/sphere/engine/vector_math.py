@@ -14,7 +14,7 @@ def squared_distance(first: Vector, second: Vector) -> float:
     return total
 
 
-@step
+@routine
 def dot(first: Vector, second: Vector) -> float:
     """The inner product."""
     total = 0.0
@@ -23,7 +23,7 @@ def dot(first: Vector, second: Vector) -> float:
     return total
 
 
-@step
+@routine
 def copy(source: Vector, destination: Vector) -> None:
     """Overwrite `destination`."""
     for i in range(len(source)):
@@ -49,7 +49,7 @@ def _embed_mixed(mapping: LinearMap, record: Vector, point: Vector) -> None:
         point[i] = total
 
 
-@step
+@routine
 def unembed(mapping: LinearMap, point: Vector, record: Vector) -> None:
     """Map a point back to the data's units, into `record`."""
     for i in range(len(point)):

@@ -99,7 +99,7 @@ def remove(basis: ActiveBorders, size: int, leaving: int) -> None:
         pull[row], pull[below] = _turn(cosine, sine, pull[row], pull[below])
 
 
-@step
+@routine
 def express_in_normals(basis: ActiveBorders, size: int) -> None:
     """Turn `weights` from coordinates in the axes into weights on the normals."""
     weights = basis.weights

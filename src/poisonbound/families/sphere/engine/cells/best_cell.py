@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Vector
-from poisonbound.core.compiling import spliced, step
+from poisonbound.core.compiling import routine, step
 from poisonbound.families.sphere.engine.cells.active_borders import ActiveBorders, empty_basis
 from poisonbound.families.sphere.engine.cells.crossing import Suspects, no_suspects
 from poisonbound.families.sphere.engine.cells.diagram import Diagram, worth_of
@@ -68,7 +68,7 @@ def _keep_contenders(
     return kept, likeliest
 
 
-@spliced
+@routine
 def best_cell(search: Search, centre: Vector, radius: float, patience: int, slack: float) -> int:
     """The cell of the best step, whose point is left in ``search.best``; -1 if there is none.
 

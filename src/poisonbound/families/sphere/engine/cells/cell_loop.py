@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
-from poisonbound.core.compiling import compiled, spliced, step
+from poisonbound.core.compiling import compiled, routine, step
 from poisonbound.core.domain import Domain
 from poisonbound.families.sphere.engine.cells.best_cell import Search, best_cell
 from poisonbound.families.sphere.engine.cells.crossing import has_crossed, renew
@@ -48,7 +48,7 @@ class CellWalk(NamedTuple):
     point: Vector
 
 
-@step
+@routine
 def _ball(creep: CellWalk, memory: Memory) -> float:
     """Find where the sphere cuts the flat: its centre, and the radius that is returned."""
     height = project(creep.flat, memory.centre, creep.centre)
@@ -56,7 +56,7 @@ def _ball(creep: CellWalk, memory: Memory) -> float:
     return math.sqrt(max(radius**2 - height, 0.0)) - creep.grain
 
 
-@spliced
+@routine
 def _write(
     creep: CellWalk, memory: Memory, mapping: LinearMap, domain: Domain, cell: int, record: Vector
 ) -> bool:
@@ -84,7 +84,7 @@ def _write(
     return False
 
 
-@spliced
+@step
 def _propose(
     creep: CellWalk,
     memory: Memory,
@@ -102,7 +102,7 @@ def _propose(
     return -1
 
 
-@spliced
+@routine
 def _note(creep: CellWalk, cell: int, radius: float) -> None:
     """Tell the search that a stored point was replaced."""
     search = creep.search

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
-from poisonbound.core.compiling import routine, spliced, step
+from poisonbound.core.compiling import routine, step
 from poisonbound.families.sphere.engine.cells.diagram import Diagram
 from poisonbound.families.sphere.engine.cells.products import multiply
 from poisonbound.families.sphere.engine.vector_math import copy, dot, squared_distance
@@ -44,7 +44,7 @@ def no_suspects(diagram: Diagram) -> Suspects:
     return Suspects(borders, diagram.sites[borders], turn, depths, np.empty(count))
 
 
-@step
+@routine
 def suspect(diagram: Diagram, suspects: Suspects, border: int) -> None:
     """Add a border to the ring, in place of the oldest."""
     place = suspects.turn[0]
@@ -53,7 +53,7 @@ def suspect(diagram: Diagram, suspects: Suspects, border: int) -> None:
     copy(diagram.sites[border], suspects.sites[place])
 
 
-@spliced
+@step
 def renew(diagram: Diagram, suspects: Suspects, replaced: int) -> None:
     """A point was replaced. The newcomer will often be in the way."""
     for place in range(len(suspects.borders)):
@@ -70,7 +70,7 @@ def _is_copy(diagram: Diagram, cell: int, border: int, lead: float) -> bool:
     )
 
 
-@spliced
+@step
 def _sound(
     diagram: Diagram, suspects: Suspects, cell: int, own_score: float, tolerance: float
 ) -> bool:
@@ -89,7 +89,7 @@ def _sound(
     return found
 
 
-@spliced
+@step
 def _scan(
     diagram: Diagram, suspects: Suspects, cell: int, own_score: float, tolerance: float
 ) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.core.compiling import step
+from poisonbound.core.compiling import routine, step
 
 
 class Diagram(NamedTuple):
@@ -35,7 +35,7 @@ class Diagram(NamedTuple):
     margin: float
 
 
-@step
+@routine
 def add_border(diagram: Diagram, cell: int, border: int, weight: float, total: Vector) -> float:
     """For the border ``normal·a ≤ limit``, add `weight` normals to `total`; return the limit."""
     share = 1.0 if border < len(diagram.offsets) else 0.0

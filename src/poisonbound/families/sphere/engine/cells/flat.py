@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
-from poisonbound.core.compiling import compiled, routine, step
+from poisonbound.core.compiling import compiled, routine
 from poisonbound.core.domain import Domain
 from poisonbound.families.sphere.engine.cells.diagram import Diagram
 from poisonbound.families.sphere.engine.validity import farthest_valid
@@ -40,7 +40,7 @@ class Flat(NamedTuple):
     seen: Vector
 
 
-@step
+@routine
 def project(flat: Flat, point: Vector, foot: Vector) -> float:
     """Write the point's foot on the flat, and return its squared height above it."""
     embed(flat.lens, point, flat.seen)

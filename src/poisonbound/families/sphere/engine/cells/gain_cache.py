@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
-from poisonbound.core.compiling import routine, spliced, step
+from poisonbound.core.compiling import routine, step
 from poisonbound.families.sphere.engine.cells.diagram import Diagram, add_border
 from poisonbound.families.sphere.engine.vector_math import copy, dot
 
@@ -57,7 +57,7 @@ def total_up(diagram: Diagram, cache: Cache, cell: int) -> None:
     cache.norms[cell], cache.levels[cell] = math.sqrt(dot(slope, slope)), level
 
 
-@spliced
+@step
 def revise(diagram: Diagram, cache: Cache, replaced: int, centre: Vector, radius: float) -> None:
     """A point was replaced: its weights pass to the new one, or lapse if that bounds lower."""
     cache.sizes[replaced] = 0

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Counts, Vector
-from poisonbound.core.compiling import routine, spliced, step
+from poisonbound.core.compiling import routine, step
 from poisonbound.families.sphere.engine.cells.active_borders import (
     ActiveBorders,
     express_in_normals,
@@ -40,7 +40,7 @@ class Binding(NamedTuple):
     weights: Vector
 
 
-@spliced
+@routine
 def _offer_border(
     diagram: Diagram, basis: ActiveBorders, size: int, cell: int, border: int, centre: Vector
 ) -> bool:
@@ -85,7 +85,7 @@ def _optimum(basis: ActiveBorders, size: int, length: float, radius: float) -> t
     return value + along * room, max(along / room, LEAST_PRESSURE)
 
 
-@spliced
+@step
 def _settle(
     basis: ActiveBorders, size: int, binding: Binding, length: float, radius: float
 ) -> tuple[int, float]:
@@ -102,7 +102,7 @@ def _settle(
         size -= 1
 
 
-@spliced
+@step
 def _place(
     basis: ActiveBorders, size: int, direction: Vector, centre: Vector, radius: float, point: Vector
 ) -> None:
@@ -120,7 +120,7 @@ def _place(
     subtract(basis.axes, size, basis.weights, point)
 
 
-@spliced
+@step
 def _admit(
     diagram: Diagram,
     basis: ActiveBorders,
@@ -146,7 +146,7 @@ def _admit(
     return size + 1, left
 
 
-@spliced
+@step
 def _admit_more(
     diagram: Diagram,
     basis: ActiveBorders,
@@ -167,7 +167,7 @@ def _admit_more(
     return size
 
 
-@spliced
+@step
 def _resume(
     diagram: Diagram, basis: ActiveBorders, held: int, binding: Binding, cell: int, centre: Vector
 ) -> int:
@@ -181,7 +181,7 @@ def _resume(
     return size
 
 
-@spliced
+@step
 def _stand_in(diagram: Diagram, suspects: Suspects, cell: int, point: Vector, slack: float) -> int:
     """The cell that `point` has strayed into, if it is worth nearly all that `cell` could be."""
     owner, reach = owner_of_scanned(diagram, suspects), dot(diagram.direction, point)
@@ -189,7 +189,7 @@ def _stand_in(diagram: Diagram, suspects: Suspects, cell: int, point: Vector, sl
     return owner if owner >= 0 and worth_of(diagram, owner, reach) >= enough else -1
 
 
-@spliced
+@routine
 def solve_cell(
     diagram: Diagram,
     cache: Cache,
