@@ -1,6 +1,7 @@
-"""Whatever becomes of the compile cache, the answers stay the same."""
+"""Compiled code answers as Python does, whatever becomes of its cache."""
 
 import errno
+import gc
 import os
 import shutil
 
@@ -69,3 +70,34 @@ def test_a_full_disk_is_bypassed_even_with_a_damaged_index(cache, monkeypatch):
     next(cache.rglob("*.nbi")).write_bytes(b"garbage")
     monkeypatch.setattr(os, "replace", full)
     assert (is_cached(), is_cached(0.5)) == (False, False)
+
+
+@compiling.routine
+def power_sum(base, extra=1.5):
+    return base**2 + base**3 + extra
+
+
+@compiling.ordered
+def cancelled(large, small):
+    return (large + small) - large
+
+
+def call_inner_functions(number):
+    return power_sum(number), power_sum(extra=2, base=number), cancelled(1e20 * number, 1.0)
+
+
+@pytest.mark.parametrize("number", [3, -0.5])
+def test_inner_functions_answer_as_python_does(cache, number):
+    fresh, cached = (compiling.compiled(call_inner_functions) for _ in range(2))
+    assert fresh(number) == cached(number) == call_inner_functions(number)
+    assert cached.stats.cache_hits
+    assert gc.isenabled()
+
+
+def test_only_compiling_is_announced(cache):
+    notices = []
+    with compiling.noticing_compilation(lambda: notices.append(None)):
+        assert not is_cached()
+        announced = len(notices)
+        assert is_cached()
+    assert len(notices) == announced > 0

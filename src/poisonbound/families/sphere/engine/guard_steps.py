@@ -3,6 +3,7 @@
 import math
 
 from poisonbound.core.compiling import routine
+from poisonbound.families.sphere.engine.ranking import forget_order
 from poisonbound.families.sphere.engine.state import Memory, Rules, State
 from poisonbound.families.sphere.engine.vector_math import copy, dot, squared_distance
 
@@ -31,6 +32,7 @@ def keep_or_undo(state: State) -> None:
         rejected += distance > memory.tally[0]["radius"]
     if rejected > state.rules.tolerated:
         _overwrite(state.fallback, memory)
+        forget_order(state.ranked)
     else:
         _overwrite(memory, state.fallback)
 

@@ -1,10 +1,13 @@
 """The update rules. The stream, the attacks and the simulations all run these."""
 
+import math
+
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.compiling import routine, step
 from poisonbound.families.sphere.choices import Policy
+from poisonbound.families.sphere.engine.ranking import exchange, is_sorted
 from poisonbound.families.sphere.engine.state import Memory, Rules
 from poisonbound.families.sphere.engine.vector_math import copy, squared_distance
 
@@ -17,7 +20,9 @@ CANCELLATION = 1e-4
 
 
 @step
-def learn(rules: Rules, memory: Memory, point: Vector, squared: float, alone: bool) -> None:
+def learn(
+    rules: Rules, memory: Memory, ranked: Vector, point: Vector, squared: float, alone: bool
+) -> None:
     """Take in a point at `squared` distance from the centre, which may be `alone` in its round."""
     tally = memory.tally[0]
     if rules.policy == AVERAGE_OUT:
@@ -27,9 +32,15 @@ def learn(rules: Rules, memory: Memory, point: Vector, squared: float, alone: bo
                 memory.pull[i] = point[i] + carried * (memory.pull[i] - memory.centre[i])
         tally["pending_squares"] += squared
     elif rules.policy == GROW:
+        if is_sorted(ranked, len(point)):
+            ranked[tally["count"]] = math.inf
+            exchange(ranked[: tally["count"] + 1], math.inf, point[0], tally["pending"])
         _append(memory, point)
     else:
-        _replace(memory, _evicted(rules, memory, point), point)
+        slot = _evicted(rules, memory, point)
+        if is_sorted(ranked, len(point)):
+            exchange(ranked, memory.points[slot, 0], point[0], tally["pending"])
+        _replace(memory, slot, point)
     tally["pending"] += 1
     tally["learned"] += 1
 
@@ -123,10 +134,21 @@ def recompute(points: Matrix, mean: Vector) -> float:
     """Set `mean` from the points and return their sum of squares, exactly 0 if all are equal."""
     for i in range(len(mean)):
         mean[i] = 0.0
+    add_to_mean(points, mean, 0)
+    return add_squares(points, mean, 0.0)
+
+
+@routine
+def add_to_mean(points: Matrix, mean: Vector, earlier: int) -> None:
+    """Take `points` into the `mean` of so many `earlier` ones."""
     for slot in range(len(points)):
         for i in range(len(mean)):
-            mean[i] += (points[slot, i] - mean[i]) / (slot + 1)
-    squares = 0.0
+            mean[i] += (points[slot, i] - mean[i]) / (earlier + slot + 1)
+
+
+@routine
+def add_squares(points: Matrix, mean: Vector, squares: float) -> float:
+    """`squares` plus the squared distances of `points` from `mean`."""
     for slot in range(len(points)):
         squares += squared_distance(points[slot], mean)
     return squares

@@ -45,7 +45,7 @@ def send(state: State, mapping: LinearMap, record: Vector, closes: bool) -> floa
             learned_squared = radius * radius
     alone = closes and memory.tally[0]["pending"] == 0
     if learnable and memory.tally[0]["pending"] < rules.rate_limit:
-        learn(rules, memory, point, learned_squared, alone)
+        learn(rules, memory, state.ranked, point, learned_squared, alone)
     if closes and memory.tally[0]["pending"]:
         move_centre(rules, memory, point, alone)
         _deploy(state)

@@ -68,4 +68,4 @@ class State(NamedTuple):
     fallback: Memory  # What the reset guard returns to.
     trusted: Matrix  # Empty without that guard.
     point: Vector  # Scratch: the record in hand, mapped.
-    ranked: Vector  # Scratch: one value for each stored point.
+    ranked: Vector  # One value for each stored point: sorted if they have one column, else scratch.

@@ -55,24 +55,3 @@ def unembed(mapping: LinearMap, point: Vector, record: Vector) -> None:
     for i in range(len(point)):
         unmixed = dot(mapping.unmixing[i], point) if len(mapping.mixing) else point[i]
         record[i] = mapping.origin[i] + unmixed / mapping.weights[i]
-
-
-@routine
-def select(values: Vector, rank: int) -> float:
-    """The value of the given rank, from 0, by Hoare's selection. It reorders `values`."""
-    low, high = 0, len(values) - 1
-    while low < high:
-        pivot, left, right = values[rank], low, high
-        while left <= right:
-            while values[left] < pivot:
-                left += 1
-            while pivot < values[right]:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1
-        if right < rank:
-            low = left
-        if rank < left:
-            high = right
-    return float(values[rank])
