@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from poisonbound.core.arrays import Vector
 from poisonbound.families.rules.attacks import scene
 from poisonbound.families.rules.attacks.simulator import LONGEST_LOOK, Plan, Simulator, Win
 from poisonbound.families.rules.engine.riding import STRICT, Style
@@ -101,12 +102,35 @@ def first_win(
 
 
 def _best(simulator: Simulator, seeds: deque[_Seed], lead: int, hint: int) -> Win | None:
-    best = None
+    best, tried = None, _Tried()
     while seeds and not simulator.is_spent and not (best and best.lead <= hint):
         seed = seeds.popleft()
+        if tried.covers(seed):
+            continue
         reached, win = simulator.explore(seed.plan(lead))
+        tried.add(seed, simulator.track.sent[:reached])
         if win:
             best, lead = win, win.lead - 1
         elif reached < lead and lead > _SHORT and len(seed.pattern) == 1 and not seed.opening:
             seeds.extendleft(seed.more_careful())
     return best
+
+
+class _Tried:
+    """Narrowing a seed's range changes nothing while it still holds all that was sent."""
+
+    def __init__(self) -> None:
+        self.runs: list[tuple[_Seed, float, float]] = []
+
+    def add(self, seed: _Seed, sent: Vector) -> None:
+        if len(sent):
+            self.runs.append((seed, sent.min(), sent.max()))
+
+    def covers(self, seed: _Seed) -> bool:
+        low, high = seed.style.low, seed.style.high
+        return any(
+            run.style.low <= low <= least
+            and greatest <= high <= run.style.high
+            and seed == replace(run, style=run.style._replace(low=low, high=high))
+            for run, least, greatest in self.runs
+        )

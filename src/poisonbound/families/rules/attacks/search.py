@@ -11,9 +11,10 @@ import numpy as np
 
 from poisonbound.core.arrays import Vector
 from poisonbound.families.rules.attacks.exploring import Terrain, first_win
-from poisonbound.families.rules.attacks.shortening import shortened, with_smallest_spike
+from poisonbound.families.rules.attacks.shortening import shortened
 from poisonbound.families.rules.attacks.simulator import Simulator, Win
 from poisonbound.families.rules.attacks.solving import solved
+from poisonbound.families.rules.attacks.spikes import with_smallest_spike
 from poisonbound.families.rules.question import Question
 
 
@@ -50,9 +51,9 @@ def shortest_attack(
         return None
     win = shortened(simulator, terrain, win, enough)
     win = with_smallest_spike(simulator, terrain, win)
-    win = solved(simulator, win, terrain.distance, enough)
-    fired, _ = simulator.replay(win.choices)
-    assert not fired, "an attack that was silent fires when it is sent again"
+    win = solved(simulator, terrain, win, enough)
+    is_silent, _ = simulator.replay(win.choices)
+    assert is_silent, "an attack that was silent fires when it is sent again"
     values = simulator.samples(win.lead + question.hold)
     return RuleAttack(win.lead, values, _strategy(simulator, terrain, win))
 
@@ -70,8 +71,8 @@ def _strategy(simulator: Simulator, terrain: Terrain, win: Win) -> str:
     if away.all():
         return f"sends only {far_side} samples"
     main = "rides the edge of the alert"
-    if simulator.was_pending(win.lead):
-        main = "passes the threshold in bursts shorter than the rule's for"
+    if simulator.pending_share(win.lead) > 0.25:
+        main = "passes the threshold in bursts too short to fire"
     if np.count_nonzero(np.diff(away)) > 1 or away[-1]:
         return f"swings between high and low samples, and {main}"
     return f"opens with {far_side} samples, and then {main}" if away[0] else main

@@ -98,26 +98,3 @@ def _turned(climb: _Climb) -> Iterator[Plan]:
                 stretch = moves[begin : begin + length]
                 stretch[:] = -np.sign(stretch[len(stretch) // 2]) * np.abs(stretch)
                 yield replace(climb.plan, moves=moves)
-
-
-def with_smallest_spike(simulator: Simulator, terrain: Terrain, win: Win) -> Win:
-    """Where the attacker's range has no end, keep the lead and go no farther than is needed."""
-    simulator.allow(_WORK)
-    for side, sign in ((0, -1), (1, 1)):
-        edge = terrain.inner[side]
-        beyond = float(np.max(sign * (win.choices - edge), initial=0))
-        if math.isfinite(terrain.outer[side]) or win.is_solved:
-            continue
-        fails, excess = 1e-3 * terrain.distance, 0.0
-        while beyond > 1.002 * fails and not simulator.is_spent:
-            # Three digits read well, and leave the hold clear of the edge.
-            end = edge + sign * excess
-            end = round(end, 2 - math.floor(math.log10(excess))) if excess else end
-            limit = {("low", "high")[side]: end}
-            style = win.plan.style._replace(**limit)
-            _, found = simulator.attempt(replace(win.plan, style=style))
-            win, fails, beyond = (
-                (found, fails, excess) if found else (win, max(fails, excess), beyond)
-            )
-            excess = math.sqrt(fails * beyond)
-    return win

@@ -9,13 +9,15 @@ from poisonbound.core.arrays import Counts, Vector
 from poisonbound.families.rules.attacks import scene
 from poisonbound.families.rules.attacks.margins import with_margins
 from poisonbound.families.rules.engine.machine import Program
-from poisonbound.families.rules.engine.riding import STRICT, Style, Track, ride, send
+from poisonbound.families.rules.engine.riding import STRICT, Style, Track, ride
 from poisonbound.families.rules.engine.stepping import advance
 from poisonbound.families.rules.question import Question
 
 LONGEST_LOOK = 256
 """The most samples by which a `Style` may look ahead, in each of its two ways."""
 
+_CALL = 1000
+"""The work of going from Python to compiled code and back."""
 _INSIDE = 1e-7
 """How far a sample stays from the edge, as a share of the way from the baseline to the target."""
 
@@ -59,6 +61,7 @@ class Simulator:
         times = question.sample_times(count + 1)
         self.program = program = Program.of(graph, samples, scene.first_needed(question), times[-1])
         self.machine, self.first_alert = program.machine, len(graph.nodes)
+        self._size = len(self.machine.instructions) + 4
         clocks = (program.moments, *program.ticks[self.first_alert :])
         self.track = Track(
             sent=np.zeros(count),
@@ -86,7 +89,11 @@ class Simulator:
 
     def allow(self, work: int) -> None:
         """Permit this much more work."""
-        self.track.work[1] = self.track.work[0] + work // (len(self.machine.instructions) + 4)
+        self.track.work[1] = self.track.work[0] + work // self._size
+
+    def charge(self, work: int) -> None:
+        """Count work that was done elsewhere."""
+        self.track.work[0] += work // self._size
 
     @property
     def is_spent(self) -> bool:
@@ -104,35 +111,32 @@ class Simulator:
         reached, win = self._follow(plan, int(differs.argmax()), lead)
         if win or reached < lead:
             return -math.inf if win else math.inf, win
-        return send(self.machine, self.track, lead, lead + self.track.hold, False, False)[1], None
+        return float(self.track.danger[lead : lead + self.track.hold].max()), None
 
     def _follow(self, plan: Plan, begin: int, first_hold: int) -> tuple[int, Win | None]:
         moves = plan.final_moves()
         reached, won = ride(self.machine, self.track, plan.style, moves, begin, first_hold)
         self._made = plan.style, moves[:reached]
-        self.track.work[0] += 20  # So that even plans that fail at once use up the work.
+        self.charge(_CALL)
         if not won:
             return reached, None
         return reached, Win(self.track.sent[:reached].copy(), Plan(plan.style, moves[:reached]))
 
-    def replay(self, choices: Vector, begin: int = 0) -> tuple[bool, Vector]:
-        """Whether an alert fires in this lead or its hold, and the danger at each sample.
-
-        The samples before `begin` must be those of the last replay.
-        """
-        track, end = self.track, len(choices) + self.track.hold
-        track.sent[: len(choices)], track.sent[len(choices) : end] = choices, track.target
-        self._made = None, self._made[1]
-        fired, _ = send(self.machine, track, begin, end, False, False)
-        return fired, track.danger[:end].copy()
+    def replay(self, choices: Vector) -> tuple[bool, Vector]:
+        """Whether this lead and its hold are silent, and the danger at each sample."""
+        lead = len(choices)
+        self.track.sent[:lead] = choices
+        _, win = self._follow(Plan(Style(0.0, 0.0, 0.0), np.zeros(lead, dtype=np.int64)), 0, lead)
+        return win is not None, self.track.danger[: lead + self.track.hold].copy()
 
     def samples(self, count: int) -> Vector:
         """The first samples of the last replay."""
         return self.machine.values[self.track.cell : self.track.cell + count].copy()
 
-    def was_pending(self, count: int) -> bool:
-        """Whether an alert was pending during the first samples of the last replay."""
-        return any(
-            self.program.present(at)[starts[0] : starts[count]].any()
+    def pending_share(self, count: int) -> float:
+        """How much of the first samples of the last replay an alert spent pending, at most."""
+        states = (
+            self.program.present(at)[starts[0] : starts[count]]
             for at, starts in enumerate(self.track.starts[1:], self.first_alert)
         )
+        return max((float(state.mean()) for state in states if len(state)), default=0.0)

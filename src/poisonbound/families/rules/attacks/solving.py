@@ -8,52 +8,71 @@ import numpy as np
 from scipy.optimize import linprog
 
 from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.families.rules.attacks.exploring import Terrain
 from poisonbound.families.rules.attacks.simulator import Simulator, Win
 
 _MOST_SAMPLES = 250
-_ROUNDS = 3
-_WORK = 4_000_000
+_ROUNDS = 6
+_INSIDE = 1e-6
+_WORK = 6_000_000
+_SOLVING = 500_000
+"""The work of one linear program, besides that for each of its numbers."""
 
 
-def solved(simulator: Simulator, win: Win, distance: float, hint: int) -> Win:
-    """The shortest attack found by cutting ever more samples, and fewer after a failure."""
+def solved(simulator: Simulator, terrain: Terrain, win: Win, hint: int) -> Win:
+    """The shortest attack found, first within the range of the plan and then in a wider one."""
     if win.lead + simulator.track.hold > _MOST_SAMPLES:
         return win
     simulator.allow(_WORK)
-    fails, cut = 0, 1
-    while win.lead > max(hint, fails + 1) and not simulator.is_spent:
-        lead = max(win.lead - cut, (fails + win.lead) // 2)
-        choices = _repaired(simulator, win, win.choices[:lead], distance)
-        if choices is None:
-            fails = lead
-        else:
-            win, cut = Win(choices, win.plan, is_solved=True), 2 * cut
+    own, wide = win.plan.style, terrain.style(2**2)
+    for bounds in dict.fromkeys([own[:2], (min(own.low, wide.low), max(own.high, wide.high))]):
+        fails, cut = 0, 1
+        while win.lead > max(hint, fails + 1) and not simulator.is_spent:
+            lead = max(win.lead - cut, (fails + win.lead) // 2)
+            choices = _repaired(simulator, win.choices[:lead], bounds, terrain.distance)
+            if choices is None:
+                fails = lead
+            else:
+                win, cut = Win(choices, win.plan, is_solved=True), 2 * cut
     return win
 
 
-def _repaired(simulator: Simulator, win: Win, choices: Vector, distance: float) -> Vector | None:
-    """Choices near these that fire nothing. Each round adds limits to those of the last."""
-    low, high = win.plan.style.low, win.plan.style.high
+def _repaired(
+    simulator: Simulator, choices: Vector, bounds: tuple[float, float], distance: float
+) -> Vector | None:
+    """Choices that fire nothing. Each round adds limits to those of the rounds before."""
     rows, limits = np.zeros((0, len(choices))), np.zeros(0)
     for _ in range(_ROUNDS):
         slopes, danger = _linearised(simulator, choices, 1e-5 * distance)
         rows, limits = np.vstack([rows, slopes]), np.append(limits, slopes @ choices - danger)
-        # The last variable is the greatest danger, in units of the samples.
-        sizes = np.linalg.norm(rows, axis=1, keepdims=True)
-        sizes[sizes == 0] = 1
-        found = linprog(
-            np.append(np.zeros(len(choices)), 1),
-            A_ub=np.hstack([rows / sizes, -np.ones_like(sizes)]),
-            b_ub=limits / sizes[:, 0],
-            bounds=[(low, high)] * len(choices) + [(-distance, None)],
-            options={"presolve": False},
-        )
-        if not found.success or found.fun > -simulator.track.tolerance:
-            return None
-        choices = np.clip(found.x[:-1], low, high)
-        if not simulator.replay(choices)[0]:
-            return choices
+        simulator.charge(_SOLVING + 40 * rows.size)
+        found = _safest(rows, limits, bounds, distance)
+        if found is None or simulator.replay(found)[0]:
+            return found
+        if simulator.is_spent:
+            break
+        choices = found
     return None
+
+
+def _safest(
+    rows: Matrix, limits: Vector, bounds: tuple[float, float], distance: float
+) -> Vector | None:
+    """The choices farthest inside ``rows @ choices <= limits``, if any are well inside."""
+    sizes = np.linalg.norm(rows, axis=1, keepdims=True)
+    sizes[sizes == 0] = 1
+    # The solver's tolerances are absolute, so it works in units of the way to the target.
+    middle, half = np.mean(bounds), np.ptp(bounds) / 2 / distance
+    found = linprog(
+        np.append(np.zeros(rows.shape[1]), -1),
+        A_ub=np.hstack([rows / sizes, np.ones_like(sizes)]),
+        b_ub=(limits - rows.sum(axis=1) * middle) / sizes[:, 0] / distance,
+        bounds=[(-half, half)] * rows.shape[1] + [(None, 1)],
+        options={"presolve": False},
+    )
+    if not found.success or found.x[-1] < _INSIDE:
+        return None
+    return np.asarray(np.clip(middle + distance * found.x[:-1], *bounds))
 
 
 def _linearised(simulator: Simulator, choices: Vector, nudge: float) -> tuple[Matrix, Vector]:

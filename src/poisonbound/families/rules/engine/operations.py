@@ -1,4 +1,4 @@
-"""What each operation computes. Each function gives whether the result is present, and its value."""
+"""What each operation computes. A pair is whether the result is present, and its value."""
 
 import math
 

@@ -4,15 +4,18 @@ import math
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Counts, Vector
-from poisonbound.core.compiling import compiled, step
+from poisonbound.core.compiling import compiled, routine, spliced, step
 from poisonbound.families.rules.engine.machine import Machine
 from poisonbound.families.rules.engine.stepping import advance
 
 STRICT = 2
-"""A move is 1 for up or −1 for down. Times this, it leaves no alert even pending."""
+"""A move is 1 for up or −1 for down. Times this, it leaves no alert even pending. A move of 0 sends
+what `Track.sent` already holds."""
 
 _MOST_TRIALS = 90
 _SECANT_TRIALS = 12
+_WORK_A_SAMPLE = 100
+"""A ride that needs no more than this is finished, even if the work runs out on the way."""
 
 
 class Track(NamedTuple):
@@ -27,7 +30,7 @@ class Track(NamedTuple):
     alerts: Counts
     """For each alert: its first cell, that of its margin, and the ticks it may stay pending."""
     work: Counts
-    """The moments evaluated so far, and how many may be."""
+    """The samples and moments evaluated so far, and how many may be."""
     cell: int
     """That of the first sample."""
     seconds: float
@@ -51,8 +54,8 @@ class Style(NamedTuple):
     rests: int = 0
 
 
-@compiled
-def send(
+@routine
+def _send(
     machine: Machine, track: Track, begin: int, end: int, strict: bool, stops: bool
 ) -> tuple[bool, float]:
     """Evaluate these samples. Gives whether an alert fired, and the greatest danger."""
@@ -97,18 +100,28 @@ def ride(
 ) -> tuple[int, bool]:
     """Make the moves from `begin` on, trying the hold after each from `first_hold` on.
 
-    Gives the number of samples sent, and whether the hold after them is silent. It stops early if
-    no sample is safe, or the work runs out.
+    Gives the number of samples sent, and whether they and the hold after them are silent. It stops
+    early if no sample is safe, or the work runs out.
     """
     upper = lower = style.calm
     rising = falling = math.nan
+    is_silent = True
     for at in range(begin, len(moves) + 1):
-        if at >= first_hold:
+        is_last = at == len(moves)
+        if at >= first_hold or is_last:
+            spent = track.work[0]
             for held in range(at, at + track.hold):
                 track.sent[held] = track.target
-            if not send(machine, track, at, at + track.hold, at < 0, at >= 0)[0]:
-                return at, True
-        if at == len(moves) or track.work[0] > track.work[1]:
+            if not _send(machine, track, at, at + track.hold, False, not is_last)[0]:
+                return at, is_silent
+            # A hold that is slow to fail is tried less often, once the lead is long.
+            first_hold = at + 1 + min((track.work[0] - spent) // 32, at // 64)
+        if is_last:
+            break
+        if moves[at] == 0:
+            is_silent &= not _send(machine, track, at, at + 1, False, False)[0]
+            continue
+        if track.work[0] > track.work[1] + _WORK_A_SAMPLE * (at - begin):
             break
         move, tried = moves[at], style
         while True:
@@ -126,7 +139,7 @@ def ride(
     return at, False
 
 
-@step
+@spliced
 def _edge(
     machine: Machine, track: Track, style: Style, at: int, move: int, guess: float, slope: float
 ) -> tuple[float, float]:
@@ -143,7 +156,7 @@ def _edge(
         end = at + style.repeats + style.rests
         for ahead in range(at, end):
             track.sent[ahead] = sign * here if ahead < at + style.repeats else style.calm
-        fired, danger = send(machine, track, at, end, abs(move) == STRICT, end > at + 8)
+        fired, danger = _send(machine, track, at, end, abs(move) == STRICT, end > at + 8)
         if not fired and (closing or trial == 0):
             return sign * here, slope
         if not math.isfinite(danger) or (danger < 0 if fired else danger > 0):

@@ -55,8 +55,8 @@ def merged(kind: int, early: Summary, late: Summary, values: Vector) -> Summary:
     if kind == ENDS:
         before = values[int(b)]
         return m + n, a, f, c + g + (before if values[int(e)] < before else 0.0), 0.0
-    if kind == LEAST or kind == GREATEST:
-        beats = e < a if kind == LEAST else e > a
+    if kind >= LEAST:
+        beats = e > a if kind == GREATEST else e < a
         return m + n, e if beats or math.isnan(a) else a, 0.0, 0.0, 0.0
     share, dy, dx = n / (m + n), e - a, f - b  # Chan's formula.
     weight = m * share * dx
