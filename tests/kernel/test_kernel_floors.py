@@ -133,7 +133,8 @@ def test_the_command_names_the_kernel(command, tmp_path):
     assert "RBF kernel of bandwidth 2" in " ".join(command(*arguments).out.split())
 
 
-def test_with_times_the_gate_fails_for_lack_of_earlier_windows():
+def test_with_times_the_gate_fails_for_lack_of_earlier_windows(monkeypatch):
+    monkeypatch.setattr("poisonbound.families.sphere.audit.subject.KERNEL_FITS", 2)
     normal = pl.DataFrame({"at": 1_700_000_000 + 60 * np.arange(30), "cpu": ROWS[:, 0]})
     options = {"geometry": "rbf", "policy": "average-out", "window": "20m", "min_points": 1}
     found = audit(normal, pl.DataFrame({"cpu": [5.0]}), time="at", **options)

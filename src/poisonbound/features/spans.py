@@ -6,8 +6,8 @@ from poisonbound.core.arrays import Counts, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.features.durations import format_duration
 
-SIZE_STEP = 1.02
-"""Windows of similar size are audited together: a size is rounded down by at most this factor."""
+JITTER = 1e-6
+"""In steps. A row this near to being exactly one window old has left the window."""
 
 
 def rows_held(times: Vector | None, span: float) -> Counts:
@@ -22,8 +22,8 @@ def rows_held(times: Vector | None, span: float) -> Counts:
     step = float(np.median(steps[steps > 0]))
     if span < step / 2:
         raise InputError(f"‹window› is shorter than the {step:g} s between records")
-    # Half a step of slack keeps a clock's jitter from changing the count.
-    first = np.searchsorted(times, times - span + step / 2, "left")
+    slack = max(JITTER * step, 2 * float(np.spacing(np.abs(times).max())))
+    first = np.searchsorted(times, times - span + slack, "left")
     last = np.append(steps > 0, True)  # Rows with one timestamp arrive together.
     held: Counts = np.maximum(np.arange(1, len(times) + 1) - first, 1)
     held[~last | (times - times[0] < span - 1.5 * step)] = 0
@@ -36,13 +36,3 @@ def rows_held(times: Vector | None, span: float) -> Counts:
 def usual_rows(held: Counts) -> int:
     """One size for the window, on the low side: three windows in four hold at least so many."""
     return int(np.quantile(held[held > 0], 0.25, method="lower"))
-
-
-def rounded_sizes(held: Counts, usual: int) -> Counts:
-    """Round each size down to one of a few, among which is the `usual` one.
-
-    >>> rounded_sizes(np.array([0, 3, 995, 1000, 1015]), 1000).tolist()
-    [0, 3, 981, 1000, 1000]
-    """
-    steps = np.floor(np.log(np.maximum(held, 1) / usual) / np.log(SIZE_STEP))
-    return np.asarray(np.minimum(np.ceil(usual * SIZE_STEP**steps), held), np.int64)

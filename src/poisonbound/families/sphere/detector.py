@@ -60,9 +60,14 @@ class FittedSphere:
 
     @staticmethod
     def start(
-        design: SphereOptions, encoding: Encoding, space: AnySpace, normal: Matrix
+        design: SphereOptions,
+        encoding: Encoding,
+        space: AnySpace,
+        normal: Matrix,
+        *,
+        may_be_flat: bool = False,
     ) -> "FittedSphere":
-        """Start from the last window of the normal rows, refusing one that gives no radius."""
+        """Start from the last window of the normal rows. It must give a radius, unless excused."""
         rule = design.retraining.radius_rule
         if rule is RadiusRule.MAD and encoding.width != 1:
             raise InputError(
@@ -70,7 +75,7 @@ class FittedSphere:
             )
         window = normal[len(normal) - design.window_for(len(normal)) :]
         sphere = start_sphere(design, space, window)
-        if sphere.radius == 0:
+        if sphere.radius == 0 and not may_be_flat:
             rows = (
                 "normal rows" if rule is RadiusRule.FIXED else f"last {len(window):,} normal rows"
             )

@@ -75,8 +75,9 @@ class Policies:
         history = [wants_history(design, traffic, needed=gated) for design in designs]
         space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
         held = None if self.span is None else rows_held(traffic.times, self.span)
-        pairs = zip(designs, history, strict=True)
-        return SphereFamily([SphereSubject(x, space, traffic, held, y) for x, y in pairs], request)
+        pairs, in_batches = zip(designs, history, strict=True), request.threat.rounds is not None
+        subjects = [SphereSubject(x, space, traffic, held, y, in_batches) for x, y in pairs]
+        return SphereFamily(subjects, request)
 
 
 class Hardened(Policies):
@@ -139,7 +140,9 @@ class SphereFamily(Family):
             "With a kernel, only average-out and grow can learn clipped records.": (
                 first.design.retraining.learns is Learns.CLIPPED
             ),
-            f"{NO_KERNEL_HISTORY.capitalize()}; an earlier one may be weaker.": first.lacks_windows,
+            f"{NO_KERNEL_HISTORY.capitalize()}; an earlier one may be weaker.": any(
+                subject.lacks_windows for subject in self.subjects
+            ),
         }
         return tuple(note for note, holds in notes.items() if holds and first.design.has_kernel)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import chain
 
 import numpy as np
 
@@ -11,24 +12,25 @@ from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
 from poisonbound.core.threat import Rounds, without_deadline
 from poisonbound.families.protocol import UNPROVED
-from poisonbound.families.sphere.audit.stretches import (
-    Spheres,
-    Stretch,
-    fresh_stretches,
-    running_stretches,
-)
+from poisonbound.families.sphere.audit.fresh_fits import FreshFits
+from poisonbound.families.sphere.audit.running_states import running_stretches
+from poisonbound.families.sphere.audit.stretches import Spheres, Stretch
 from poisonbound.families.sphere.audit.weakest import Weakest, weakest_of
-from poisonbound.families.sphere.choices import Learns, Policy
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.detector import FittedSphere, start_sphere
-from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.hardening import PASS_WORK
 from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.families.sphere.space import AnySpace
-from poisonbound.features.spans import rounded_sizes
 from poisonbound.features.traffic import Traffic
 
-NO_KERNEL_HISTORY = "floors from earlier windows are not worked out for a kernel"
+NO_KERNEL_HISTORY = "with a kernel, not all of the earlier windows get a floor"
+CUT_SHORT = "this detector is too slow to run over the whole file; use fewer rows"
+SAMPLED_SEEDS = 5
+"""A ``random-out`` detector is run with this many seeds, from the given one upward."""
+KERNEL_FITS = 2000
+KERNEL_FIT_CELLS = 4 * 10**7
+"""A kernel is fitted on at most so many windows, with so many kernel values in all."""
 KEPT_CELLS = 2**22
 """The states of a file up to this size are kept; a larger file's are made again when needed."""
 
@@ -43,6 +45,8 @@ class AuditedSphere:
         The rows that the window holds at each normal row, where it was given as a duration.
     has_history
         Whether attacks may start from every state in the file, and not only from the last window.
+    in_batches
+        Whether the detector may retrain on batches, as it does under a limit on rounds.
     """
 
     design: SphereOptions
@@ -50,12 +54,23 @@ class AuditedSphere:
     traffic: Traffic
     held: Counts | None = None
     has_history: bool = False
+    in_batches: bool = False
 
     @cached_property
     def fitted(self) -> FittedSphere:
-        """The detector on the last window."""
-        traffic = self.traffic
-        fitted = FittedSphere.start(self.design, traffic.encoding, self.space, traffic.normal)
+        """The detector on the last window.
+
+        A radius of 0 is refused, unless it comes from a rule that the user left unstated: the
+        earlier states of such an alternative still count.
+        """
+        traffic, design = self.traffic, self.design
+        is_alternative = (
+            "radius_rule" in design.unstated
+            and design.retraining.radius_rule is not RadiusRule.FIXED
+        )
+        fitted = FittedSphere.start(
+            design, traffic.encoding, self.space, traffic.normal, may_be_flat=is_alternative
+        )
         if not traffic.encoding.has_text:
             return fitted
         strings = traffic.target_records.to_dict(as_series=False)
@@ -78,13 +93,26 @@ class AuditedSphere:
 
     @property
     def lacks_windows(self) -> bool:
-        """Whether the rows have times, and yet fresh fits on earlier windows are not known."""
-        return self.traffic.times is not None and self.design.has_kernel
+        """Whether the rows have times, and yet fresh fits on some earlier windows are not known."""
+        if self.traffic.times is None or not self.design.has_kernel:
+            return False
+        fitted = len(self._kernel_ends) if self.has_history else 1
+        return fitted < int(np.count_nonzero(self._sizes))
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the running detector was too slow to be offered every row."""
+        return self._run_to < len(self.traffic.normal)
 
     @cached_property
     def anchor_distances(self) -> Vector:
         """Each target's least distance from a fresh fit, which is where a drift budget starts."""
-        return self._least_distances(self.distances, fresh=True)
+        least = self._least_distances(self.distances, fresh=True)
+        if not (self.design.has_kernel and len(least)):
+            return least
+        fits = (fit for each in self._fresh() for fit in each.replay(np.arange(len(each.ends))))
+        distances = (fit.distances(self.traffic.targets) for fit in chain([self._first], fits))
+        return reduce(np.minimum, distances, least)
 
     @cached_property
     def least_distances(self) -> Vector:
@@ -95,6 +123,8 @@ class AuditedSphere:
         """The fresh fits, or the states of the running detector. A kernel has none."""
         if not self.design.has_kernel:
             stretches = self._fresh() if fresh else self._running()
+            if fresh and not self.has_history:  # The running detector is anchored there anyway.
+                stretches = chain(stretches, [Stretch.of(self._first, self.sphere.count - 1)])
             yield from (each.spheres for each in stretches if each.spheres)
 
     def started_on(self, window: Matrix) -> AnySphere:
@@ -106,14 +136,18 @@ class AuditedSphere:
 
         With `silent` it is the floor of an attack that raises no alarm.
         """
+        if rounds is not None and not self.in_batches:
+            return replace(self, in_batches=True).weakest(targets, rounds, silent=silent)
         learns = Learns.ACCEPTED if silent else self.design.retraining.learns
         stretches = (each for kind in (self._fresh, self._running) for each in kind())
         rows = len(self.traffic.normal)
         weakest = weakest_of(stretches, rows, targets, learns, without_deadline(rounds))
-        if self._run_to == rows or weakest.floor < 1:
+        if not self.is_cut_short or weakest.floor < 1:
             return weakest
-        # Each row that a slow detector was not run over may have cost it one record.
-        floor = -np.inf if silent else weakest.floor - (rows - self._run_to)
+        # Each row that a slow detector was not run over may have cost it one record, and so may
+        # each row of a batch that the cut closed early.
+        unseen = rows - self._run_to + self.in_batches * self.sphere.count
+        floor = -np.inf if silent else weakest.floor - unseen
         return replace(weakest, floor=floor if floor >= 1 else UNPROVED)
 
     def _least_distances(self, least: Vector, *, fresh: bool) -> Vector:
@@ -123,7 +157,8 @@ class AuditedSphere:
 
     @cached_property
     def _first(self) -> AnySphere:
-        return self.started_on(self.traffic.normal[: self.sphere.count])
+        normal, count = self.traffic.normal, self.sphere.count
+        return self.sphere if count == len(normal) else self.started_on(normal[:count])
 
     @cached_property
     def _run_to(self) -> int:
@@ -138,35 +173,65 @@ class AuditedSphere:
         return {}
 
     def _keeping(self, fresh: bool, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
-        if self.has_history and self.traffic.normal.size > KEPT_CELLS:
+        runs = 1 if fresh else self._seeds
+        if self.has_history and self.traffic.normal.size * runs > KEPT_CELLS:
             return stretches
         if fresh not in self._kept:
             self._kept[fresh] = list(stretches)
         return iter(self._kept[fresh])
 
+    @property
+    def _seeds(self) -> int:
+        return SAMPLED_SEEDS if self.policy is Policy.RANDOM_OUT else 1
+
     def _running(self) -> Iterator[Stretch]:
         if not self.has_history or self.sphere.count == len(self.traffic.normal):
             return iter(())
-        return self._keeping(
-            False, running_stretches(self._first, self.traffic.normal, self._run_to)
-        )
+        return self._keeping(False, self._runs())
+
+    def _runs(self) -> Iterator[Stretch]:
+        """One run over the file for each seed and each size of batch."""
+        normal, count = self.traffic.normal, self.sphere.count
+        batches = sorted({1, max(count // 4, 1), count}) if self.in_batches else [1]
+        for later in range(self._seeds):
+            design = replace(self.design, seed=(self.design.seed + later) % 2**63)
+            first = start_sphere(design, self.space, normal[:count]) if later else self._first
+            for batch in batches:
+                yield from running_stretches(first, normal, self._run_to, batch)
 
     def _fresh(self) -> Iterator[Stretch]:
         return self._keeping(True, self._windows())
 
-    def _windows(self) -> Iterator[Stretch]:
-        sphere, normal, size = self.sphere, self.traffic.normal, self.sphere.count
-        if not (self.has_history and isinstance(sphere, Sphere)):
-            yield Stretch.of(sphere, end=len(normal) - 1)
-            return
-        sizes = np.where(np.arange(len(normal)) < size - 1, 0, size)
+    @cached_property
+    def _sizes(self) -> Counts:
+        """The rows in the window that ends at each normal row, or 0 where none does."""
         if self.held is not None:
-            # The findings and the running detector start from windows of the usual size.
-            sizes = rounded_sizes(self.held, size)
-            for end in {size - 1, len(normal) - 1}:
-                if sizes[end] != size:
-                    yield Stretch.of(self.started_on(normal[end + 1 - size : end + 1]), end)
-        yield from fresh_stretches(sphere, normal, sizes, self.started_on)
+            return self.held
+        size = self.sphere.count
+        return np.where(np.arange(len(self.traffic.normal)) < size - 1, 0, size)
+
+    @cached_property
+    def _kernel_ends(self) -> Counts:
+        """The last rows of the windows that a kernel can afford to fit, evenly spread."""
+        ends = np.flatnonzero(self._sizes)
+        most = min(KERNEL_FITS, max(KERNEL_FIT_CELLS // int(self._sizes.max()) ** 2, 2))
+        return np.asarray(ends[np.linspace(0, len(ends) - 1, min(most, len(ends))).astype(int)])
+
+    def _windows(self) -> Iterator[Stretch]:
+        normal, size, last = self.traffic.normal, self.sphere.count, len(self.traffic.normal) - 1
+        if not self.has_history:
+            yield Stretch.of(self.sphere, last)
+            return
+        # The findings and the running detector start from windows of the usual size.
+        sizes, fits = self._sizes, FreshFits(self.sphere, normal, self.started_on)
+        if self.design.has_kernel or sizes[last] != size:
+            yield Stretch.of(self.sphere, last)
+        if sizes[size - 1] != size:
+            yield Stretch.of(self._first, size - 1)
+        if not self.design.has_kernel:
+            yield from fits.stretches(sizes)
+        elif len(ends := self._kernel_ends[: -1 if sizes[last] == size else None]):
+            yield fits.one_by_one(ends, sizes[ends])
 
 
 def wants_history(design: SphereOptions, traffic: Traffic, *, needed: bool) -> bool:

@@ -17,7 +17,7 @@ from poisonbound.core.threat import Threat, without_deadline
 from poisonbound.families.request import Progress
 from poisonbound.families.sphere.attacks.share_search import Trial
 from poisonbound.families.sphere.audit.state import certificate_for, goal_for, needs_real_records
-from poisonbound.families.sphere.audit.subject import NO_KERNEL_HISTORY, AuditedSphere
+from poisonbound.families.sphere.audit.subject import CUT_SHORT, NO_KERNEL_HISTORY, AuditedSphere
 from poisonbound.families.sphere.bounds.share.share_floor import (
     NormalTraffic,
     ShareFloors,
@@ -80,6 +80,8 @@ class Shares:
             return no_share(reason)
         if sphere.has_kernel:
             return no_share(NO_KERNEL_PROOF)
+        if subject and subject.is_cut_short:
+            return no_share(CUT_SHORT)
         sphere = linear(sphere, "a share")
         if sphere not in self._floors:
             anchor = linear(self.first.sphere, "a share").mapping.apply(sphere.mapping.origin)

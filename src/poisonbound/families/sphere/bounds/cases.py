@@ -11,6 +11,7 @@ from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.geometry.clouds import lengths
 
 STEPS_IN_A_BLOCK = 16
+CELLS_IN_A_BLOCK = 2**15
 AT_THE_ANCHOR = 1e-10
 """Rounding leaves a fresh centre a little off its anchor: up to this, in first radii."""
 
@@ -151,6 +152,11 @@ class Cases:
             yield lengths(gone - np.vstack([np.broadcast_to(centre, gone[:1].shape), later[:-1]]))
             centre = later[-1]
 
+    @property
+    def block(self) -> int:
+        """How many records a scan takes at a time."""
+        return max(CELLS_IN_A_BLOCK // self.centre.size, STEPS_IN_A_BLOCK)
+
     def _blocks(self) -> Iterator[tuple[int, int]]:
-        size = self.count if len(self.start) == 1 else STEPS_IN_A_BLOCK
+        size = self.count if len(self.start) == 1 else self.block
         return ((first, first + size) for first in range(0, self.count, size))

@@ -1,19 +1,21 @@
 """Floors for a long run of states, from floors for a few of them. See docs/proofs/history.md.
 
-If the detector gets from one state to the next by learning one record, an attack from the later
-state is at most one record shorter. So one floor also gives floors for the states that follow.
+If the detector gets from one state to the next by learning k records, an attack from the later
+state is at most k records shorter. So one floor also gives floors for the states that follow.
 """
 
 from collections.abc import Callable
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Flags, Vector
+from poisonbound.families.sphere.bounds.count_search import first_count
 
 FIRST_LOOKS = 512
 """About this many evenly spaced states get a floor of their own before any is refined."""
-REFINEMENT = 8
+REFINEMENTS = 4
 TOLERANCE = 0.005
 """A costly search stops once no state can lie this share below the least floor found."""
 
@@ -26,7 +28,7 @@ class Chained(NamedTuple):
 
 
 def chained(
-    floors_at: Callable[[Counts], Vector], linked: Flags, least: float, most: int | None = None
+    floors_at: Callable[[Counts], Vector], steps: Vector, least: float, most: int | None = None
 ) -> Chained:
     """Work out floors where they could be below `least`, and carry them forward elsewhere.
 
@@ -34,39 +36,45 @@ def chained(
     ----------
     floors_at
         The floors of the states at some places: infinite if unreachable, NaN with no theorem.
-    linked
-        Whether each state follows from the one before it by one learned record.
+    steps
+        How much lower each state's floor can be than that of the one before it. It is infinite
+        where nothing carries over.
     most
-        For costly floors: refine no more than about this many states. A carried floor may then
-        be well below the state's own, or even below 1.
+        For costly floors: refine no more than this many states at a time, and only a few times.
+        A carried floor may then be well below the state's own, or even below 1.
 
     >>> costs = np.abs(np.arange(5000.0) - 3333) + 40
-    >>> found = chained(lambda places: costs[places], np.arange(5000) > 0, np.inf)
+    >>> found = chained(lambda places: costs[places], np.ones(5000), np.inf)
     >>> float(found.floors.min()), int(found.direct.sum()) < 600
     (40.0, True)
     """
-    places = np.arange(len(linked))
+    places, linked = np.arange(len(steps)), np.isfinite(steps)
+    spent = np.cumsum(np.where(linked, steps, 0))
     stride = -(-len(places) // min(FIRST_LOOKS, most or FIRST_LOOKS))
     own, direct = np.zeros(len(places)), np.zeros(len(places), bool)
     wanted = np.flatnonzero(~linked | (places % stride == 0))
-    while True:
+    for refinements in count():
         own[wanted], direct[wanted] = floors_at(wanted), True
         source = np.maximum.accumulate(np.where(direct, places, 0))
-        floors = own[source] - (places - source)
+        carried, since = own[source], spent - spent[source]
         least = float(np.fmin.reduce(own[direct], initial=least))
-        doubtful = floors < np.ceil(least * (1 - TOLERANCE * (most is not None)))
-        if stride == 1 or least < 1:
-            return Chained(floors, direct)
-        stride = -(-stride // REFINEMENT)
-        wanted = _spaced(doubtful & ~direct, stride)
-        if most is not None and len(wanted) > most:
-            wanted = np.sort(wanted[np.argsort(floors[wanted], kind="stable")[:most]])
+        if not 1 <= least < np.inf or (most and refinements == REFINEMENTS):
+            break
+        room = carried - np.ceil(least * (1 - TOLERANCE * (most is not None)))
+        is_last = refinements >= REFINEMENTS
+        wanted = np.flatnonzero(since > room) if is_last else _spread(since, room, most)
         if not len(wanted):
-            return Chained(floors, direct)
+            break
+    return Chained(carried - since, direct)
 
 
-def _spaced(chosen: Flags, stride: int) -> Counts:
-    """The first place of each run of chosen places, and every `stride`-th one after it."""
-    places = np.arange(len(chosen))
-    run_start = np.maximum.accumulate(np.where(chosen, 0, places + 1))
-    return np.flatnonzero(chosen & ((places - run_start) % stride == 0))
+def _spread(since: Vector, room: Vector, most: int | None) -> Counts:
+    """The places at which a carried floor has lost its `room`, and would lose it again.
+
+    If there are more than `most`, every floor is given as little more room as it takes.
+    """
+
+    def due(more: int) -> Counts:
+        return np.flatnonzero(np.diff(np.floor(since / (room + more + 1))) > 0) + 1
+
+    return due(0 if most is None else first_count(lambda x: len(due(x)) <= most, 0, least=0))

@@ -1,5 +1,6 @@
 """Many states of one kind of detector, for floors that hold from each of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,6 +48,22 @@ class States:
         else:
             variances = _variances(rows, count, centres)
         return States(retraining, count, centres, radii, variances, rows, np.arange(len(radii)))
+
+    @staticmethod
+    def passed(snapshots: Sequence[Snapshot]) -> "States":
+        """States of one running detector, which stores the same number of points in each."""
+        first = snapshots[0]
+        return States(
+            first.retraining,
+            first.count,
+            centres=np.array([each.centre for each in snapshots]),
+            radii=np.array([each.radius for each in snapshots]),
+            variances=np.maximum([each.variance for each in snapshots], 0),
+            rows=np.vstack([each.points for each in snapshots if each.points is not None]),
+            starts=first.count * np.arange(len(snapshots)),
+            running=first,
+            means=np.array([each.mean for each in snapshots]),
+        )
 
     def among(self, chosen: Counts) -> "States":
         """Some of the states."""

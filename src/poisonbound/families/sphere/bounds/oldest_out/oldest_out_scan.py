@@ -1,5 +1,6 @@
 """The sliding window, bounded along one direction. See docs/proofs/oldest-out.md."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, repeat
@@ -52,18 +53,44 @@ def reaches(kept: Iterable[Any], count: int, radii: Iterator[Any], holding: bool
         yield reach
 
 
-def scan(reach: Iterator[Any], distance: Vector, steps: int) -> Iterator[tuple[Matrix, Vector]]:
+def unheld_reaches(cases: Cases) -> Iterator[Matrix]:
+    """The same as `reaches` for a fixed radius and no holding, a block of records at a time.
+
+    The sum of the new records then follows a linear recursion, which is solved for a whole block.
+    """
+    count, radius, growth = cases.count, cases.radius, math.log1p(1 / cases.count)
+    added: deque[Matrix] = deque()
+    reach, total, left = radius, np.zeros_like(radius), np.zeros_like(radius)
+    first_window = ((kept, np.zeros(1)) for kept in cases.kept())
+    later = ((np.zeros_like(gone), gone) for gone in map(deque.popleft, repeat(added)))
+    for kept, gone in chain(first_window, later):
+        powers = np.exp(growth * np.arange(1, len(kept) + 1))[:, None]
+        gains = (np.vstack([left, kept[:-1]]) / count + radius - gone) / powers
+        totals = powers * (total + np.cumsum(gains, axis=0))
+        block = (kept + totals) / count + radius
+        added.append(np.vstack([reach, block[:-1]]))
+        reach, total, left = block[-1], totals[-1], kept[-1]
+        yield block
+
+
+def in_blocks(reach: Iterator[Any], cases: int) -> Iterator[Matrix]:
+    """Gather one reach after another into blocks of shape (records, cases)."""
+    while True:
+        size = STEPS_IN_A_BLOCK * (4 if cases == 1 else 1)
+        yield np.array(list(islice(reach, size))).reshape(-1, cases)
+
+
+def scan(blocks: Iterator[Matrix], distance: Vector, steps: int) -> Iterator[tuple[Matrix, Vector]]:
     """Yield blocks of reaches, each with the first counts found so far; infinite where none is."""
-    found = np.full(len(distance), np.inf)
-    block = STEPS_IN_A_BLOCK * (4 if len(distance) == 1 else 1)
-    for done in range(0, steps, block):
-        values = np.array(list(islice(reach, min(block, steps - done)))).reshape(-1, len(distance))
+    found, done = np.full(len(distance), np.inf), 0
+    while done < steps and not np.isfinite(found).all():
+        values = next(blocks)[: steps - done]
         reached = ~(values < distance)
-        first = np.where(reached.any(axis=0), done + 1 + reached.argmax(axis=0), np.inf)
-        found = np.minimum(found, first)
+        if (any_reached := reached.any(axis=0)).any():
+            first = np.where(any_reached, done + 1 + reached.argmax(axis=0), np.inf)
+            found = np.minimum(found, first)
+        done += len(values)
         yield values, found
-        if np.isfinite(found).all():
-            return
 
 
 def floors(cases: Cases) -> Vector:
@@ -71,9 +98,12 @@ def floors(cases: Cases) -> Vector:
     steps = max(SCANNED_WINDOWS * cases.count, 64)
     slope = 2 * cases.radius / (cases.count + 1)
     height, done = np.full(len(slope), -np.inf), 0
-    radii = repeat(next(per_record([cases.radius[None]], cases)))
-    reach = reaches(per_record(cases.kept(), cases), cases.count, radii, cases.holding)
-    for values, found in scan(reach, cases.distance, steps):  # noqa: B007
+    blocks = unheld_reaches(cases)
+    if cases.holding:
+        radii = repeat(next(per_record([cases.radius[None]], cases)))
+        reach = reaches(per_record(cases.kept(), cases), cases.count, radii, holding=True)
+        blocks = in_blocks(reach, len(slope))
+    for values, found in scan(blocks, cases.distance, steps):  # noqa: B007
         counts = done + 1 + np.arange(len(values))
         done += len(values)
         if done > steps - cases.count:

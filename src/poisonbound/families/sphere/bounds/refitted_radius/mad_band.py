@@ -35,6 +35,14 @@ def floors(cases: Cases) -> Vector:
     return first_counts(reach, cases.distance, np.full(len(side), float(enough)))
 
 
+def carried(policy: Policy, added: Counts, dropped: Counts) -> Counts:
+    """How much lower the floor can be once a window has gained rows and lost its oldest.
+
+    Under ``oldest-out`` it must have gained as many as it lost.
+    """
+    return added + dropped if policy is Policy.GROW else (added + dropped + 1) // 2
+
+
 def _majority(policy: Policy, count: int, learned: Counts) -> Counts:
     """So many values of the pool always include most of the stored points."""
     if policy is Policy.GROW:

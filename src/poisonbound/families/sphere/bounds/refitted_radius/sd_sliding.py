@@ -11,6 +11,7 @@ import numpy as np
 from poisonbound.core.arrays import Vector
 from poisonbound.families.sphere.bounds.cases import Cases
 from poisonbound.families.sphere.bounds.oldest_out.oldest_out_scan import (
+    in_blocks,
     maximum_for,
     per_record,
     reaches,
@@ -69,5 +70,5 @@ def worst_window(window: int, sigmas: float, distance: Vector, batches: bool) ->
 
 def _first(reach: Iterator[Any], distance: Vector) -> Vector:
     steps = LONGEST_SCAN // (1 if len(distance) == 1 else 10)
-    _, found = deque(scan(reach, distance, steps), maxlen=1)[0]
+    _, found = deque(scan(in_blocks(reach, len(distance)), distance, steps), maxlen=1)[0]
     return np.minimum(found, steps + 1)
