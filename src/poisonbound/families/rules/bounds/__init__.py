@@ -1,0 +1,1 @@
+"""Proved floors on the lead of any silent attack."""

@@ -1,0 +1,173 @@
+"""Extremes, quantiles and first values of intervals. See docs/proofs/rule-intervals.md."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable
+from math import ceil, inf
+from typing import TypeAlias
+
+from poisonbound.families.rules.bounds.intervals.arithmetic import absolute, subtract
+from poisonbound.families.rules.bounds.intervals.series import Series
+from poisonbound.families.rules.bounds.intervals.sliding import edge_ticks
+from poisonbound.families.rules.bounds.intervals.spans import Span
+from poisonbound.families.rules.bounds.intervals.values import (
+    ABSENT,
+    MAY_BE_ABSENT,
+    MAY_BE_NAN,
+    TINY,
+    Value,
+    exactly,
+    hull,
+    perhaps,
+    rounding,
+)
+
+Peak: TypeAlias = tuple[float, float, float, int, int]
+"""The greatest low end of the values that are surely numbers. Then the least low end and the
+greatest high end of all, the flags that any has, and which flags are missing from any."""
+
+_SURE_NUMBER, _SURELY_PRESENT = 1, 2
+
+
+def peak_of(value: Value) -> Peak:
+    low, high, flags = value
+    if not flags:
+        return low, low, high, 0, _SURE_NUMBER | _SURELY_PRESENT
+    return -inf, low, high, flags, 0 if flags & MAY_BE_ABSENT else _SURELY_PRESENT
+
+
+def trough_of(value: Value) -> Peak:
+    """The least of some values is the negated greatest of the negated values."""
+    return peak_of((-value[1], -value[0], value[2]))
+
+
+def merge_peaks(a: Peak, b: Peak) -> Peak:
+    return (
+        a[0] if a[0] > b[0] else b[0],
+        a[1] if a[1] < b[1] else b[1],
+        a[2] if a[2] > b[2] else b[2],
+        a[3] | b[3],
+        a[4] | b[4],
+    )
+
+
+def greatest(peak: Peak) -> Value:
+    """Prometheus passes over NaN unless there is nothing else."""
+    sure, low, high, flags, known = peak
+    if known & _SURE_NUMBER:
+        return sure, high, 0
+    return low, high, flags & MAY_BE_NAN | (0 if known else MAY_BE_ABSENT)
+
+
+def least(trough: Peak) -> Value:
+    low, high, flags = greatest(trough)
+    return -high, -low, flags
+
+
+def first_present(values: Iterable[Value]) -> Value:
+    found = ABSENT
+    for value in values:
+        if not value[2] & MAY_BE_ABSENT:
+            return value if found is ABSENT else hull((*found[:2], found[2] & MAY_BE_NAN), value)
+        found = hull(found, value)
+    return found
+
+
+class Ranks:
+    """The low ends and the high ends of some values, each in order."""
+
+    def __init__(self, values: Iterable[Value] = ()) -> None:
+        held = [value for value in values if value[0] <= value[1]]
+        self.lows, self.highs = sorted(v[0] for v in held), sorted(v[1] for v in held)
+        self.doubtful = sum(v[2] & MAY_BE_ABSENT for v in held)
+        self.nans = sum(v[2] & MAY_BE_NAN for v in held)
+
+    def add(self, value: Value) -> None:
+        low, high, flags = value
+        if low <= high:
+            insort(self.lows, low)
+            insort(self.highs, high)
+            self.doubtful += flags & MAY_BE_ABSENT
+            self.nans += flags & MAY_BE_NAN
+
+    def remove(self, value: Value) -> None:
+        low, high, flags = value
+        if low <= high:
+            del self.lows[bisect_left(self.lows, low)], self.highs[bisect_left(self.highs, high)]
+            self.doubtful -= flags & MAY_BE_ABSENT
+            self.nans -= flags & MAY_BE_NAN
+
+    def quantile(self, level: float) -> Value:
+        lows, highs = self.lows, self.highs
+        if not lows:
+            return ABSENT
+        sure = len(lows) - self.doubtful
+        flags = 0 if sure else MAY_BE_ABSENT
+        if not 0 <= level <= 1:
+            low, high, nan = exactly(level * inf)
+            return low, high, flags | nan
+        if self.nans:
+            return -inf, inf, flags | MAY_BE_NAN
+        if lows[0] == -inf or highs[-1] == inf:
+            flags |= MAY_BE_NAN
+        last = max(sure - 1, 0)
+        if self.doubtful or flags:
+            # With more values present, the quantile has at least as many on each side of it.
+            below, above = (max(ceil(part * last - 1e-6) - 1, 0) for part in (level, 1 - level))
+            return _outwards(lows[below], 0.0, -1), _outwards(highs[-1 - above], 0.0, 1), flags
+        rank, weight = divmod(level * last, 1)
+        below, above = int(rank), min(int(rank) + 1, last)
+        return (
+            _outwards(lows[below] * (1 - weight), lows[above] * weight, -1),
+            _outwards(highs[below] * (1 - weight), highs[above] * weight, 1),
+            flags,
+        )
+
+
+def _outwards(a: float, b: float, side: int) -> float:
+    """Bound a + b, as a processor may fuse the sum with a product that made a term."""
+    moved = a + b + side * (rounding(0) * abs(a) + rounding(0) * abs(b) + TINY)
+    if side < 0 and a >= 0 and b >= 0:
+        return max(moved, 0.0) if moved == moved else 0.0
+    return moved if moved == moved else side * inf
+
+
+class SlidingRanks:
+    """The ranks of a sliding range of `source`."""
+
+    def __init__(self, source: Series) -> None:
+        self.source, self.ranks = source, Ranks()
+        self.first = self.stop = 0
+
+    def quantile(self, span: Span, level: float) -> Value:
+        source, (_, first, stop, _) = self.source, span
+        settled = max(first, min(stop, source.first_open()))
+        self._move(first, settled)
+        extra = [source[tick] for tick in range(settled, stop)]
+        extra += [perhaps(source[tick]) for tick in edge_ticks(span)]
+        source.trail.budget.left -= len(extra)
+        for value in extra:
+            self.ranks.add(value)
+        result = self.ranks.quantile(level)
+        for value in extra:
+            self.ranks.remove(value)
+        return result
+
+    def _move(self, first: int, stop: int) -> None:
+        source = self.source
+        if first >= self.stop or stop <= self.first or first == stop or self.first == self.stop:
+            source.trail.budget.spend(stop - first)
+            self.ranks = Ranks([source[tick] for tick in range(first, stop)])
+        else:
+            for tick in (*range(first, self.first), *range(self.stop, stop)):
+                self.ranks.add(source[tick])
+            for tick in (*range(self.first, first), *range(stop, self.stop)):
+                self.ranks.remove(source[tick])
+        self.first, self.stop = first, stop
+
+
+def median_deviation(values: list[Value]) -> Value:
+    median = Ranks(values).quantile(0.5)
+    if median[0] > median[1]:
+        return ABSENT
+    centre = median[0], median[1], median[2] & MAY_BE_NAN
+    return Ranks(absolute(subtract(value, centre)) for value in values).quantile(0.5)

@@ -1,0 +1,114 @@
+"""The series of the data: the history, and then whatever the attacker may send."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from poisonbound.families.rules.bounds.intervals import arithmetic, changes
+from poisonbound.families.rules.bounds.intervals.series import Series, Trail
+from poisonbound.families.rules.bounds.intervals.values import (
+    ABSENT,
+    LARGEST,
+    MAY_BE_ABSENT,
+    MAY_BE_NAN,
+    Value,
+    exactly,
+    rounding,
+    widened,
+)
+from poisonbound.families.rules.question import Question
+
+_LONGEST_COUNT = 2**20
+"""A counter's increments may be rounded as they would be after this many of the largest."""
+
+
+def past(question: Question, at: int) -> tuple[Sequence[int], Sequence[float]]:
+    """The samples of a data node before the start. Their times are counted from the start."""
+    if at not in question.history:
+        return (), ()
+    times, values = question.history[at]
+    count = int(np.searchsorted(times, question.start))
+    before = np.ascontiguousarray(values[:count], dtype=np.float64)
+    return (times[:count] - question.start).astype(np.int64).data, before.data  # type: ignore[return-value]
+
+
+def gains_of(source: Series, first: int) -> Series:
+    """The increment of a counter at each tick, since the last one at which it was present."""
+
+    def gain(tick: int) -> Value:
+        value = source[tick]
+        if value[0] > value[1]:
+            return ABSENT
+        for earlier in range(tick - 1, first - 1, -1):
+            source.trail.budget.spend(1)
+            if (before := source[earlier])[0] <= before[1]:
+                low, high, flags = changes.increment(before, value)
+                return low, high, flags | value[2]
+        return -inf, inf, value[2] | MAY_BE_NAN
+
+    gains = source.beside()
+    gains.compute = gain
+    return gains
+
+
+class Signal:
+    """The attacked series. `chosen` holds what the attacker picks: samples, or increments.
+
+    While `is_held`, each open sample is the target. Otherwise it is anything in the range.
+    """
+
+    def __init__(self, question: Question, trail: Trail, has_past: bool) -> None:
+        self.is_held = False
+        times, self._history = past(question, question.signal)
+        self.samples = self.chosen = Series(trail, question.interval, 0)
+        target, low, high = question.target, question.low, question.high
+        self.held = exactly(target)
+        self.free = max(min(low, target), -LARGEST), min(max(high, target), LARGEST), 0
+        recent = np.array(self._history[-61:])
+        if question.is_counter:
+            recent = np.diff(recent[np.isfinite(recent)]) / question.interval * 1000
+        self.is_surge = bool(2 * np.sum(recent > target) <= len(recent))
+        self._first: tuple[Value, Value] | None = None
+        if question.is_counter:
+            self._count(question, times, has_past)
+        else:
+            self.samples.compute = lambda at: self.sent(at) if at >= 0 else self._recorded(at)
+        self.chosen.is_learned = True
+
+    def sent(self, tick: int) -> Value:
+        held, free = self._first if self._first and tick == 0 else (self.held, self.free)
+        return held if self.is_held and self.chosen.is_open(tick) else free
+
+    def _recorded(self, tick: int) -> Value:
+        return exactly(self._history[tick])
+
+    def _count(self, question: Question, times: Sequence[int], has_past: bool) -> None:
+        last = self._history[-1] if len(times) else 0.0
+        seconds = question.interval / 1000
+        most = self.free[1] if self.free[1] < LARGEST else abs(question.target)
+        error = rounding(0) / 16 * (abs(last) + _LONGEST_COUNT * most * seconds)
+        error = error if error == error else inf
+
+        def scaled(rate: Value, least: float, greatest: float) -> Value:
+            low, high = max(rate[0], 0.0) * least, max(rate[1], 0.0) * greatest
+            return max(low - error, 0.0) if low < inf else 0.0, min(high + error, LARGEST), 0
+
+        # After a gap in the history, the first increment may cover the gap or one interval.
+        gap = sorted((seconds, -times[-1] / 1000 if len(times) else seconds))
+        self._first = scaled(self.held, *gap), scaled(self.free, *gap)
+        self.held, self.free = (scaled(rate, seconds, seconds) for rate in (self.held, self.free))
+        base = exactly(last) if has_past and len(times) else (min(last, 0.0), LARGEST, 0)
+        recorded = gains_of(self.samples, -len(times)).compute
+        self.chosen = self.samples.beside()
+        self.chosen.compute = lambda tick: self.sent(tick) if tick >= 0 else recorded(tick)
+
+        def total(tick: int) -> Value:
+            if tick < 0:
+                return self._recorded(tick)
+            before = self.samples[tick - 1] if tick else base
+            low, high, flags = widened(*arithmetic.add(before, self.chosen[tick]), 2.0**-51)
+            return low, min(high, LARGEST), flags & ~MAY_BE_ABSENT
+
+        self.samples.compute = total
+        self.samples.compute_in_order(0)

@@ -1,0 +1,100 @@
+"""The least lead that any silent attack needs, proved."""
+
+from dataclasses import dataclass
+
+from poisonbound.families.rules.bounds.alignments import Alignment, alignments
+from poisonbound.families.rules.bounds.intervals.series import Budget, OutOfWorkError
+from poisonbound.families.rules.bounds.intervals.world import World
+from poisonbound.families.rules.bounds.scanning import Scan
+from poisonbound.families.rules.question import Question
+
+_WORK = 6_000_000
+"""Intervals computed for one floor."""
+
+
+@dataclass(frozen=True)
+class LeadFloor:
+    """No silent attack has a lead of fewer than `floor` samples.
+
+    Attributes
+    ----------
+    floor
+        None only if the target is `unreachable`: no attack of any length is silent.
+    capped
+        Whether the proof stopped at a limit on its length or work, so that more may be true.
+    method
+        How it was proved, in plain words.
+    """
+
+    floor: int | None
+    unreachable: bool
+    capped: bool
+    method: str
+
+
+_UNREACHABLE = LeadFloor(None, True, False, "an alert fires during the hold, whatever came before")
+
+
+def lead_floor(question: Question, *, longest: int) -> LeadFloor:
+    """Prove a floor of at most `longest` samples, or that the target is unreachable.
+
+    It holds at every alignment of evaluations against samples, and whatever other series do.
+    """
+    if _always_fires(question, 0):
+        return _UNREACHABLE
+    boxes = list(alignments(question))
+    budget, found = Budget(0), None
+    for box in boxes:
+        budget.left += _WORK // len(boxes)
+        most = longest if found is None or found.floor is None else found.floor
+        floor = _floor_in(question, box, budget, most)
+        if found is None or floor.floor != most or not floor.capped:
+            found = floor
+    assert found
+    assert found.floor is not None
+    lead = min(found.floor, _memory(question))
+    return _UNREACHABLE if found.capped and lead and _always_fires(question, lead) else found
+
+
+def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) -> LeadFloor:
+    scan = Scan(World(question, box, budget, has_past=True))
+    floor, capped = 0, True
+    try:
+        while floor < longest and not scan.is_blocked and scan.hold_fires():
+            floor += 1
+            scan.advance()
+        capped = floor >= longest
+    except (OutOfWorkError, RecursionError):
+        pass
+    if scan.is_blocked:
+        return LeadFloor(longest, False, True, "from this start an alert fires whatever is sent")
+    method = "bounds on every sample that a silent attacker can send"
+    if scan.has_paused:
+        method += ", and the quiet evaluations that `for` forces"
+    return LeadFloor(floor, False, capped, method)
+
+
+def _always_fires(question: Question, lead: int) -> bool:
+    """Whether an alert fires in a hold after `lead` samples or more, at any time, after any past."""
+    budget = Budget(_WORK // 4)
+    try:
+        for box in alignments(question, any_start=True):
+            scan = Scan(World(question, box, budget, has_past=False))
+            scan.skip(lead)
+            if not scan.hold_fires():
+                return False
+    except (OutOfWorkError, RecursionError):
+        return False
+    return True
+
+
+def _memory(question: Question) -> int:
+    """How many samples back the alerts look, each cycle of recording rules counted once."""
+    back: list[int] = []
+    for at, node in enumerate(question.graph.nodes):
+        if node.range:
+            source, length, offset = node.range
+            back.append(length + max(offset, 0) + (back[source] if source < at else 0))
+        else:
+            back.append(max((back[other] for other in node.inputs), default=0))
+    return max(back, default=0) // question.interval + 1
