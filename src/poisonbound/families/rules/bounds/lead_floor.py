@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from poisonbound.families.rules.bounds.alignments import Alignment, alignments
 from poisonbound.families.rules.bounds.intervals.series import Budget, OutOfWorkError
 from poisonbound.families.rules.bounds.intervals.world import World
+from poisonbound.families.rules.bounds.linear_program import Program
 from poisonbound.families.rules.bounds.scanning import Scan
 from poisonbound.families.rules.question import Question
 
@@ -58,19 +59,21 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
 
 def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) -> LeadFloor:
     scan = Scan(World(question, box, budget, has_past=True))
-    floor, capped = 0, True
+    floor, capped, method = 0, True, "bounds on every sample that a silent attacker can send"
     try:
         while floor < longest and not scan.is_blocked and scan.hold_fires():
             floor += 1
             scan.advance()
+        if scan.is_blocked:
+            return LeadFloor(longest, False, True, "from this start an alert fires whatever is sent")
+        if scan.has_paused:
+            method += ", and the quiet evaluations that `for` forces"
+        if floor < longest and (program := Program(scan)).can_help():
+            for lead in program.excluded(floor, longest):
+                floor, method = lead + 1, "a linear program over all the attacker's samples"
         capped = floor >= longest
     except (OutOfWorkError, RecursionError):
         pass
-    if scan.is_blocked:
-        return LeadFloor(longest, False, True, "from this start an alert fires whatever is sent")
-    method = "bounds on every sample that a silent attacker can send"
-    if scan.has_paused:
-        method += ", and the quiet evaluations that `for` forces"
     return LeadFloor(floor, False, capped, method)
 
 

@@ -77,8 +77,12 @@ class Signal:
         self.chosen.is_learned = True
 
     def sent(self, tick: int) -> Value:
-        held, free = self._first if self._first and tick == 0 else (self.held, self.free)
-        return held if self.is_held and self.chosen.is_open(tick) else free
+        if self.is_held and self.chosen.is_open(tick):
+            return self.held_at(tick)
+        return self._first[1] if self._first and tick == 0 else self.free
+
+    def held_at(self, tick: int) -> Value:
+        return self._first[0] if self._first and tick == 0 else self.held
 
     def _recorded(self, tick: int) -> Value:
         return exactly(self._history[tick])
