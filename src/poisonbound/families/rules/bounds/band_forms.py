@@ -60,7 +60,9 @@ class LowerBound:
             low, high, flags = series[tick]
             if flags or low < -MODERATE or high > MODERATE:
                 return -inf
-            total += min(coefficient * low - error * abs(low), coefficient * high - error * abs(high))
+            total += min(
+                coefficient * low - error * abs(low), coefficient * high - error * abs(high)
+            )
         for index, pair in enumerate(self.pairs):
             span = self.world.readers[pair.at].span(tick)
             total += self._settled(index, span, self._of_pair)[0] if span else -inf

@@ -65,7 +65,9 @@ def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) 
             floor += 1
             scan.advance()
         if scan.is_blocked:
-            return LeadFloor(longest, False, True, "from this start an alert fires whatever is sent")
+            return LeadFloor(
+                longest, False, True, "from this start an alert fires whatever is sent"
+            )
         if scan.has_paused:
             method += ", and the quiet evaluations that `for` forces"
         if floor < longest and (program := Program(scan)).can_help():

@@ -84,7 +84,9 @@ class Program:
         while below < lead < above and self.world.trail.budget.left > 40 * lead * lead:
             known[lead] = self._solved(lead)
             below, above = (lead, above) if known[lead] else (below, lead)
-            lead = min(lead + max(lead // 2, 8), most - 1) if above == most else (below + above) // 2
+            lead = (
+                min(lead + max(lead // 2, 8), most - 1) if above == most else (below + above) // 2
+            )
         return known
 
     def _collect(self, sent: int) -> None:

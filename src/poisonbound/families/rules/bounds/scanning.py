@@ -34,7 +34,9 @@ class Watch:
         self.tick = self.run = 0
         self.delay = world.box.delay(clock)[1]
         question = world.question
-        self.reach = max(world.series[alert.node].reach, self.delay - question.hold * question.interval)
+        self.reach = max(
+            world.series[alert.node].reach, self.delay - question.hold * question.interval
+        )
         self.narrowers: dict[int, Narrower] = {}
         self.blocks: dict[int, list[tuple[int, int, Value]]] = {}
 
@@ -113,7 +115,10 @@ class Scan:
         learned = {id(series): (series, at) for series, at in trail.entries if series.is_learned}
         for key, (series, at) in learned.items():
             if key not in watch.narrowers:
-                watch.narrowers[key], watch.blocks[key] = Narrower(series, watch.margin, self._unit), []
+                watch.narrowers[key], watch.blocks[key] = (
+                    Narrower(series, watch.margin, self._unit),
+                    [],
+                )
             block = watch.blocks[key]
             if block and block[-1][0] != watch.tick - 1:
                 block.clear()

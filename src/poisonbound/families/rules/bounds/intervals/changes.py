@@ -101,7 +101,9 @@ def _extension(gap: tuple[int, int], spacing: float) -> tuple[float, float]:
     return min(gap[0], spacing / 2), 1.11 * spacing
 
 
-def last_change(source: Series, gains: Series | None, reader: Reader, ends: tuple[int, int]) -> Value:
+def last_change(
+    source: Series, gains: Series | None, reader: Reader, ends: tuple[int, int]
+) -> Value:
     """``irate`` if given a counter's `gains`, or else ``idelta``."""
     last = ends[1]
     before = next(t for t in range(last - 1, ends[0] - 1, -1) if source[t][0] <= source[t][1])

@@ -43,7 +43,9 @@ class World:
             if node.range
         }
         self.series: list[Series] = []
-        for at, reach in enumerate(dependence.reaches(question.graph, self.readers, question.signal)):
+        for at, reach in enumerate(
+            dependence.reaches(question.graph, self.readers, question.signal)
+        ):
             self.series.append(self._new_series(at, reach))
         self.bands: dict[int, Band] = {}
         self._bands: dict[Hashable, Band] = {}
@@ -54,7 +56,9 @@ class World:
             if at != question.signal and not self.is_alias(at):
                 self.series[at].compute = self._rule(at)
         cyclic = dependence.self_reading(question.graph)
-        for source, first in {self.source(at): r.begun[0] for at, r in self.readers.items()}.items():
+        for source, first in {
+            self.source(at): r.begun[0] for at, r in self.readers.items()
+        }.items():
             if source in cyclic:
                 self.series[source].compute_in_order(first)
 
