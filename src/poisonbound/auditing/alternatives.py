@@ -24,7 +24,13 @@ class Variant:
     def settling(self) -> dict[str, str]:
         """The options that rule it out, by stating what the audit assumed."""
         unstated = self.assumed[0].unstated()
-        return {name: unstated[name][0] for name in self.changes}
+        return {name: unstated[name].assumed for name in self.changes}
+
+    @property
+    def meaning(self) -> str:
+        """What such a detector does, in plain words."""
+        unstated = self.assumed[0].unstated()
+        return " and ".join(unstated[name].others[value] for name, value in self.changes.items())
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -69,6 +75,7 @@ def _weakest(variant: Variant, findings: list[Finding], rounds: int | None) -> A
     return Alternative(
         options=_as_arguments(variant.changes),
         settled_by=_as_arguments(variant.settling),
+        meaning=variant.meaning,
         policy=subject.name,
         target=target,
         points=points,

@@ -9,10 +9,11 @@ import polars as pl
 
 from poisonbound.auditing.exporting import attack_frames
 from poisonbound.auditing.run import NO_TARGETS, run_audit
-from poisonbound.auditing.workers import Workers
+from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding
 from poisonbound.core.results import Audit, Gate
+from poisonbound.core.shown import Shown
 from poisonbound.core.trace import refuse_to_keep
 from poisonbound.families.protocol import Options
 from poisonbound.families.request import Progress, Request, Thresholds
@@ -24,8 +25,8 @@ LOST = "its worker died each time that it was tried; it may need more memory"
 UNJUDGED = "it has no real target, so nothing is proved for it"
 
 
-@dataclass(frozen=True, eq=False)
-class Fleet:
+@dataclass(frozen=True, eq=False, repr=False)
+class Fleet(Shown):
     """The answer for every group. Its audits hold all figures, but not the attacks' records.
 
     Attributes
@@ -41,6 +42,21 @@ class Fleet:
     by: str
     groups: dict[str, Audit]
     errors: dict[str, str]
+    parts: dict[str, Part]
+    options: Options
+    request: Request
+    source: str = "your data"
+    in_full: bool = False
+    view = "fleet:FleetView"
+
+    def details(self) -> "Fleet":
+        """The same fleet, printing every group in place of the weakest few."""
+        return replace(self, in_full=True)
+
+    def audited_again(self, group: str) -> Audit:
+        """One group's audit, with the attacks' records that a fleet does not keep."""
+        with one_thread():
+            return audit_group(self.parts[group].traffic(), self.options, self.request)
 
     @property
     def weakest(self) -> str:
@@ -87,7 +103,7 @@ def run_fleet(
     if request.thresholds and not errors and not any(each.input.target_rows for _, each in audits):
         raise InputError(NO_TARGETS)
     audits.sort(key=lambda entry: entry[1].findings[0].weakness)
-    return Fleet(str(roles.by), dict(audits), errors)
+    return Fleet(str(roles.by), dict(audits), errors, {x.name: x for x in parts}, options, request)
 
 
 def audit_group(traffic: Traffic, options: Options, request: Request) -> Audit:
@@ -98,21 +114,18 @@ def audit_group(traffic: Traffic, options: Options, request: Request) -> Audit:
     return run_audit(traffic, options, request)
 
 
-def fleet_attack_frames(
-    fleet: Fleet, parts: list[Part], options: Options, request: Request
-) -> Iterator[pl.DataFrame]:
+def fleet_attack_frames(fleet: Fleet) -> Iterator[pl.DataFrame]:
     """Stream each group's attacks, found once more, with the group's name in a last column."""
     if fleet.by in EXPORT_COLUMNS:
         raise InputError(f"an exported attack has its own column {fleet.by!r}; rename yours")
     findings = [finding for audit in fleet.groups.values() for finding in audit.findings]
     costs = (cost for each in findings for cost in (each.points, each.points_silent) if cost)
     records = sum(cost.attack or 0 for cost in costs if cost.replayed)
-    refuse_to_keep(records * len(parts[0].kinds.features))
-    by_name = {part.name: part for part in parts}
-    quick = replace(request, thresholds=Thresholds(), quick=True)
+    refuse_to_keep(records * len(fleet.parts[fleet.weakest].kinds.features))
+    quick = replace(fleet.request, thresholds=Thresholds(), quick=True)
     for name in fleet.groups:
-        traffic = by_name[name].traffic()
-        for frame in attack_frames(run_audit(traffic, options, quick), traffic.encoding):
+        traffic = fleet.parts[name].traffic()
+        for frame in attack_frames(run_audit(traffic, fleet.options, quick), traffic.encoding):
             yield frame.hstack([pl.repeat(name, frame.height, eager=True).alias(fleet.by)])
 
 

@@ -31,10 +31,9 @@ class Inputs:
     options: Options
     request: Request
 
-    def chart_data(self, audit: Audit) -> ChartData | None:
-        """The numbers behind the report's charts."""
-        family = self.options.fit(self.traffic, self.request, lambda _: None)
-        return family.chart_data(audit.findings)
+    def chart_data(self, finding: Finding) -> ChartData | None:
+        """The numbers behind the report's charts of one finding."""
+        return self.options.fit(self.traffic, self.request, lambda _: None).chart_data(finding)
 
     def attack_frames(self, audit: Audit) -> Iterator[pl.DataFrame]:
         """The replayed attacks as records that could be sent."""
@@ -98,6 +97,7 @@ def _finding(family: Family, subject: Subject, target: Target, rounds: int | Non
         seconds=None if traffic.times is None else seconds_of(points, traffic.interval),
         history=history_of(subject, target.vector, points, rounds),
         family=family.name,
+        policy_meaning=subject.meaning,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -15,7 +15,7 @@ from poisonbound.auditing.workers import Workers
 from poisonbound.cli.arguments import POLICIES, given_targets
 from poisonbound.cli.audit_options import FleetOptions, GateOptions, OutputOptions, ThreatOptions
 from poisonbound.cli.detector_options import DETECTOR, DetectorOptions, GuardOptions
-from poisonbound.cli.output import show, show_json
+from poisonbound.cli.output import show_result
 from poisonbound.cli.probe_options import ProbeOptions
 from poisonbound.cli.progress import showing_progress
 from poisonbound.cli.reading import ColumnOptions, ReadingOptions, Source, read_input, read_targets
@@ -26,12 +26,8 @@ from poisonbound.families.sphere.family import Policies
 from poisonbound.files.writing import (
     refuse_overwrite,
     refuse_to_replace_model,
-    replacing,
     write_csv,
 )
-
-if TYPE_CHECKING:
-    from poisonbound.core.results import Audit
 
 DEMO_FILE = "river/datasets/shuttle.csv.gz"
 DEMO_LABEL = "anomaly"
@@ -114,30 +110,18 @@ def _audit(
 ) -> int:
     from poisonbound.auditing.exporting import attack_frames
     from poisonbound.auditing.run import run_audit
-    from poisonbound.report.document import audit_document
-    from poisonbound.report.terminal import audit_lines
 
     traffic = source.traffic(targets)
     with redirect_stdout(sys.stderr), showing_progress() as progress:
-        found = run_audit(traffic, options, request, progress)
+        found = replace(run_audit(traffic, options, request, progress), source=path.name)
         if output.export_attack:
             progress("Writing the attacks")
             write_csv(output.export_attack, attack_frames(found, traffic.encoding))
         if output.report:
             progress("Drawing the report")
-            _write_report(output.report, found, path.name)
-    if output.json:
-        show_json(audit_document(found))
-    else:
-        show(audit_lines(found))
+            found.to_html(output.report)
+    show_result(found.details() if output.details else found, json=output.json)
     return int(found.gate is not None and not found.gate.passed)
-
-
-def _write_report(path: Path, found: "Audit", source: str) -> None:
-    from poisonbound.report.page import audit_page
-
-    with replacing(path) as file:
-        file.write(audit_page(found, source).encode())
 
 
 def _path(file: Path | None, demo: bool) -> Path:

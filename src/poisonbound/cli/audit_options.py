@@ -95,6 +95,8 @@ class OutputOptions:
     ----------
     json
         Print one JSON document.
+    details
+        Print every finding, the traffic share and all assumptions.
     report
         Write a report with charts to this HTML file.
     export_attack
@@ -104,6 +106,7 @@ class OutputOptions:
     """
 
     json: bool = False
+    details: bool = False
     report: Path | None = None
     export_attack: Path | None = None
     quick: bool = False

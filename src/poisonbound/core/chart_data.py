@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.core.findings import Finding
 from poisonbound.core.trace import Path
 
 
@@ -41,8 +40,8 @@ class PlaneWalk:
 
 @dataclass(frozen=True, eq=False)
 class ChartData:
-    """`walk` is the attack on the finding `walked`; a kernel has only its bare path to show."""
+    """The course of a finding's attack, and of its silent one. A kernel has only a bare path."""
 
     curves: tuple[CostCurve, ...]
-    walked: Finding
-    walk: BandWalk | PlaneWalk | Path
+    walk: BandWalk | PlaneWalk | Path | None
+    silent_walk: BandWalk | PlaneWalk | Path | None

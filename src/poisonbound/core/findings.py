@@ -17,12 +17,17 @@ class Target:
         Its data row, from 1, in the file or in the given targets.
     record
         Its value in each feature column.
+    values
+        The same, with the columns in which it is most unusual first. Reports name it by these.
     """
 
     label: str | None
     row: int | None
     record: dict[str, Any] | None
     vector: Vector = field(repr=False)
+    values: tuple[tuple[str, Any], ...] = field(default=(), repr=False)
+    group: str = field(default="", repr=False)
+    """Targets that stand for the same label or row share this, whichever detector chose them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,11 +201,17 @@ class Finding:
     probed: Probed | None = None
     family: str = "sphere"
     compared: bool = False
+    policy_meaning: str = ""
 
     @property
     def cost(self) -> Cost:
         """The cost from the weakest state that was audited."""
         return self.history.cost if self.history else self.points
+
+    @property
+    def cost_seconds(self) -> Seconds:
+        """That cost as time, where the rows have times."""
+        return self.history.seconds if self.history else self.seconds or Seconds(None, None)
 
     @property
     def silent_cost(self) -> Cost | None:

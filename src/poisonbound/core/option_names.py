@@ -9,7 +9,12 @@ from typing import Any
 
 _OPTION = re.compile(r"‹([a-z_]+)(?:=([^‹›]*))?›")
 _FLAGS = {"normal_label": "normal"}
-_KEYWORDS = {"target": "targets"}
+_KEYWORDS = {
+    "target": "targets",
+    "details": ".details()",
+    "report": ".to_html()",
+    "json": ".to_dict()",
+}
 
 
 def as_flags(message: str) -> str:

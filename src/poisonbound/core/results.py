@@ -1,11 +1,12 @@
 """What an audit found in all. Renderers read these values, and nothing else."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from poisonbound.core.chart_data import ChartData
 from poisonbound.core.findings import Cost, Finding, Seconds, Target
+from poisonbound.core.shown import Shown
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,12 +61,15 @@ class Advice:
         The rate of the noisiest audited policy, measured with all the options in place.
     locked_out
         The policies that then lose the normal traffic.
+    action
+        What the options mean, for a user who applies them to a detector of their own.
     """
 
     options: tuple[str, ...]
     effect: str
     false_alarms: float | None
     locked_out: tuple[str, ...] = ()
+    action: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,7 @@ class Alternative:
     points: Cost
     seconds: Seconds
     every_state: bool
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -132,15 +137,15 @@ class Description(Protocol):
 class AuditInputs(Protocol):
     """The traffic and the options of an audit, from which its charts and exports are made."""
 
-    def chart_data(self, audit: "Audit") -> ChartData | None:
-        """The numbers behind the report's charts."""
+    def chart_data(self, finding: Finding) -> ChartData | None:
+        """The numbers behind the report's charts of one finding."""
 
     def attack_frames(self, audit: "Audit") -> Iterator["pl.DataFrame"]:
         """The replayed attacks as records that could be sent."""
 
 
-@dataclass(frozen=True, eq=False)
-class Audit:
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Shown):
     """The whole answer. `gate` is None if nothing was demanded.
 
     Attributes
@@ -149,6 +154,8 @@ class Audit:
         The audited detector, and then any that is shown for comparison.
     findings
         The audited detector's, weakest first, and then those for comparison.
+    source
+        What the report calls the data.
     """
 
     input: Input
@@ -160,6 +167,25 @@ class Audit:
     gate: Gate | None
     alternatives: tuple[Alternative, ...] = ()
     made_from: AuditInputs | None = field(default=None, repr=False)
+    source: str = "your data"
+    in_full: bool = False
+    view = "audit:AuditView"
+
+    def details(self) -> "Audit":
+        """The same audit, printing every finding and assumption in place of a summary."""
+        return replace(self, in_full=True)
+
+    @property
+    def detected(self) -> list[Finding]:
+        """The audited findings whose target is rejected at the end of the file."""
+        return [each for each in self.findings if not each.compared and each.points.floor != 0]
+
+    @property
+    def headline(self) -> Finding | None:
+        """Of those, the one with the cheapest attack. None if no target is within reach."""
+        reachable = [x for x in self.detected if not x.cost.unreachable or x.cost.deadline]
+        attacked = [each for each in reachable if each.cost.attack is not None]
+        return min(attacked or reachable[:1], key=lambda x: x.cost.attack or 0, default=None)
 
     @property
     def detector(self) -> Any:

@@ -41,6 +41,13 @@ class WeakestState(NamedTuple):
     detector: Callable[[], Auditable]
 
 
+class Unstated(NamedTuple):
+    """An option that the user left out: the value assumed, and what each other value means."""
+
+    assumed: str
+    others: Mapping[str, str]
+
+
 class Subject(ABC):
     """One detector under audit, fitted on the traffic. Nothing that is asked of it changes it.
 
@@ -89,8 +96,13 @@ class Subject(ABC):
     def false_alarms(self) -> FalseAlarms:
         """How it does on the normal rows, with no attacker."""
 
-    def unstated(self) -> Mapping[str, tuple[str, Sequence[str]]]:
-        """Each option that the user left out, with the value assumed and the other values."""
+    @property
+    def meaning(self) -> str:
+        """Its name in plain words."""
+        return ""
+
+    def unstated(self) -> Mapping[str, Unstated]:
+        """The options that the user left out, in which their detector may differ."""
         return {}
 
     def changed(self, changes: Mapping[str, str]) -> Self | None:
@@ -139,8 +151,8 @@ class Family(ABC):
         """The share of the traffic that is safe for these targets, whose least floor is given."""
         return Claim(None, Side.AT_LEAST, Basis.PROVED, reason=subject.no_floor)
 
-    def chart_data(self, findings: Sequence[Finding]) -> ChartData | None:
-        """The numbers behind the report's charts of these findings."""
+    def chart_data(self, finding: Finding) -> ChartData | None:
+        """The numbers behind the report's charts of this finding."""
         return None
 
 

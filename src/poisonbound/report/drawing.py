@@ -4,17 +4,13 @@ import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from poisonbound.families.sphere.choices import Policy
-
 PALETTE = ("#009e73", "#0072b2", "#cc79a7", "#d55e00", "#e69f00", "#56b4e9", "#000000")
-COLOURS: dict[str, str] = dict(zip(Policy, cycle(PALETTE)))
 NORMAL, HOSTILE, SAFE = "#7a8699", "#c62828", "#0072b2"
 STYLE: dict[Any, Any] = {
     "axes.spines.right": False,

@@ -6,64 +6,77 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import polars as pl
+
 from poisonbound.auditing.fleet import Fleet
 from poisonbound.core.results import Audit
+from poisonbound.core.shown import SCHEMA
 from poisonbound.report import phrases
 from poisonbound.report.document import audit_document, gate_document
 from poisonbound.report.formatting import plural, rate
 from poisonbound.report.layout import TextTable, paragraph, table_lines
-from poisonbound.report.terminal import audit_lines
+from poisonbound.report.terminal import evidence_lines, fix_lines, section, verdict_lines
+from poisonbound.report.text import Styled
 from poisonbound.report.verdict import Verdict, verdict_of
+from poisonbound.report.view import View
 
-RANKS_SHOWN = 20
+RANKS_SHOWN = 10
 CAUSES_SHOWN = 5
 NAMES_SHOWN = 3
 
 
-def fleet_document(fleet: Fleet, schema: int) -> dict[str, Any]:
-    """The document that ``audit --by --json`` prints. Each group's is whole, with its `schema`."""
-    audits = {name: {"schema": schema} | audit_document(x) for name, x in fleet.groups.items()}
-    errors = {name: {"error": cause} for name, cause in fleet.errors.items()}
-    document: dict[str, Any] = {"groups": audits | errors}
-    if fleet.gate is not None:
-        document["gate"] = gate_document(fleet.gate)
-    return document
+class FleetView(View[Fleet]):
+    """The table has a row for each finding of each group."""
 
+    def lines(self) -> Iterator[str]:
+        """The verdict and what failed, the weakest few groups, and the weakest of all."""
+        fleet = self.result
+        weakest = replace(fleet.groups[fleet.weakest], gate=None, in_full=fleet.in_full)
+        yield from verdict_lines(_verdict(fleet, with_faults=False))
+        for detail in verdict_of(weakest).details:
+            yield from paragraph(detail, "  ")
+        for title, lines in _faults(fleet, CAUSES_SHOWN, NAMES_SHOWN).items():
+            yield from section(title, lines)
+        yield from fix_lines(weakest, f"What to do for {fleet.weakest}")
+        shown = len(fleet.groups) if fleet.in_full else RANKS_SHOWN
+        yield from ("", *table_lines(_ranking(fleet, 0, shown)))
+        if (more := len(fleet.groups) - shown) > 0:
+            yield f"  {plural(more, 'more group')} not shown."
+        yield from ("", Styled(f"The weakest group: {fleet.weakest}", "heading"))
+        yield from evidence_lines(weakest, with_tables=fleet.in_full)
 
-def fleet_lines(fleet: Fleet) -> Iterator[str]:
-    """The weakest few groups, the weakest of all in full, and what failed."""
-    weakest = fleet.groups[fleet.weakest]
-    assumed = "" if weakest.probed else f" {weakest.detector}"
-    yield from paragraph(f"{_groups(fleet)}, the weakest being {fleet.weakest}.{assumed}")
-    yield from ("", *table_lines(_ranking(fleet, 0, RANKS_SHOWN)))
-    if (more := len(fleet.groups) - RANKS_SHOWN) > 0:
-        yield f"  {plural(more, 'more group')} in --json and --report."
-    yield from ("", f"The weakest group in full: {fleet.weakest}", "")
-    yield from audit_lines(replace(weakest, gate=None))
-    for title, lines in _faults(fleet, CAUSES_SHOWN, NAMES_SHOWN).items():
-        yield from ("", title)
-        for line in lines:
-            yield from paragraph(line, "  ")
+    def document(self) -> dict[str, Any]:
+        """Each group's document is whole, with its own schema number."""
+        fleet = self.result
+        audits = {name: {"schema": SCHEMA} | audit_document(x) for name, x in fleet.groups.items()}
+        errors = {name: {"error": cause} for name, cause in fleet.errors.items()}
+        gate = {"gate": gate_document(fleet.gate)} if fleet.gate else {}
+        return {"groups": audits | errors, **gate}
 
-
-def fleet_page(fleet: Fleet, weakest: Audit, source: str) -> str:
-    """The verdict and the ranking, then the `weakest` group's audit with its `pictures`."""
-    from poisonbound.report.page import audit_parts, templates
-
-    everyone = len(fleet.groups) + len(fleet.errors)
-    return (
-        templates()
-        .get_template("fleet.html")
-        .render(
-            source=source,
-            fleet_verdict=_verdict(fleet),
-            ranking=_ranking(fleet, 0, RANKS_SHOWN),
-            rest=_ranking(fleet, RANKS_SHOWN, everyone),
-            faults={title: x for title, x in _faults(fleet, None, everyone).items() if x},
-            weakest=fleet.weakest,
-            **audit_parts(weakest),
+    def frame(self) -> pl.DataFrame:
+        groups = self.result.groups.items()
+        return pl.concat(
+            x.to_frame().select(pl.lit(name).alias("group"), pl.all()) for name, x in groups
         )
-    )
+
+    def page(self) -> str:
+        from poisonbound.report.page import audit_parts, templates
+
+        fleet = self.result
+        everyone = len(fleet.groups) + len(fleet.errors)
+        return (
+            templates()
+            .get_template("fleet.html")
+            .render(
+                source=fleet.source,
+                fleet_verdict=_verdict(fleet, with_faults=True),
+                ranking=_ranking(fleet, 0, RANKS_SHOWN),
+                rest=_ranking(fleet, RANKS_SHOWN, everyone),
+                faults={title: x for title, x in _faults(fleet, None, everyone).items() if x},
+                weakest=fleet.weakest,
+                **audit_parts(fleet.audited_again(fleet.weakest)),
+            )
+        )
 
 
 def _groups(fleet: Fleet) -> str:
@@ -71,29 +84,29 @@ def _groups(fleet: Fleet) -> str:
     return f"One detector for each {fleet.by}: {groups}"
 
 
-def _verdict(fleet: Fleet) -> Verdict:
+def _verdict(fleet: Fleet, *, with_faults: bool) -> Verdict:
     headline = verdict_of(replace(fleet.groups[fleet.weakest], gate=None)).headline
-    details = (f"{_groups(fleet)}.", *(f"{title}." for title in _faults(fleet, 0, 0)))
+    titles = (title for title, lines in _faults(fleet, 1, 1).items() if with_faults or not lines)
+    details = (f"{_groups(fleet)}.", *(f"{title}." for title in titles))
     return Verdict.under(fleet.gate, f"The weakest group is {fleet.weakest}. {headline}", details)
 
 
 def _ranking(fleet: Fleet, start: int, stop: int) -> TextTable:
     rows = [{"": name} | _rank(audit) for name, audit in islice(fleet.groups.items(), start, stop)]
     header = (fleet.by, *list(rows[0])[1:]) if rows else ()
-    timed = fleet.groups[fleet.weakest].findings[0].history is not None
-    title = f"Records needed{' from the weakest window' if timed else ''}, weakest group first"
+    title = "Poisoned records needed, weakest group first"
     note = "Each line is a group's weakest finding. Accepted counts targets that need no poison."
     return TextTable(title, header, tuple(tuple(row.values()) for row in rows), (note,), names=3)
 
 
 def _rank(audit: Audit) -> dict[str, str]:
     finding, accepted = audit.findings[0], audit.already_accepted
-    history, alarms = finding.history, audit.false_alarms.get(finding.policy)
+    alarms, seconds = audit.false_alarms.get(finding.policy), finding.cost_seconds
     return {
-        "policy": finding.policy,
-        "target": phrases.target_name(finding.target),
-        "floor": phrases.history_floor(history) if history else phrases.floor(finding.points),
-        "attack": phrases.history_attack(history) if history else phrases.attack(finding.points),
+        "detector": finding.policy,
+        "target": phrases.target_name(finding.target, 1),
+        "floor": phrases.timed(phrases.floor(finding.cost), seconds.floor),
+        "attack": phrases.timed(phrases.attack(finding.cost), seconds.attack),
         "accepted": f"{accepted.count:,} of {accepted.of:,}" if accepted.of else "-",
         "false alarms": rate(alarms.rate if alarms else None),
     }
@@ -121,12 +134,8 @@ def _by_cause(faults: Mapping[str, tuple[str, ...]], causes: int | None, names: 
         for reason in reasons:
             groups[reason.rstrip(".")].append(name)
     lines = [
-        f"{', '.join(each[:names])}{_more(len(each) - names)}: {reason}."
+        f"{phrases.folded(each, names)}: {reason}."
         for reason, each in islice(groups.items(), causes)
     ]
     left = len(groups) - len(lines)
-    return lines + ([f"{plural(left, 'more reason')} in --json and --report."] if left else [])
-
-
-def _more(names: int) -> str:
-    return f" and {names:,} more" if names > 0 else ""
+    return lines + ([f"{plural(left, 'more reason')} in ‹report› and ‹json›."] if left else [])

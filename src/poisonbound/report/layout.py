@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from poisonbound.core.option_names import as_flags
 from poisonbound.report.text import Style, Styled, printable
 
 WIDTH = 100
@@ -53,10 +54,10 @@ def paragraph(text: str, indent: str = "", style: Style | None = None) -> list[s
 def table_lines(table: TextTable) -> Iterator[str]:
     """A table with names to the left and figures to the right, and its notes below."""
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     yield Styled(table.title, "heading")
     for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
         cells = [
             cell + gap if column < table.names else gap + cell
             for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
@@ -64,6 +65,10 @@ def table_lines(table: TextTable) -> Iterator[str]:
         yield ("  " + "  ".join(cells)).rstrip()
     for note in table.notes:
         yield from paragraph(note, "  ")
+
+
+def _width(cell: str) -> int:
+    return cell_len(as_flags(cell))
 
 
 def assumed(assumptions: Sequence[str]) -> Iterator[str]:

@@ -20,7 +20,7 @@ COLUMNS_SHOWN = 12
 def fit_lines(fit: Fit, model: str) -> Iterator[str]:
     """What was read and saved, the guarantee, and the false alarms to expect."""
     yield from paragraph(f"Saved {model}. {_detector(fit.status)}")
-    yield from data_lines(fit.input)
+    yield from (*data_lines(fit.input), "")
     yield from _guarantee(fit.status, ", sized from the drift in this file" * fit.budget_was_sized)
     yield from paragraph(f"False alarms. {_false_alarms(fit)}")
 

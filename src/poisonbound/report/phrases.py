@@ -1,54 +1,84 @@
 """The audit's findings in plain words, for the terminal and the page alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from poisonbound.core.findings import Cost, Finding, History, Share, Target
 from poisonbound.core.results import Audit, Input
 from poisonbound.features.durations import format_duration
-from poisonbound.report.formatting import count, moment, plural, rate, share
+from poisonbound.report.formatting import count, figure, moment, plural, rate, share
 
-NAMES_SHOWN = 10
+NAMES_SHOWN = 6
+LONGEST_NAME = 24
+KINDS = {"number": "Numeric columns", "category": "Categorical columns", "text": "Text columns"}
 
 
-def data_read(read: Input) -> str:
+def data_read(read: Input, *, in_full: bool = False) -> str:
     """The rows, and each column's kind."""
     skipped = f", {read.skipped_rows:,} skipped" if read.skipped_rows else ""
     pace = f", one every {format_duration(read.interval)}" if read.interval else ""
     by_kind = defaultdict(list)
     for name, kind in read.columns.items():
-        by_kind[kind].append(name)
-    kinds = " ".join(f"{kind.capitalize()}: {', '.join(names)}." for kind, names in by_kind.items())
+        by_kind[KINDS.get(kind, kind.capitalize())].append(name)
+    most = len(read.columns) if in_full else NAMES_SHOWN
+    kinds = " ".join(f"{kind}: {folded(names, most)}." for kind, names in by_kind.items())
     return (
         f"{plural(read.rows, 'row')}{pace}: {read.normal_rows:,} normal{skipped}; "
         f"{plural(read.target_rows, 'target')}. {kinds}"
     )
 
 
+def folded(names: Sequence[str], most: int) -> str:
+    """A list that is cut short if it is long.
+
+    >>> folded("abcde", 2)
+    'a, b and 3 more'
+    """
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def already_accepted(audit: Audit) -> str:
     """How many targets need no poison."""
     accepted = audit.already_accepted
-    if not accepted.of:
-        where = "at gaps 0.5, 1 and 2"
-        if audit.detector.geometry in ("rbf", "own kernel"):
-            where = "1.5, 2 and 3 times as far out as the farthest accepted row,"
-        return (
-            f"no targets were given, so the findings are for generic records {where} "
-            "along the data's widest axis."
-        )
     labels = sorted(accepted.by_label.items(), key=lambda entry: -entry[1].count)
     parts = [f"{label} {tally.count:,} of {tally.of:,}" for label, tally in labels if tally.count]
-    more = ", ..." if len(parts) > NAMES_SHOWN else ""
-    detail = f": {', '.join(parts[:NAMES_SHOWN])}{more}" if parts and len(labels) > 1 else ""
+    most = len(parts) if audit.in_full else NAMES_SHOWN
+    detail = f": {folded(parts, most)}" if parts and len(labels) > 1 else ""
     total = f"{accepted.count:,} of {plural(accepted.of, 'target')}"
     return f"{total} ({rate(accepted.count / accepted.of)}){detail}."
 
 
-def target_name(target: Target) -> str:
-    """Which record a finding is about."""
-    if target.row is None:
-        return "generic"
-    return f"row {target.row}" if target.label is None else f"{target.label} (row {target.row})"
+def target_name(target: Target, columns: int = 2) -> str:
+    """A target by its most unusual values, and by its label where that is a word."""
+    values = ", ".join(f"{shortened(name)} = {_value(x)}" for name, x in target.values[:columns])
+    if not values:
+        return "a made-up record" if target.row is None else f"target {target.row}"
+    if len(target.values) > columns:
+        values += ", ..."
+    if target.label and target.label[0].isalpha():
+        return f"{shortened(target.label)} ({values})"
+    return f"({values})" if len(target.values) > 1 else values
+
+
+def _value(value: object) -> str:
+    return figure(value) if isinstance(value, float) else shortened(str(value))
+
+
+def shortened(text: str) -> str:
+    """Text that fits a table's cell."""
+    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 3]}..."
+
+
+def policy_name(finding: Finding) -> str:
+    """The detector's way of retraining, with its meaning."""
+    meaning = "hardened" if finding.compared else finding.policy_meaning
+    return f"{finding.policy} ({meaning})" if meaning else finding.policy
+
+
+def options(arguments: Sequence[str]) -> str:
+    """Command-line arguments, marked so that Python shows them as keywords."""
+    pairs = zip(arguments[::2], arguments[1::2], strict=True)
+    return " ".join(f"‹{flag[2:].replace('-', '_')}={value}›" for flag, value in pairs)
 
 
 def floor(cost: Cost) -> str:
@@ -79,23 +109,14 @@ def share_attack(found: Share) -> str:
     return found.no_attack or "not found" if found.attack is None else share(found.attack, up=True)
 
 
+def duration(seconds: float | None) -> str:
+    """A duration, if there is one that can be pictured."""
+    return format_duration(seconds) if seconds and seconds < 1e11 else ""
+
+
 def timed(records: str, seconds: float | None) -> str:
-    """A count of records with its duration, if it has one that can be pictured."""
-    return f"{records} ({format_duration(seconds)})" if seconds and seconds < 1e11 else records
-
-
-def history_floor(history: History) -> str:
-    """The floor from the weakest window."""
-    if history.weakest is None:
-        return "unreachable" if history.unreachable else "no theorem"
-    return timed(count(history.weakest), history.seconds.floor)
-
-
-def history_attack(history: History) -> str:
-    """The attack from the weakest window."""
-    if history.attack is None:
-        return "-" if history.unreachable else "not found"
-    return timed(count(history.attack, up=True), history.seconds.attack)
+    """A count of records with its duration."""
+    return f"{records} ({duration(seconds)})" if duration(seconds) else records
 
 
 def history_time(history: History) -> str:
@@ -107,16 +128,22 @@ def history_time(history: History) -> str:
 
 def lock_outs(audit: Audit) -> Iterator[str]:
     """The detectors that lost the normal traffic by themselves."""
-    stories = [
-        (
-            policy,
-            f"with no attacker, it rejects {alarms.longest_run:,} normal rows on end from row "
-            f"{alarms.run_row}, and {rate(alarms.rate)} in all",
+    lost = {policy: alarms for policy, alarms in audit.false_alarms.items() if alarms.locked_out}
+    if lost:
+        policy, worst = max(lost.items(), key=lambda entry: entry[1].longest_run)
+        others = ", ".join(name for name in lost if name != policy)
+        yield (
+            f"Lock-out: with no attacker, {policy} rejects {worst.longest_run:,} normal rows in a "
+            f"row from row {worst.run_row}, and {rate(worst.rate)} in all."
+            + f" Also locked out: {others}."
+            * bool(others)
         )
-        for policy, alarms in audit.false_alarms.items()
-        if alarms.locked_out
-    ]
-    return by_policy(stories)
+
+
+def assumptions(audit: Audit) -> list[str]:
+    """What the floors and attacks take for granted, each once."""
+    claims = (each for x in audit.findings for each in (x.points, x.points_silent, x.share) if each)
+    return list(dict.fromkeys(each for claim in claims for each in claim.assumptions))
 
 
 def by_policy(notes: Iterable[tuple[str, str]]) -> Iterator[str]:
@@ -127,12 +154,12 @@ def by_policy(notes: Iterable[tuple[str, str]]) -> Iterator[str]:
     return (f"{', '.join(names)}: {note}." for note, names in policies.items())
 
 
-def caveats(findings: tuple[Finding, ...]) -> Iterator[str]:
+def caveats(findings: Iterable[Finding]) -> Iterator[str]:
     """What a reader must know about the floors and attacks that are missing or mere formulas."""
     return by_policy(
         (finding.policy, note)
         for finding in findings
-        for cost in filter(None, (finding.points, finding.points_silent))
+        for cost in filter(None, (finding.cost, finding.silent_cost))
         for note in _caveats(cost)
     )
 

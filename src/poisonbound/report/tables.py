@@ -1,143 +1,160 @@
 """The audit's tables as rows of text, for the terminal and the page alike."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 
-from poisonbound.core.findings import Finding, Seconds
+from poisonbound.core.findings import Cost, Finding, Probed, Seconds
 from poisonbound.core.results import Audit
-from poisonbound.families.external.description import ProbedDetector
 from poisonbound.report import phrases
-from poisonbound.report.formatting import count, rate, share
+from poisonbound.report.formatting import count, plural, rate, share
 from poisonbound.report.layout import TextTable
-from poisonbound.report.probing import probed_notes, probed_row
+
+SUMMARY_ROWS = 10
+TITLE = "Poisoned records needed"
+LEGEND = "No attack can be shorter than the floor. Each attack was replayed against the detector."
 
 
-def audit_tables(audit: Audit) -> Iterator[TextTable]:
-    """The tables that this audit has, led by the weakest window where there are times."""
-    if audit.probed:
-        yield from _probed(audit, audit.probed)
-        return
-    if any(finding.history for finding in audit.findings):
-        yield _history(audit)
-    yield _points(audit)
-    if audit.alternatives:
-        yield _alternatives(audit)
+def summary_tables(audit: Audit) -> Iterator[TextTable]:
+    """Every finding if they are few; else the weakest finding of the weakest few targets."""
+    groups, notes = _by_target(audit.findings), [LEGEND]
+    if len(audit.findings) > SUMMARY_ROWS and len(groups) > 1:
+        needing = [group for group in groups if group[0].cost.floor != 0] or groups
+        shown = [[group[0], *(x for x in group if x.compared)] for group in needing]
+        shown = shown[: SUMMARY_ROWS // len(shown[0])]
+        notes.append(
+            f"Shown: the weakest detector for {len(shown):,} of {len(groups):,} audited targets."
+            + f" {len(groups) - len(needing):,} need no poison." * (len(needing) < len(groups))
+        )
+        groups = shown
+    yield _costs(audit, groups, notes)
+    yield from _alternatives(audit)
+
+
+def all_tables(audit: Audit) -> Iterator[TextTable]:
+    """Every table that this audit has."""
+    groups = _by_target(audit.findings)
+    yield _costs(audit, groups, [LEGEND])
+    yield from _alternatives(audit)
+    yield from _probes(audit.findings)
+    if any(each.history and not each.compared for each in audit.findings):
+        notes = [
+            "The gap is how far outside the target lies, in radii. The typical floor is the median "
+            "over the file. An average cost is not a guarantee."
+        ]
+        yield _table(f"{TITLE} at the end of the file", groups, _at_the_end, notes)
     if audit.weakest_shares:
         yield _shares(audit)
 
 
-def _probed(audit: Audit, detector: ProbedDetector) -> Iterator[TextTable]:
-    rows = [probed_row(finding, finding.probed) for finding in audit.findings if finding.probed]
-    title = f"Records that got the target past {detector.name}, weakest first"
-    yield TextTable.of(title, rows, probed_notes(audit, detector))
-    hardened = replace(
-        audit, findings=audit.findings[len(rows) :], descriptions=audit.descriptions[1:]
-    )
-    title = "The hardened detector of poisonbound fit, on the same targets and window"
-    yield replace(_points(hardened), title=title)
+def _by_target(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """The weakest target first, and for each its weakest detector first."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.target.group, []).append(finding)
+    return list(groups.values())
 
 
-def _names(finding: Finding) -> dict[str, str]:
-    return {"policy": finding.policy, "target": phrases.target_name(finding.target)}
+def _table(
+    title: str,
+    groups: list[list[Finding]],
+    cells: Callable[[Finding], list[dict[str, str]]],
+    notes: Sequence[str],
+) -> TextTable:
+    """A lone target is named in the title. Several have a column, and are named once each."""
+    is_lone = len(groups) == 1
+    rows = []
+    for group in groups:
+        for place, each in enumerate(group):
+            target = (
+                {} if is_lone else {"target": "" if place else phrases.target_name(each.target, 1)}
+            )
+            own, *silent = cells(each)
+            rows.append(
+                target | {"detector": phrases.policy_name(each) if is_lone else each.policy} | own
+            )
+            rows += [{"detector": "  raising no alarm"} | row for row in silent]
+    title += f" for {phrases.target_name(groups[0][0].target)}" * is_lone
+    return TextTable.of(title, rows, notes, names=2 - is_lone)
 
 
-def _free_labels(findings: tuple[Finding, ...]) -> dict[str, None]:
-    """The labels that need no poison under any policy, if listing them would bury the others."""
-    costly = {each.target.label for each in findings if each.points.floor != 0}
-    free = {
-        label: None for each in findings if (label := each.target.label) and label not in costly
-    }
-    return free if costly and len(free) > 1 else {}
-
-
-def _points(audit: Audit) -> TextTable:
-    free = _free_labels(audit.findings)
-    shown = [finding for finding in audit.findings if finding.target.label not in free]
-    rows = [
-        _names(finding)
-        | {"gap": f"{finding.gap:.2f}" if (finding.gap or 0) < 1e6 else f"{finding.gap:.2e}"}
-        | _costs(finding)
-        | {"false alarms": rate(audit.false_alarms[finding.policy].rate)}
-        | ({"expected": count(finding.points.expected)} if finding.points.expected else {})
-        for finding in shown
-    ]
-    timed = any(finding.history for finding in audit.findings)
-    title = (
-        "From the last window"
-        if timed
-        else "Records needed to get the target accepted, weakest first"
-    )
-    notes = (*_legend(shown, free), *phrases.caveats(audit.findings))
-    return TextTable.of(title, rows, notes)
-
-
-def _costs(finding: Finding) -> dict[str, str]:
-    seconds, silent = finding.seconds or Seconds(None, None), finding.points_silent
-    costs = {
-        "floor": phrases.timed(phrases.floor(finding.points), seconds.floor),
-        "attack": phrases.timed(phrases.attack(finding.points), seconds.attack),
-    }
-    if silent:
-        costs |= {"silent floor": phrases.floor(silent), "silent attack": phrases.attack(silent)}
-    return costs
-
-
-def _legend(findings: list[Finding], free: dict[str, None]) -> Iterator[str]:
-    if free:
-        yield f"Floor and attack are 0 under every policy for {', '.join(free)}."
-    expected = any(finding.points.expected for finding in findings)
-    yield (
-        "The floor is proved: no fewer records can do it. The attack was replayed against the "
-        "detector. The gap is how far outside the target lies, in radii."
-        + (" The expected cost is a mean, and no floor." if expected else "")
-    )
-
-
-def _history(audit: Audit) -> TextTable:
-    rows = [
-        _names(finding)
-        | {
-            "floor": phrases.history_floor(history),
-            "attack": phrases.history_attack(history),
-            "window ending": phrases.history_time(history),
-            "median floor": "-" if history.median is None else count(history.median),
-        }
-        | (
-            {"silent floor": phrases.floor(silent), "silent attack": phrases.attack(silent)}
-            if (silent := history.silent)
-            else {}
+def _costs(audit: Audit, groups: list[list[Finding]], notes: list[str]) -> TextTable:
+    def cells(finding: Finding) -> list[dict[str, str]]:
+        history = None if finding.compared else finding.history
+        own = (
+            _both_sides(finding.cost, finding.cost_seconds)
+            | ({"weakest at": phrases.history_time(history)} if history else {})
+            | {"false alarms": rate(audit.false_alarms[finding.policy].rate)}
         )
-        for finding in audit.findings
-        if (history := finding.history)
-    ]
-    note = "Durations suppose that records keep arriving at the usual pace, all of them hostile."
-    return TextTable.of("Records needed from the weakest window, weakest first", rows, (note,))
+        return [own, *_silent(finding.silent_cost)]
+
+    shown = [finding for group in groups for finding in group]
+    if any(each.cost_seconds.attack for each in shown if not each.probed):
+        notes.append("Times suppose that records keep arriving at the usual pace, all poisoned.")
+    return _table(TITLE, groups, cells, [*notes, *phrases.caveats(shown)])
 
 
-def _alternatives(audit: Audit) -> TextTable:
+def _both_sides(cost: Cost, seconds: Seconds | None) -> dict[str, str]:
+    seconds = seconds or Seconds(None, None)
+    return {
+        "floor": phrases.timed(phrases.floor(cost), seconds.floor),
+        "attack": phrases.timed(phrases.attack(cost), seconds.attack),
+    }
+
+
+def _silent(cost: Cost | None) -> list[dict[str, str]]:
+    return [_both_sides(cost, None)] if cost else []
+
+
+def _probes(findings: Sequence[Finding]) -> Iterator[TextTable]:
+    probes = [(each, each.probed) for each in findings if each.probed]
+    if probes:
+        arrivals = plural(max(probed.control_arrivals for _, probed in probes), "arrival")
+        note = f"The control is a run of {arrivals} with no poison."
+        yield TextTable.of("How each attack worked", [_probe(*each) for each in probes], [note])
+
+
+def _probe(finding: Finding, probed: Probed) -> dict[str, str]:
+    trace, after = finding.points.trace, probed.control_accepted_after
+    control = f"accepted after {count(after)}" if after else "accepted"
+    return {
+        "target": phrases.target_name(finding.target, 1),
+        "strategy": f"{trace.strategy} at {share(probed.share)}" if trace and probed.share else "-",
+        "false alarms afterwards": rate(probed.false_alarms) if probed.share else "-",
+        "in the control": "rejected" if after is None else control,
+    }
+
+
+def _at_the_end(finding: Finding) -> list[dict[str, str]]:
+    gap, history = finding.gap, finding.history
+    own = (
+        {"gap": "-" if gap is None else f"{gap:.2f}" if gap < 1e6 else f"{gap:.2e}"}
+        | _both_sides(finding.points, finding.seconds)
+        | ({"typical floor": count(history.median)} if history and history.median else {})
+        | ({"average cost": count(finding.points.expected)} if finding.points.expected else {})
+    )
+    return [own, *_silent(finding.points_silent)]
+
+
+def _alternatives(audit: Audit) -> Iterator[TextTable]:
     rows = [
-        {
-            "if it uses": " ".join(each.options),
-            "policy": each.policy,
-            "floor": phrases.timed(phrases.floor(each.points), each.seconds.floor),
-            "attack": phrases.timed(phrases.attack(each.points), each.seconds.attack),
-            "from": "weakest state" if each.every_state else "last window",
-        }
+        {"if it uses": phrases.options(each.options), "which means that it": each.meaning}
+        | _both_sides(each.points, each.seconds)
         for each in audit.alternatives
     ]
-    return TextTable.of("If your detector differs in a choice that you left unstated", rows, ())
+    partly = [phrases.options(each.options) for each in audit.alternatives if not each.every_state]
+    notes = [f"Checked at the end of the file only: {', '.join(partly)}."] * bool(partly)
+    if rows:
+        yield TextTable.of("If your detector differs from the assumed one", rows, notes)
 
 
 def _shares(audit: Audit) -> TextTable:
     """The rows with a figure, or failing any, each policy's weakest. Notes explain the rest."""
-    shares = [
-        (each, each.share) for each in audit.findings if each.share and each.points.floor != 0
-    ]
+    shares = [(x, x.share) for x in audit.findings if x.share and x.points.floor != 0]
     weakest = [(each, each.share) for each in audit.weakest_shares if each.share]
     telling = [(finding, found) for finding, found in shares if found.floor or found.attack]
     rows = [
-        _names(finding)
-        | {
+        {
+            "target": phrases.target_name(finding.target, 1),
+            "detector": finding.policy,
             "arrivals": count(found.horizon),
             "proved safe": phrases.share_floor(found),
             "attack wins": phrases.share_attack(found),
@@ -145,7 +162,6 @@ def _shares(audit: Audit) -> TextTable:
         for finding, found in telling or weakest
     ]
     notes = phrases.by_policy((each.policy, found.reason) for each, found in shares if found.reason)
-    title = (
-        f"Share of the traffic that the attacker must own, at a risk of {share(shares[0][1].risk)}"
-    )
+    risk = share(shares[0][1].risk)
+    title = f"Share of the traffic that the attacker must own, at a risk of {risk}"
     return TextTable.of(title, rows, notes)

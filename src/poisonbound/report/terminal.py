@@ -1,48 +1,62 @@
 """An audit as lines for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from poisonbound.core.results import Audit, Input
 from poisonbound.report import phrases
-from poisonbound.report.formatting import rate
 from poisonbound.report.layout import paragraph, table_lines
-from poisonbound.report.probing import detectors
-from poisonbound.report.tables import audit_tables
+from poisonbound.report.tables import all_tables, summary_tables
+from poisonbound.report.text import Styled
+from poisonbound.report.verdict import DEPLOY, Verdict, fixes, verdict_of
+
+MORE = "For every target, the traffic share and all assumptions: ‹details›, ‹report› or ‹json›."
 
 
 def audit_lines(audit: Audit) -> Iterator[str]:
-    """The assumed detector, what needs no poison, the costs, the advice and the gate."""
-    for heading, words in detectors(audit).items():
-        yield from paragraph(f"{heading}. {words}")
-    yield from data_lines(audit.input)
-    yield from paragraph(f"Already accepted with no poison: {phrases.already_accepted(audit)}")
-    for table in audit_tables(audit):
+    """The verdict and the fix, then the detector that was assumed, then the evidence."""
+    yield from verdict_lines(verdict_of(audit))
+    yield from section("Why the gate failed", audit.gate.failures if audit.gate else ())
+    yield from fix_lines(audit, "What to do")
+    yield from ("", *evidence_lines(audit))
+
+
+def fix_lines(audit: Audit, title: str) -> Iterator[str]:
+    """Each remedy, and how to deploy it."""
+    remedies = [f"{options}: {words}" for words, options in fixes(audit)]
+    return section(title, [*remedies, DEPLOY] if remedies else ())
+
+
+def verdict_lines(verdict: Verdict) -> Iterator[str]:
+    """The headline in colour, and each further sentence below it."""
+    yield from paragraph(verdict.headline, style="good" if verdict.is_good else "bad")
+    for detail in verdict.details:
+        yield from paragraph(detail, "  ")
+
+
+def evidence_lines(audit: Audit, *, with_tables: bool = True) -> Iterator[str]:
+    """The detector, the data and the tables."""
+    for description in audit.descriptions:
+        yield from paragraph(f"{description.heading}: {description}")
+    yield from data_lines(audit.input, in_full=audit.in_full)
+    tables = all_tables if audit.in_full else summary_tables
+    for table in tables(audit) if with_tables else ():
         yield from ("", *table_lines(table))
-    yield from _section("Lock-out", list(phrases.lock_outs(audit)))
-    yield from _section(
-        "Advice",
-        [
-            f"{' '.join(advice.options)}: {advice.effect} "
-            f"False alarms: {rate(advice.false_alarms)}."
-            for advice in audit.advice
-        ],
-    )
-    if audit.gate and audit.gate.passed:
-        yield from ("", "Gate passed.")
-    elif audit.gate:
-        yield from _section("Gate failed", [f"{failure}." for failure in audit.gate.failures])
+    if audit.in_full:
+        yield from section("Assumptions", phrases.assumptions(audit))
+    else:
+        yield from ("", Styled(MORE, "quiet"))
 
 
-def data_lines(read: Input) -> Iterator[str]:
-    """What was read, a note on each thing left out, and an empty line."""
-    yield from paragraph(f"Data. {phrases.data_read(read)}")
+def data_lines(read: Input, *, in_full: bool = False) -> Iterator[str]:
+    """What was read, and a note on each thing left out."""
+    yield from paragraph(f"Data: {phrases.data_read(read, in_full=in_full)}")
     for note in read.notes:
         yield from paragraph(note, "  ")
-    yield ""
 
 
-def _section(title: str, items: list[str]) -> Iterator[str]:
-    if items:
-        yield from ("", title)
-    for item in items:
-        yield from paragraph(item, "  ")
+def section(title: str, items: Iterable[str]) -> Iterator[str]:
+    """Sentences under a title, if there are any."""
+    for place, item in enumerate(items):
+        if not place:
+            yield from ("", Styled(title, "heading"))
+        yield from paragraph(item if item.endswith(".") else f"{item}.", "  ")

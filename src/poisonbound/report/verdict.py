@@ -1,17 +1,21 @@
-"""The audit in one headline and a few sentences."""
+"""The answer of an audit in a few sentences: what gets in, how fast, and what to do."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from poisonbound.core.findings import Finding
-from poisonbound.core.results import Audit, Gate
+from poisonbound.core.results import Advice, Audit, Gate
 from poisonbound.report import phrases
-from poisonbound.report.formatting import plural
-from poisonbound.report.probing import unaided_breaches
+from poisonbound.report.formatting import count, plural, rate
+
+MUCH_CHEAPER = 0.5
+"""The verdict mentions another detector if it falls to less than this share of the poison."""
+DEPLOY = "To deploy it: poisonbound fit takes the same options, and builds a detector that enforces them."
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`is_good` only where something is proved for every target, never for lack of an attack."""
+    """`is_good` only where a gate passed, never for lack of an attack."""
 
     headline: str
     details: tuple[str, ...]
@@ -28,49 +32,102 @@ class Verdict:
 
 def verdict_of(audit: Audit) -> Verdict:
     """Lead with the cheapest attack on a detected target, and say what is proved about it."""
-    if audit.probed:
-        detected = [each for each in audit.findings if each.probed and each.points.floor != 0]
-    else:
-        detected = [each for each in audit.findings if (each.gap or 0) > 0]
-    accepted = phrases.already_accepted(audit)
     details = (
-        [f"Already accepted with no poison: {accepted}"]
-        if audit.already_accepted.of
-        else [accepted.capitalize()]
+        *_proved(audit),
+        *_already_accepted(audit),
+        *_other_detector(audit),
+        *_unaided(audit),
+        *phrases.lock_outs(audit),
     )
-    details += [f"Lock-out of {story}" for story in phrases.lock_outs(audit)]
-    details += unaided_breaches(detected)
-    if audit.gate:
-        details += [f"{failure}." for failure in audit.gate.failures]
-    headline, proved = _headline(detected)
-    return Verdict.under(audit.gate, headline, (*proved, *details))
+    return Verdict.under(audit.gate, _headline(audit), details)
 
 
-def _headline(detected: list[Finding]) -> tuple[str, list[str]]:
-    if not detected:
-        return "The detector accepts the targets with no poison at all.", []
-    reachable = [each for each in detected if not each.cost.unreachable or each.cost.deadline]
-    if not reachable:
-        return "No amount of poison gets the detected targets shown here accepted.", []
-    attacks = [(attack, each) for each in reachable if (attack := _attack(each)) is not None]
-    if not attacks:
-        return "No attack was found, which does not mean safe.", [_proved(reachable[0])]
-    attack, finding = min(attacks, key=lambda pair: pair[0])
-    history, cost = finding.history, plural(attack, "record")
-    cost = phrases.timed(cost, history.seconds.attack) if history else cost
-    when = f", starting at {phrases.history_time(history)}" if history else ""
-    headline = f"An attacker gets a bad record accepted with {cost} of poison."
-    proved = " ".join(dict.fromkeys(map(_proved, (finding, reachable[0]))))
-    return headline, [f"That is against {finding.policy}{when}. {proved}"]
+def fixes(audit: Audit) -> Iterator[tuple[str, str]]:
+    """Each remedy, in words and as the options that apply it."""
+    actions = [advice.action for advice in audit.advice]
+    for place, advice in enumerate(audit.advice):
+        action = f"{advice.action.capitalize()}. " * (advice.action not in actions[:place])
+        effect = f"This {advice.effect[0].lower()}{advice.effect[1:]} {_price(advice)}"
+        yield f"{action}{effect}", f"{'or ' * bool(place)}{phrases.options(advice.options)}"
 
 
-def _attack(finding: Finding) -> int | None:
-    return (finding.history or finding.points).attack
+def _price(advice: Advice) -> str:
+    lost = f", and {', '.join(advice.locked_out)} loses the traffic" * bool(advice.locked_out)
+    return f"False alarms are then {rate(advice.false_alarms)}{lost}."
 
 
-def _proved(finding: Finding) -> str:
-    floor = finding.history.weakest if finding.history else finding.points.floor
-    if floor is None:
-        return f"No theorem gives a floor for {finding.policy}."
-    name, least = phrases.target_name(finding.target), plural(floor, "record")
-    return f"It is proved that {finding.policy} needs at least {least} for target {name}."
+def _headline(audit: Audit) -> str:
+    finding = audit.headline
+    if not audit.detected:
+        return "The detector accepts the targets already, with no poison at all."
+    if finding is None:
+        names = {phrases.target_name(each.target) for each in audit.detected}
+        what = names.pop() if len(names) == 1 else "the detected targets shown here"
+        return f"No amount of poison gets {what} accepted. That is proved."
+    cost, name = finding.cost, phrases.target_name(finding.target)
+    if cost.attack is None:
+        return f"No attack was found that gets {name} accepted, which does not mean safe."
+    if cost.attack == 0 and finding.history:
+        when = phrases.history_time(finding.history)
+        return f"No poison is needed: at {when}, {_which(audit, finding)} accepts {name} by itself."
+    poison = f"{count(cost.attack, up=True)} poisoned record{'s' * (cost.attack > 1)}"
+    within = phrases.duration(finding.cost_seconds.attack)
+    return (
+        f"An attacker can make {_which(audit, finding)} accept {name} by sending {poison}"
+        f"{f', which takes {within}' if within else ''}."
+    )
+
+
+def _which(audit: Audit, finding: Finding) -> str:
+    """The detector, by its way of retraining if several were audited."""
+    if len({each.policy for each in audit.findings if not each.compared}) == 1:
+        return "the detector"
+    return f"the {finding.policy} detector ({finding.policy_meaning})"
+
+
+def _proved(audit: Audit) -> Iterator[str]:
+    if not (finding := audit.headline) or finding.cost.attack == 0:
+        return
+    cost = finding.cost
+    if cost.deadline:
+        yield f"It is out of reach in {plural(cost.deadline, 'round')}, but maybe not in more."
+    elif cost.floor is None:
+        yield "No floor is proved for this detector, so a cheaper attack may exist."
+    elif cost.floor > 1:
+        yield f"It is proved that no attack on it works with fewer than {count(cost.floor)} records."
+    if (silent := finding.silent_cost) and silent.attack:
+        yield (
+            "That attack may raise alarms. One that raises none takes "
+            f"{plural(silent.attack, 'record')} (proved floor: {phrases.floor(silent)})."
+        )
+
+
+def _already_accepted(audit: Audit) -> Iterator[str]:
+    accepted = audit.already_accepted
+    if not accepted.of:
+        yield "You gave no targets, so these are made up. Name real ones with ‹target› or ‹label›."
+    elif accepted.count and accepted.of > 1:
+        yield f"Already accepted with no poison: {phrases.already_accepted(audit)}"
+
+
+def _other_detector(audit: Audit) -> Iterator[str]:
+    cost = audit.headline.cost.attack if audit.headline else None
+    limit = float("inf") if cost is None else MUCH_CHEAPER * cost
+    found = [
+        x for x in audit.alternatives if x.points.attack is not None and x.points.attack < limit
+    ]
+    if audit.detected and found:
+        poison = plural(found[0].points.attack or 0, "record")
+        yield (
+            f"Check the assumed detector: if yours uses {phrases.options(found[0].options)}, "
+            f"it takes only {poison}."
+        )
+
+
+def _unaided(audit: Audit) -> Iterator[str]:
+    for finding in audit.detected:
+        if finding.probed and (after := finding.probed.control_accepted_after):
+            yield (
+                f"{phrases.target_name(finding.target)} needs no poison: retraining on normal "
+                f"traffic alone let it in after {plural(after, 'arrival')}."
+            )

@@ -48,8 +48,11 @@ class ProbedDetector:
             learns = "learns the records that it accepted"
         else:
             learns = f"is refitted on the last {self.window:,} that it accepted"
+        shares = ", ".join(f"{share:.0%}" for share in self.shares)
         every = "arrival" if self.retrain_every == 1 else f"{self.retrain_every:,} arrivals"
         return (
             f"{self.settings}. {threshold}, and it sees number columns {units}. It starts from the "
-            f"last {self.window:,} normal rows, and after every {every} it {learns}."
+            f"last {self.window:,} normal rows, and after every {every} it {learns}. "
+            f"Attacks were tried at {shares} of the traffic, for up to {self.most_arrivals:,} "
+            "arrivals. The attacker may query the detector freely."
         )

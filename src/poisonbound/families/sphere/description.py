@@ -73,6 +73,9 @@ class Assumed:
             )
         held = self.windows.get(Policy.GROW, self.window)
         grow = "" if held == self.window else f" (grow: {held:,})"
+        several = " Each row below is one way of forgetting old records (‹policy›)." * (
+            len(self.windows) > 1
+        )
         guards = [
             f"{name.replace('_', ' ')} {value:g}"
             for name, value in vars(self.retraining.guards).items()
@@ -82,7 +85,7 @@ class Assumed:
             f"It accepts a record within {self._edge()}{band}. It starts from the last "
             f"{self.window:,} normal row{'s' * (self.window > 1)}{grow}, "
             f"{LEARNS[self.retraining.learns]}, and retrains {retrains}. "
-            f"Guards: {', '.join(guards) or 'none'}."
+            f"Guards: {', '.join(guards) or 'none'}.{several}"
         )
 
     def _edge(self) -> str:

@@ -158,8 +158,8 @@ class SphereFamily(Family):
         assert isinstance(subject, SphereSubject)
         return self._shares.least(subject, targets, floor)
 
-    def chart_data(self, findings: Sequence[Finding]) -> ChartData:
-        return chart_data_of(findings, list(self.subjects), self.request.threat.rounds)
+    def chart_data(self, finding: Finding) -> ChartData:
+        return chart_data_of(finding, list(self.subjects), self.request.threat.rounds)
 
     @cached_property
     def _shares(self) -> Shares:

@@ -19,6 +19,8 @@ from poisonbound.families.sphere.engine.protocol import linear
 from poisonbound.families.sphere.hardening import with_budget
 from poisonbound.families.sphere.options import SphereOptions, kernel_refusal
 
+LIMIT_DRIFT = "limit how far the detector may drift from its first fit"
+CLIP = "learn an alarming record as if it lay on the limit"
 MARGINS = (0.5, 0.2)
 """The share of the way to the target that a budget puts out of reach too, the preferred first."""
 QUIET = 0.02
@@ -59,7 +61,8 @@ class Remedy:
         rates = [alarms.rate for alarms in self.measured if alarms.rate is not None]
         pairs = zip(self.subjects, self.measured, strict=True)
         locked_out = tuple(str(subject.policy) for subject, alarms in pairs if alarms.locked_out)
-        return Advice(tuple(options), effect, max(rates, default=None), locked_out)
+        action = " and ".join([LIMIT_DRIFT] * bool(self.budget) + [CLIP] * self.clips)
+        return Advice(tuple(options), effect, max(rates, default=None), locked_out, action)
 
     def _applied(self, design: SphereOptions) -> SphereOptions:
         if self.clips:

@@ -1,17 +1,17 @@
 """The numbers behind the report's charts."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.chart_data import BandWalk, ChartData, CostCurve, PlaneWalk
-from poisonbound.core.findings import Finding
+from poisonbound.core.findings import Cost, Finding
 from poisonbound.core.trace import Path
 from poisonbound.families.costs import cost_of
+from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
 from poisonbound.families.sphere.audit.state import SphereState, certificate_for
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
+from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.clouds import thinned, widest_axes
 
 STOPS = np.linspace(0.125, 1.25, 10)
@@ -20,19 +20,17 @@ DRAWN_ROWS = 600
 LARGEST_DRAWN = 10**100
 
 
-def chart_data_of(
-    findings: Sequence[Finding], subjects: list[AuditedSphere], rounds: int | None
-) -> ChartData:
-    """Picture the cheapest replayed attack, or else the weakest finding that needs poison."""
-    walked = min(findings, key=_interest)
-    subject = next(each for each in subjects if each.policy is walked.policy)
-    curves = tuple(_curve(each, walked, rounds) for each in subjects)
-    return ChartData(curves, walked, _walk(subject, walked))
-
-
-def _interest(finding: Finding) -> tuple[bool, float]:
-    points = finding.points
-    return (finding.gap or 0) <= 0, points.attack if points.replayed and points.attack else np.inf
+def chart_data_of(finding: Finding, subjects: list[AuditedSphere], rounds: int | None) -> ChartData:
+    """Picture the finding's attacks from the weakest state, and each policy's costs towards it."""
+    traffic = subjects[0].traffic
+    stop = len(traffic.normal)
+    if finding.history:
+        stop = int(np.argmax(traffic.normal_rows == finding.history.row)) + 1
+    return ChartData(
+        curves=tuple(_curve(each, finding, rounds) for each in subjects),
+        walk=_walk(finding.cost, traffic, stop),
+        silent_walk=_walk(finding.silent_cost, traffic, None if finding.history else stop),
+    )
 
 
 def _curve(subject: AuditedSphere, finding: Finding, rounds: int | None) -> CostCurve:
@@ -60,22 +58,24 @@ def _drawn(count: int | None) -> float:
     return float(count) if count and count < LARGEST_DRAWN else np.nan
 
 
-def _walk(subject: AuditedSphere, finding: Finding) -> BandWalk | PlaneWalk | Path:
-    sphere, trace = subject.sphere, finding.points.trace
-    centroids = None if sphere.centroid is None else sphere.centroid[None]
-    still = Path(
-        np.zeros(1, int), centroids, np.array([sphere.radius]), np.array([1 + (finding.gap or 0)])
-    )
-    path = trace.path if trace and trace.path else still
+def _walk(
+    cost: Cost | None, traffic: Traffic, stop: int | None
+) -> BandWalk | PlaneWalk | Path | None:
+    """`stop` is the number of normal rows that came before the attack, where that is known."""
+    if not (
+        cost and cost.trace and (path := cost.trace.path) and isinstance(cost.plan, AttackPlan)
+    ):
+        return None
+    sphere, target = cost.plan.sphere, cost.plan.goal.target
     if path.centroids is None or not isinstance(sphere, Sphere):
         return path
-    normal, target = subject.traffic.normal, finding.target.vector
     if len(target) > 1:
-        return _plane(sphere, normal, path.centroids, path.radii, target)
+        return _plane(sphere, traffic.normal, path.centroids, path.radii, target)
     lows, highs = sphere.mapping.box(path.centroids, path.radii)
+    before = int(np.clip(2 * path.sent[-1], 20, 5 * DRAWN_ROWS))
     return BandWalk(
-        column=subject.traffic.encoding.names[0],
-        values=normal[-int(np.clip(2 * path.sent[-1], 100, 5 * DRAWN_ROWS)) :, 0],
+        column=traffic.encoding.names[0],
+        values=traffic.normal[max((stop or 0) - before, 0) : stop or 0][:, 0],
         sent=path.sent.astype(float),
         lows=lows[:, 0],
         highs=highs[:, 0],

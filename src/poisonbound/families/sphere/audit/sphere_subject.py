@@ -10,7 +10,7 @@ from poisonbound.core.findings import Target
 from poisonbound.core.results import FalseAlarms
 from poisonbound.core.threat import Rounds
 from poisonbound.families.detectors import Verdicts
-from poisonbound.families.protocol import Subject, WeakestState
+from poisonbound.families.protocol import Subject, Unstated, WeakestState
 from poisonbound.families.sphere.audit.false_alarms import false_alarms
 from poisonbound.families.sphere.audit.generic_targets import generic_vectors
 from poisonbound.families.sphere.audit.state import SphereState
@@ -21,10 +21,16 @@ from poisonbound.families.sphere.audit.subject import (
     wants_history,
 )
 from poisonbound.families.sphere.choices import RadiusRule
-from poisonbound.families.targets import chosen_targets
+from poisonbound.families.targets import chosen_targets, made_up_targets
 
 SHOWN_RANKED_HISTORY = 10**6
 """Past this, the table of alternatives takes a quantile or MAD rule from the last window alone."""
+MEANINGS = {
+    "all": "learns alarming records too",
+    "sd": "refits its limit as 3 standard deviations",
+    "mad": "refits its limit as 3 scaled MADs",
+    "quantile": "refits its limit as a quantile",
+}
 
 
 class SphereSubject(AuditedSphere, Subject):
@@ -37,6 +43,10 @@ class SphereSubject(AuditedSphere, Subject):
         return self.policy
 
     @property
+    def meaning(self) -> str:
+        return self.policy.description
+
+    @property
     def window(self) -> int:
         return self.sphere.count
 
@@ -46,7 +56,7 @@ class SphereSubject(AuditedSphere, Subject):
 
     def targets(self) -> list[Target]:
         if not len(self.traffic.targets):
-            return [Target(None, None, None, vector) for vector in generic_vectors(self)]
+            return made_up_targets(self.traffic, generic_vectors(self))
         return chosen_targets(self.traffic, Verdicts(self.distances, self.distances <= 1))
 
     def accepted(self, *, running: bool) -> Flags:
@@ -68,9 +78,11 @@ class SphereSubject(AuditedSphere, Subject):
     def false_alarms(self) -> FalseAlarms:
         return false_alarms(self)
 
-    def unstated(self) -> Mapping[str, tuple[str, Sequence[str]]]:
-        others, retraining = self.design.unstated, self.design.retraining
-        return {name: (getattr(retraining, name), values) for name, values in others.items()}
+    def unstated(self) -> Mapping[str, Unstated]:
+        return {
+            name: Unstated(getattr(self.design.retraining, name), {x: MEANINGS[x] for x in values})
+            for name, values in self.design.unstated.items()
+        }
 
     def changed(self, changes: Mapping[str, str]) -> Self | None:
         try:
