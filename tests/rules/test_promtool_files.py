@@ -65,7 +65,7 @@ def test_values_keep_every_bit(promtool):
 
 
 def test_text_stays_text(promtool):
-    text = 'a"} 5\n# \\ {x}: \'é\u2028\x7f 🙂'
+    text = "a\"} 5\n# \\ {x}: 'é\u2028\x7f 🙂"
     labels = (*CPU, ("on", text), ("by", "no"))
     groups = [Group(text, (Rule("High: no", "cpu > 10 # [5m:]", True, labels={"n": "null"}),))]
     claim = Expectation(["High: no"], NOW, NOW, True, (*labels[1:], ("n", "null")))

@@ -39,3 +39,5 @@ class Group:
     query_offset: int = 0
     limit: int = 0
     """Prometheus drops the results of a rule that gives more series than this. 0 is no limit."""
+    default_step: int = DEFAULT_INTERVAL
+    """The step of a subquery that states none: the server's ``evaluation_interval``."""

@@ -17,6 +17,8 @@ from poisonbound.families.rules.reference_windows import NEED_TWO_SAMPLES, Windo
 from poisonbound.families.rules.timeline import Samples, Timeline
 
 _BLOCK_CELLS = 2**16
+_SHORTEST_STRETCH = 16
+_QUICK_SWEEPS = 5
 _POINTWISE: dict[Op, Callable[..., Any]] = {
     Op.ADD: np.add,
     Op.SUBTRACT: np.subtract,
@@ -67,9 +69,8 @@ def evaluate(
     if since is not None:
         run.skip_unneeded(since)
     with np.errstate(all="ignore"):
-        for waiting in _stages(graph):
-            while waiting := [at for at in waiting if not run.advance(at)]:
-                pass
+        for stage in _stages(graph):
+            run.complete(stage, first, last)
     firing = []
     for alert in graph.alerts:
         ticks = timeline.ticks[alert.node]
@@ -99,13 +100,17 @@ def _firing(rule: Rule, ticks: Counts, active: Flags) -> Flags:
 
 
 class _Run:
-    """The nodes' values so far. `done` counts the ticks of each that need no more work."""
+    """The nodes' values so far. `done` counts the ticks of each that agree with its inputs."""
 
     def __init__(self, graph: Graph, timeline: Timeline, samples: Mapping[int, Samples]) -> None:
         self.graph, self.ticks, self.spans = graph, timeline.ticks, timeline.spans
         self.values = tuple(np.full(len(ticks), np.nan) for ticks in self.ticks)
         self.present = tuple(np.zeros(len(ticks), dtype=np.bool_) for ticks in self.ticks)
         self.done = [0] * len(graph.nodes)
+        self.readers: list[list[int]] = [[] for _ in graph.nodes]
+        for at, node in enumerate(graph.nodes):
+            for other in (node.range.source,) if node.range else node.inputs:
+                self.readers[other].append(at)
         for at in graph.data:
             self.values[at][:], self.present[at][:] = samples[at].values, True
 
@@ -124,21 +129,41 @@ class _Run:
                 if node.range:
                     needs.append((node.range.source, int(self.spans[at][0][tick])))
 
-    def advance(self, at: int) -> bool:
-        """Work out the ticks whose inputs are ready. Return whether the node is complete."""
-        node, ready = self.graph.nodes[at], len(self.ticks[at])
-        if node.range:
-            ready = int(self.spans[at][1].searchsorted(self.done[node.range.source], "right"))
-        elif node.inputs:
-            ready = min(self.done[other] for other in node.inputs)
-        if ready > self.done[at]:
-            ticks = slice(self.done[at], ready)
-            if node.op is not Op.DATA:
-                values, present = self._computed(at, node, ticks)
-                self.present[at][ticks] = present
-                np.copyto(self.values[at][ticks], values, where=present)
-            self.done[at] = ready
-        return self.done[at] == len(self.ticks[at])
+    def complete(self, stage: list[int], first: int, last: int) -> None:
+        """Rules that read their own past are run over a stretch of time until nothing changes.
+
+        A tick depends only on earlier ones, so each sweep settles at least one more, and the
+        result is that of going tick by tick. A stretch that settles quickly doubles the next.
+        """
+        intervals = [clock.interval for at in stage if (clock := self.graph.nodes[at].clock)]
+        if not intervals:
+            return
+        begins = {at: self.done[at] for at in stage}
+        end, width = first if len(stage) > 1 else last, _SHORTEST_STRETCH
+        while True:
+            end, sweeps = end + width * min(intervals), 0
+            while sum(self._update(at, end, begins) for at in stage):
+                sweeps += 1
+            if end >= last:
+                return
+            width = 2 * width if sweeps <= _QUICK_SWEEPS else max(width // 2, _SHORTEST_STRETCH)
+
+    def _update(self, at: int, end: int, begins: dict[int, int]) -> bool:
+        """Work out a node up to the time `end`, if need be, and undo what that outdates."""
+        ticks = slice(self.done[at], int(self.ticks[at].searchsorted(end, "right")))
+        if ticks.start >= ticks.stop:
+            return False
+        values, present = self._computed(at, self.graph.nodes[at], ticks)
+        values = np.where(present, values, np.full(ticks.stop - ticks.start, np.nan))
+        changed = values.view(np.int64) != self.values[at][ticks].view(np.int64)
+        changed |= present != self.present[at][ticks]
+        self.values[at][ticks], self.present[at][ticks], self.done[at] = values, present, ticks.stop
+        for reader in begins.keys() & self.readers[at] if changed.any() else ():
+            tick = ticks.start + changed.argmax()
+            if reader in self.spans:
+                tick = self.spans[reader][1].searchsorted(tick, "right")
+            self.done[reader] = min(self.done[reader], max(int(tick), begins[reader]))
+        return True
 
     def _computed(self, at: int, node: Node, ticks: slice) -> tuple[Any, Any]:
         if node.range:

@@ -1,7 +1,6 @@
 """Functions of instant vectors and scalars, in terms of the graph's operations."""
 
 import math
-from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -55,14 +54,13 @@ def calendar(nodes: Nodes, name: str, time: int) -> Series:
 
 
 def absent(nodes: Nodes, clock: Clock, vector: Series, argument: Expr) -> Series:
-    """1 where the vector is empty, with the labels that its selector sets just once."""
+    """1 where the vector is empty, with the labels that its selector sets."""
     argument = unwrapped(argument)
     selector = argument.vector_selector if isinstance(argument, MatrixSelector) else argument
-    labels, seen = {}, Counter[str]()
-    for m in matchers_of(selector) if isinstance(selector, VectorSelector) else ():
-        is_equality = not (m.is_pattern or m.is_negated)
-        seen[m.name] += is_equality
-        labels[m.name] = m.value if is_equality and seen[m.name] == 1 else ""
+    matchers = matchers_of(selector) if isinstance(selector, VectorSelector) else ()
+    labels = {m.name: m.value for m in matchers if not (m.is_pattern or m.is_negated)}
+    if sum(m.name in labels for m in matchers) > len(labels):
+        raise UnsupportedError("its absent() matches a label twice, on which versions differ")
     one = nodes.number(clock, 1)
     node = nodes.apply(Op.UNLESS, one, nodes.first(vector.values())) if vector else one
     return {without(updated((), labels)): node}

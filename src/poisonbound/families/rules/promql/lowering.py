@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import promql_parser as ast
 
 from poisonbound.families.rules.graph import LOOKBACK, Clock, Labels, Node, Op, Range
-from poisonbound.families.rules.groups import DEFAULT_INTERVAL
 from poisonbound.families.rules.promql import functions, operators
 from poisonbound.families.rules.promql.catalog import Selector, matchers_of
 from poisonbound.families.rules.promql.labels import without, written
@@ -48,6 +47,7 @@ class Lowering:
     version: int
     clock: Clock
     delay: int
+    default_step: int
 
     def lower(self, expr: ast.Expr) -> Any:
         """A `Series` for a vector, a node for a scalar, and the text of a string."""
@@ -137,7 +137,7 @@ class Lowering:
         if isinstance(matrix, ast.MatrixSelector):
             return self._stored(matrix.vector_selector, milliseconds(matrix.range), op)
         assert isinstance(matrix, ast.SubqueryExpr)
-        clock = Clock(milliseconds(matrix.step) or DEFAULT_INTERVAL, None)
+        clock = Clock(milliseconds(matrix.step) or self.default_step, None)
         length, offset = milliseconds(matrix.range), _offset(matrix) + self.delay
         vector = replace(self, clock=clock, delay=0).lower(matrix.expr)
         return {labels: Range(node, length, offset) for labels, node in vector.items()}

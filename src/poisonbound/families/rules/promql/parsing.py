@@ -30,13 +30,13 @@ def parse(rule: Rule) -> Expr:
 
     >>> parse(Rule("Odd", "cpu >", True, file="cpu.yml", line=7))  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    poisonbound.core.errors.InputError: cpu.yml, line 7: cannot parse the expression of 'Odd': ...
+    poisonbound.core.errors.InputError: cpu.yml:7: cannot parse the expression of 'Odd': ...
     """
     try:
         _check_size(rule.expr)
         return promql_parser.parse(_TEXT.sub(_without_backticks, rule.expr))
     except (ValueError, OverflowError) as error:
-        place = f"{rule.file}, line {rule.line}: " if rule.file else ""
+        place = f"{rule.place}: " if rule.place else ""
         message = f"{place}cannot parse the expression of {rule.name!r}: {error}"
         raise InputError(message) from error
 

@@ -10,24 +10,25 @@ import promql_parser as ast
 from poisonbound.core.limits import MAX_RULE_PASSES
 from poisonbound.families.rules.graph import Alert, Clock, Graph, Labels, Node, Op
 from poisonbound.families.rules.groups import Group, Rule
+from poisonbound.families.rules.promql.alerting import STATES, alert_labels, state_series
 from poisonbound.families.rules.promql.catalog import (
     GIVEN,
     Catalog,
+    Matcher,
     Selector,
     Stored,
     Unknown,
     matchers_of,
 )
-from poisonbound.families.rules.promql.labels import NAME, updated, without
+from poisonbound.families.rules.promql.labels import NAME, updated
 from poisonbound.families.rules.promql.lowering import Lowering, Source
 from poisonbound.families.rules.promql.nodes import Nodes, UnsupportedError
 from poisonbound.families.rules.promql.operators import Series, merged
 from poisonbound.families.rules.promql.parsing import parse
 from poisonbound.families.rules.promql.pruning import pruned
 
-_LABEL_TEMPLATE = re.compile(r"\{\{\s*(?:\$labels|\.Labels)\.(\w+)\s*\}\}")
-_CHANGING_TEMPLATE = re.compile(r"\{\{.*(?:\$value|\.Value|\bquery\b|\bnow\b)", re.DOTALL)
 _FROM_NOTHING = re.compile(r"\b(?:vector|scalar|absent\w*)\s*\(|\(\s*\)")
+_DEPENDS = "it depends on the recording rule"
 _READS_ALERTS = "it reads the state of alerts from ALERTS, which is not supported"
 
 
@@ -96,10 +97,10 @@ class _Resolver:
         rule = self.rules[position][1]
         if rule.is_alert or rule.name in self.given_names:
             return
-        if not reason.startswith("it depends on"):
-            reason = f"it depends on the recording rule {rule.name!r}, and {reason}"
         labels = {**rule.labels, NAME: rule.name}
-        self.catalog.unknown.append(Unknown(labels, reason, self._has_input(position)))
+        self.catalog.unknown.append(
+            Unknown(labels, self._inherited(position), self._has_input(position))
+        )
 
     def result(self) -> Resolved:
         # A placeholder whose series was never written belongs to a rule that failed.
@@ -122,12 +123,18 @@ class _Resolver:
     def _add(self, position: int) -> None:
         at, rule = self.rules[position]
         group, select = self.groups[at], partial(self._select, position)
-        clock = Clock(group.interval, at)
-        lowering = Lowering(self.nodes, select, self.catalog.version, clock, group.query_offset)
+        clock, version = Clock(group.interval, at), self.catalog.version
+        lowering = Lowering(
+            self.nodes, select, version, clock, group.query_offset, group.default_step
+        )
         value = lowering.lower(self.trees[position])
         if isinstance(value, str):
             raise UnsupportedError("it gives a string, where Prometheus needs a number")
         vector = {(): value} if isinstance(value, int) else value
+        if 0 < group.limit < len(vector):
+            raise UnsupportedError(
+                f"it can give more series than its group's limit of {group.limit}"
+            )
         (self._add_alert if rule.is_alert else self._add_record)(position, rule, vector)
 
     def _add_record(self, position: int, rule: Rule, vector: Series) -> None:
@@ -140,23 +147,14 @@ class _Resolver:
             self.written[stored] = self.nodes.append(copy) if stored in self.read_early else node
 
     def _add_alert(self, position: int, rule: Rule, vector: Series) -> None:
-        is_changing = any(_CHANGING_TEMPLATE.search(text) for text in rule.labels.values())
-        if is_changing and (rule.pending or rule.keep_firing):
-            raise UnsupportedError(
-                "one of its labels can change at each evaluation, which starts a new alert; "
-                "move that template to an annotation"
-            )
-        labelled = ((_alert_labels(rule, labels), node) for labels, node in vector.items())
+        labelled = ((alert_labels(rule, labels), node) for labels, node in vector.items())
         for labels, node in merged(self.nodes, labelled).items():
             self.alerts.append(Alert(rule, labels, node))
-            state = {NAME: "ALERTS", "alertname": rule.name, "alertstate": "firing"}
-            self.catalog.add(Stored(updated(labels, state), position))
+            for written in state_series(rule, labels):
+                self.catalog.add(Stored(written, position))
 
     def _select(self, position: int, selector: Selector) -> list[Source]:
-        if any(
-            m.name == NAME and m.value in ("ALERTS", "ALERTS_FOR_STATE") and not m.is_negated
-            for m in selector
-        ):
+        if any(Matcher(NAME, state[NAME]) in selector for state in STATES):
             raise UnsupportedError(_READS_ALERTS)
         sources = []
         self.reads[position, selector] = self._found(selector)
@@ -174,10 +172,15 @@ class _Resolver:
             if self.rules[writer][1].is_alert:
                 raise UnsupportedError(_READS_ALERTS)
             if writer in self.failed:
-                name = self.rules[writer][1].name
-                reason = f"it depends on the recording rule {name!r}, and {self.failed[writer]}"
-                raise UnsupportedError(reason)
+                raise UnsupportedError(self._inherited(writer))
         return found
+
+    def _inherited(self, position: int) -> str:
+        """Why the readers of a failed recording rule fail. It names the rule first at fault."""
+        name, reason = self.rules[position][1].name, self.failed[position]
+        if reason.startswith(_DEPENDS):
+            return reason
+        return f"{_DEPENDS} {name!r}, which cannot be modelled: {reason}"
 
     def _missed(self, position: int, selector: Selector, found: list[int]) -> bool:
         try:
@@ -196,13 +199,3 @@ class _Resolver:
         except UnsupportedError:
             return True
         return is_fed or not selectors or bool(_FROM_NOTHING.search(self.rules[position][1].expr))
-
-
-def _alert_labels(rule: Rule, labels: Labels) -> Labels:
-    """Templates that only quote a label are filled in. Others stay as they are written."""
-    known = dict(labels)
-    changes = {
-        name: _LABEL_TEMPLATE.sub(lambda found: known.get(found[1], ""), text)
-        for name, text in rule.labels.items()
-    }
-    return updated(without(labels), changes)

@@ -15,7 +15,7 @@ from promql_parser import display_duration
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_PROMTOOL_SLOTS
 from poisonbound.families.rules.graph import Graph, Labels, Op
-from poisonbound.families.rules.groups import DEFAULT_INTERVAL, Group, Rule
+from poisonbound.families.rules.groups import Group, Rule
 from poisonbound.families.rules.promql.parsing import parse, with_subquery_steps
 from poisonbound.families.rules.promql.resolving import resolve
 from poisonbound.families.rules.promtool.cases import Case
@@ -72,7 +72,7 @@ def staged(groups: Sequence[Group], cases: Sequence[Case], version: int) -> Stag
     delay, adapted, notes = -lead_in % interval, [], []
     for at, group in enumerate(groups):
         rules = [
-            replace(r, expr=with_subquery_steps(r.expr, duration(DEFAULT_INTERVAL)))
+            replace(r, expr=with_subquery_steps(r.expr, duration(group.default_step)))
             for r in group.rules
         ]
         if group.interval != interval and _can_pause(graph, group, at):

@@ -89,6 +89,7 @@ def _group(value: Value, interval: int, comments: Comments) -> Group:
         _duration(fields, "interval") or interval,
         _duration(fields, "query_offset"),
         int(limit),
+        default_step=interval,
     )
 
 

@@ -35,7 +35,8 @@ def read_groups(
         raise InputError("give rule files or ‹expr›" + (", not both" if sources else ""))
     if expr is not None:
         pending = 0 if for_ is None else milliseconds(str(for_), "‹for_›")
-        return (Group("", (Rule(TYPED_ALERT, expr, True, pending, file="‹expr›"),), interval),)
+        rule = Rule(TYPED_ALERT, expr, True, pending, file="‹expr›")
+        return (Group("", (rule,), interval, default_step=interval),)
     if for_ is not None:
         raise InputError("‹for_› goes with ‹expr›; a rule file states its own")
     seen: set[Path] = set()
