@@ -41,9 +41,6 @@ def step(function: Function) -> Function:
     return function
 
 
-spliced = step
-
-
 def ordered(function: Function) -> Function:
     """A `step` whose arithmetic is done in the order written."""
     register_inner(function, {**OPTIONS, "fastmath": False}, "alwaysinline")

@@ -33,11 +33,14 @@ def _narrowed(simulator: Simulator, terrain: Terrain, win: Win, side: int) -> Wi
         style = plan.style._replace(high=end) if side else plan.style._replace(low=end)
         return simulator.attempt(replace(plan, style=style))[1]
 
-    fails, works = 1e-3 * terrain.distance, float(np.max(sign * (win.choices - edge), initial=0))
+    def excess_of(found: Win) -> float:
+        return float(np.max(sign * (found.choices - edge), initial=0))
+
     if found := within(0):
         return found
+    fails, works = 1e-3 * terrain.distance, excess_of(win)
     while works > _SPARE * fails and not simulator.is_spent:
         middle = math.sqrt(fails * works)
         found = within(middle)
         win, fails, works = (found, fails, middle) if found else (win, middle, works)
-    return within(_SPARE * works) or win
+    return within(_SPARE * excess_of(win)) or win

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Counts, Vector
-from poisonbound.core.compiling import compiled, routine, spliced, step
+from poisonbound.core.compiling import compiled, routine, step
 from poisonbound.families.rules.engine.machine import Machine
 from poisonbound.families.rules.engine.stepping import advance
 
@@ -139,7 +139,7 @@ def ride(
     return at, False
 
 
-@spliced
+@step
 def _edge(
     machine: Machine, track: Track, style: Style, at: int, move: int, guess: float, slope: float
 ) -> tuple[float, float]:
