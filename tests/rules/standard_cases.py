@@ -39,10 +39,16 @@ def question_of(rules, values=CPU, version=3, interval=MINUTE, others=None, **as
 
 
 def silence(question, attack):
-    """The promtool test that an attack on a lone signal fires nothing."""
-    names = [found.rule.name for found in question.graph.alerts]
-    quiet = Expectation(names, question.start, question.end(attack.lead))
-    return Case("attack", {SIGNAL: samples_with(question, attack.values)[0]}, 0, [quiet])
+    """The promtool test that an attack on one plain rule fires nothing, with no spare history."""
+    [rule] = [found.rule for found in question.graph.alerts]
+    reach = max(
+        node.range.length + node.range.offset for node in question.graph.nodes if node.range
+    )
+    first = question.start - reach - rule.pending - MINUTE
+    times, values = samples_with(question, attack.values)[0]
+    series = {SIGNAL: Samples(times[times >= first], values[times >= first])}
+    quiet = Expectation([rule.name], question.start, question.end(attack.lead))
+    return Case("attack", series, first, [quiet])
 
 
 @dataclass(frozen=True)
