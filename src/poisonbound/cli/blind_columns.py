@@ -150,7 +150,7 @@ def read_regressors(table: InputTable, response: str, roles: Roles) -> Regressor
         with naming(table.path):
             traffic = split_traffic(frame, roles, vet=False)
     columns = {"intercept": np.ones(len(traffic.normal))}
-    coordinates = iter(traffic.normal.T)
+    coordinates = iter(traffic.normal[:].T)
     notes = [*table.cells.notes, *map(_reworded, traffic.notes)]
     for feature in traffic.encoding.features:
         own = [(name, next(coordinates)) for name in feature.coordinate_names]

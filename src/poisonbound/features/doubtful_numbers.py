@@ -21,7 +21,10 @@ def refuse_lists(cells: pl.Series) -> None:
 
     In a list no choice comes twice, and those after a comma also start other answers.
     """
-    answers = even_sample(cells).unique(maintain_order=True)
+    answers = even_sample(cells)
+    if answers.str.contains("[0-9]{3}|,0").any():  # The quick answer for the usual numbers.
+        return
+    answers = answers.unique(maintain_order=True)
     answers = answers.filter(~is_missing(answers))
     if not answers.str.contains(r"^[1-9]?[0-9](?:,[1-9]?[0-9])?$").all():
         return

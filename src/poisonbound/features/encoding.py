@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.domain import Domain
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.features.feature import Feature
 from poisonbound.features.known_strings import KnownStrings
 from poisonbound.features.one_row import RowLayout, names_and_cells
@@ -140,6 +141,14 @@ class Encoding:
         from poisonbound.features.vectors import to_vectors
 
         return to_vectors(self.records(rows), self.features)
+
+    def encode_lazily(self, rows: Any) -> Rows:
+        """`encode`, except that a large table with many categories gives `LazyRows`."""
+        if self.all_numbers or not is_table(rows) or names_and_cells(rows):
+            return self.encode(rows)
+        from poisonbound.features.vectors import to_rows
+
+        return to_rows(self.records(rows), self.features)
 
     def records(self, rows: Any) -> "pl.DataFrame":
         """The feature columns of these rows, checked, typed and in this encoding's order."""

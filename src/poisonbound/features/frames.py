@@ -87,7 +87,10 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def group_names(column: pl.Series) -> pl.Series:
     """Each row's group, as text without padding; empty where it has none."""
-    return as_text(column).fill_null("").str.strip_chars().str.normalize("NFC")
+    text = as_text(column).fill_null("")
+    written = text.unique()
+    names = written.str.strip_chars().str.normalize("NFC")
+    return text if names.equals(written) else text.replace(written, names)
 
 
 def require_distinct(names: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from poisonbound.core.arrays import Counts
@@ -71,9 +72,9 @@ def read_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
 
 def holds_numbers(cells: pl.Series) -> bool:
     """Whether half or more of the filled cells are numbers, with or without a unit."""
-    sample = even_sample(cells)
-    if _mostly_plain(sample):
+    if _mostly_plain(cells):
         return True
+    sample = even_sample(cells)
     if (missing := is_missing(sample)).all():
         return not sample.str.to_lowercase().is_in(["-", "?", "none"]).any()
     sample = sample.filter(~missing)
@@ -96,8 +97,7 @@ def are_numbers(cells: pl.Series) -> pl.Series:
 
 def column_unit(cells: pl.Series) -> str:
     """The unit that most of a text column's numbers have. It is empty for plain numbers."""
-    sample = even_sample(cells)
-    return "" if _mostly_plain(sample) else commonest(split_units(sample)[1])
+    return "" if _mostly_plain(cells) else commonest(split_units(even_sample(cells))[1])
 
 
 def number_column(
@@ -166,10 +166,8 @@ def decimal_mark(
 
 def leading_mark(columns: Sequence[pl.Series]) -> str | None:
     """The mark under which more cells of these text columns are numbers; None on a tie."""
-    lead = sum(
-        read_numbers(cells, ",").null_count() - read_numbers(cells, ".").null_count()
-        for cells in map(_marked, columns)
-    )
+    cells = _marked(pl.concat([pl.Series(dtype=pl.String), *columns]))
+    lead = read_numbers(cells, ",").null_count() - read_numbers(cells, ".").null_count()
     return None if lead == 0 else "." if lead > 0 else ","
 
 
@@ -196,13 +194,21 @@ def cell_at(cells: pl.Series, place: int, rows: Counts | None) -> str:
 
 def even_sample(cells: pl.Series) -> pl.Series:
     """Filled cells from all over a column, without their padding."""
-    filled = cells.drop_nulls()
-    return filled.gather_every(len(filled) // _SAMPLE + 1).str.strip_chars()
+    return _spread(cells).str.strip_chars()
 
 
-def _mostly_plain(sample: pl.Series) -> bool:
-    """The quick answer for the usual column of numbers."""
-    return 2 * sample.cast(pl.Float64, strict=False).is_finite().sum() > len(sample)
+def _spread(cells: pl.Series) -> pl.Series:
+    filled = cells.drop_nulls() if cells.has_nulls() else cells
+    return filled.gather(np.arange(0, len(filled), len(filled) // _SAMPLE + 1, np.uint32))
+
+
+def _mostly_plain(cells: pl.Series) -> bool:
+    """The quick answer for the usual column of numbers, with either decimal mark."""
+    sample = _spread(cells)
+    if len(sample) and "," in sample[0]:
+        sample = sample.str.replace(",", ".", literal=True)
+    values = sample.cast(pl.Float64, strict=False).to_numpy()
+    return bool(2 * np.isfinite(values).sum() > len(sample))
 
 
 def _marked(cells: pl.Series) -> pl.Series:

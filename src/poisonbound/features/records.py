@@ -100,7 +100,7 @@ def cells_of(record: Any, names: Sequence[str]) -> Mapping[str, Any]:
         raise InputError(f"a record must be a list, a dict or a one-row DataFrame, not {given}")
     values = np.atleast_1d(np.asarray(record, dtype=object))
     if values.shape not in ((len(names),), (1, len(names))):
-        given = len(values) if values.ndim == 1 else f"the shape {values.shape}"
+        given = str(len(values)) if values.ndim == 1 else f"the shape {values.shape}"
         raise InputError(
             f"a record needs one value for each of {listed(names)}: {len(names)} in all, "
             f"and this one has {given}"
@@ -110,7 +110,7 @@ def cells_of(record: Any, names: Sequence[str]) -> Mapping[str, Any]:
 
 def coordinates(feature: Feature, cell: Any) -> Vector:
     """One cell as its feature's coordinates."""
-    if isinstance(cell, list | tuple | dict) or getattr(cell, "ndim", 0):
+    if isinstance(cell, list | tuple | dict) or getattr(cell, "ndim", None):
         raise InputError(
             f"a record has one value for {feature.name!r}, not a {type(cell).__name__}; "
             "give several records as a DataFrame"

@@ -8,6 +8,7 @@ import polars as pl
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import MAX_ROWS
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import as_frame
@@ -18,7 +19,7 @@ from poisonbound.features.pace import interval
 from poisonbound.features.records import as_matrix, is_table
 from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import sort_rows
-from poisonbound.features.vectors import to_vectors, typed
+from poisonbound.features.vectors import to_rows, to_vectors, typed
 from poisonbound.features.vetting import unused_clock, vet_series, vet_table
 
 
@@ -30,6 +31,7 @@ class Traffic:
     ----------
     normal, normal_records, normal_rows
         The normal rows as vectors, as feature columns and by number; in time order if it is known.
+        `normal` may be `LazyRows`: read it by slices, or with the functions of that module.
     times, interval
         The seconds of the normal rows, and the usual seconds from one to the next.
     targets, target_records, target_rows, target_labels
@@ -45,7 +47,7 @@ class Traffic:
     """
 
     encoding: Encoding
-    normal: Matrix
+    normal: Rows
     normal_records: pl.DataFrame
     normal_rows: Counts
     times: Vector | None
@@ -100,7 +102,7 @@ def split_traffic(
     labelled = rows.targets if targets is None else rows.targets[:0]
     traffic = Traffic(
         encoding=encoding,
-        normal=to_vectors(normal_records, encoding.features),
+        normal=to_rows(normal_records, encoding.features),
         normal_records=normal_records,
         normal_rows=numbers[rows.normal],
         times=rows.times,

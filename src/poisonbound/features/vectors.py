@@ -1,12 +1,14 @@
 """Whole tables to feature vectors, and back."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from poisonbound.core.arrays import Counts, Flags, Matrix
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import LazyRows, Rows
 from poisonbound.core.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_MAGNITUDE
 from poisonbound.features.doubtful_numbers import require_unit
 from poisonbound.features.feature import Feature
@@ -17,6 +19,8 @@ from poisonbound.features.notation import notation_of
 from poisonbound.features.numerals import column_unit, number_column, other_unit
 from poisonbound.features.units import in_seconds
 
+DENSE_CELLS = 2**23
+"""A table of up to this many coordinates is always encoded as one matrix."""
 _TEXT_BATCH = 4096
 
 
@@ -102,14 +106,8 @@ def complete(table: pl.DataFrame, features: Sequence[Feature]) -> pl.DataFrame:
 
 def to_vectors(table: pl.DataFrame, features: Sequence[Feature]) -> Matrix:
     """Encode a table whose feature columns are typed and complete."""
-    width = sum(feature.width for feature in features)
-    if table.height * width > MAX_CELLS:
-        widest = max(features, key=lambda feature: feature.width)
-        raise InputError(
-            f"{table.height:,} rows of {width:,} coordinates are past the limit of "
-            f"{MAX_CELLS:,} cells; use fewer rows, or ‹ignore={widest.name}›"
-        )
-    if width == len(features) and table.height and all(f.kind == "number" for f in features):
+    width = _checked_width(table, features)
+    if width == len(features) > 0 and table.height and all(f.kind == "number" for f in features):
         return table[[feature.name for feature in features]].to_numpy(order="c", writable=True)
     vectors, start = np.zeros((table.height, width)), 0
     for feature in features:
@@ -118,12 +116,50 @@ def to_vectors(table: pl.DataFrame, features: Sequence[Feature]) -> Matrix:
     return vectors
 
 
+def to_rows(table: pl.DataFrame, features: Sequence[Feature]) -> Rows:
+    """`to_vectors`, except that a large table of mostly one-hot coordinates stays packed."""
+    width = _checked_width(table, features)
+    categories = [feature for feature in features if feature.kind == "category"]
+    others = [feature for feature in features if feature.kind != "category"]
+    if table.height * width <= DENSE_CELLS or sum(each.width for each in others) > width / 2:
+        return to_vectors(table, features)
+    widths = [feature.width for feature in features]
+    starts = dict(zip(features, np.cumsum([0, *widths]), strict=False))
+    ones = [starts[each] + _category_places(table[each.name], each) for each in categories]
+    copied = np.repeat([feature.kind != "category" for feature in features], widths)
+    packed = np.column_stack([to_vectors(table, others), *ones])
+    return LazyRows(packed, partial(_expanded, np.flatnonzero(copied), width), width)
+
+
+def _expanded(copied: Counts, width: int, packed: Matrix) -> Matrix:
+    """A packed row holds the coordinates that are `copied`, and then the place of each 1."""
+    vectors = np.zeros((len(packed), width))
+    vectors[:, copied] = packed[:, : len(copied)]
+    vectors[np.arange(len(packed))[:, None], packed[:, len(copied) :].astype(np.intp)] = 1
+    return vectors
+
+
+def _checked_width(table: pl.DataFrame, features: Sequence[Feature]) -> int:
+    width = sum(feature.width for feature in features)
+    if table.height * width > MAX_CELLS:
+        widest = max(features, key=lambda feature: feature.width)
+        raise InputError(
+            f"{table.height:,} rows of {width:,} coordinates are past the limit of "
+            f"{MAX_CELLS:,} cells; use fewer rows, or ‹ignore={widest.name}›"
+        )
+    return width
+
+
+def _category_places(column: pl.Series, feature: Feature) -> Counts:
+    places = {value: feature.place(value) for value in column.unique()}
+    return column.replace_strict(places).to_numpy()
+
+
 def _fill(block: Matrix, column: pl.Series, feature: Feature) -> None:
     if feature.kind == "number":
         block[:, 0] = column.to_numpy()
     elif feature.kind == "category" and len(column):
-        places = {value: feature.place(value) for value in column.unique()}
-        block[np.arange(len(column)), column.replace_strict(places).to_numpy()] = 1
+        block[np.arange(len(column)), _category_places(column, feature)] = 1
     elif feature.kind == "text":
         for start in range(0, len(column), _TEXT_BATCH):
             batch = column[start : start + _TEXT_BATCH]

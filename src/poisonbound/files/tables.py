@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -159,7 +160,8 @@ def _mark_of(columns: list[pl.Series], wanted: Collection[str], usual: str) -> s
     mark = decimal_mark(own, usual, witnesses=columns)
     for column in own if mark == "," else ():
         refuse_lists(column)
-    return mark if any(column.str.contains_any([".", ","]).any() for column in own) else None
+    parts = chain((column.head(1) for column in own), own)  # The first row usually settles it.
+    return mark if any(cells.str.contains_any([".", ","]).any() for cells in parts) else None
 
 
 def _plain(column: pl.Series, *, as_written: bool, as_number: bool) -> pl.Series:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.lazy_rows import Rows
 
 
 def lengths(vectors: Matrix) -> Vector:
@@ -15,7 +16,7 @@ def lengths(vectors: Matrix) -> Vector:
     return np.sqrt(squares)
 
 
-def thinned(rows: Matrix, most: int) -> Matrix:
+def thinned(rows: Rows, most: int) -> Matrix:
     """At most this many of the rows, evenly spaced.
 
     >>> thinned(np.arange(10.0), 4)

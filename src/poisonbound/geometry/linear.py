@@ -6,6 +6,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector, blocks_of
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import Rows
 
 EPSILON = float(np.finfo(np.float64).eps)
 LEAST_VARIANCE = 1e-9
@@ -51,23 +52,24 @@ class LinearMap(NamedTuple):
         return centres - reaches, centres + reaches
 
 
-def mean_of(rows: Matrix) -> Vector:
+def mean_of(rows: Rows) -> Vector:
     """The mean row, exact for a constant column and accurate far from the origin."""
-    sums = [(block - rows[0]).sum(axis=0) for block in blocks_of(rows)]
-    return np.asarray(rows[0] + np.sum(sums, axis=0) / len(rows))
+    first = rows[0]
+    sums = [(block - first).sum(axis=0) for block in blocks_of(rows)]
+    return np.asarray(first + np.sum(sums, axis=0) / len(rows))
 
 
-def scaled(rows: Matrix, numeric: Flags) -> LinearMap:
+def scaled(rows: Rows, numeric: Flags) -> LinearMap:
     """Divide each numeric column by its standard deviation, or by 1 if it is constant.
 
     >>> scaled(np.array([[0.0, 5.0], [4.0, 5.0]]), np.array([True, True])).weights
     array([0.5, 1. ])
     """
-    deviations = np.ones(rows.shape[1])
-    for column in np.flatnonzero(numeric):
-        values = rows[:, column] - rows[0, column]
-        deviation = values.std()
-        if deviation > 4 * EPSILON * abs(rows[0, column]):  # Less is only rounding.
+    deviations, columns = np.ones(rows.shape[1]), np.flatnonzero(numeric)
+    numbers = rows[:] if numeric.all() else rows[:, columns]
+    for column, values in zip(columns, numbers.T, strict=True):
+        deviation = (values - values[0]).std()
+        if deviation > 4 * EPSILON * abs(values[0]):  # Less is only rounding.
             deviations[column] = deviation
     return LinearMap.diagonal(1 / deviations)
 

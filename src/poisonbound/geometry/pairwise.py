@@ -69,4 +69,4 @@ class SquaredDistances:
 def distances_among(points: Matrix) -> Vector:
     """The Euclidean distance of each pair of points. It is exactly 0 between equal ones."""
     squares = SquaredDistances(points, np.ones(points.shape[1])).to(points)
-    return np.sqrt(squares[np.tri(len(points), k=-1, dtype=bool)])
+    return np.asarray(np.sqrt(squares[np.tri(len(points), k=-1, dtype=bool)]))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.lazy_rows import Rows, part_of, stacked
 from poisonbound.families.sphere.detector import FittedSphere
 from poisonbound.geometry.linear import LinearMap, mean_of, scaled
 
@@ -58,11 +59,12 @@ class DriftNotice:
     calm_in: int = 0
 
     @staticmethod
-    def start(normal: Matrix, numeric: Flags, window: int) -> "DriftNotice":
+    def start(normal: Rows, numeric: Flags, window: int) -> "DriftNotice":
         """Learn the usual levels from the normal rows, whose last `window` are the anchor."""
-        scaling = scaled(normal, numeric)._replace(origin=mean_of(normal[-window:]))
+        scaling = scaled(normal, numeric)._replace(origin=mean_of(part_of(normal, np.s_[-window:])))
         block = min(BLOCK, max(len(normal) // SMOOTHING, 1))
-        levels = _levels(scaling, _means(normal[len(normal) % block :], block))
+        whole = part_of(normal, np.s_[len(normal) % block :])
+        levels = stacked(lambda piece: _levels(scaling, _means(piece, block)), whole, block)
         high = HEADROOM * float(_smoothed(levels, min(SMOOTHING, len(levels))).max())
         baseline = levels[np.linspace(0, len(levels) - 1, BASELINE).astype(int)]
         recent = np.full(RECENT, levels.mean())

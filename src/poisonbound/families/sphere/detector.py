@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from poisonbound.core.arrays import Flags, Kernel, Matrix, Vector
 from poisonbound.core.errors import InputError, NotFittedError
+from poisonbound.core.lazy_rows import LazyRows, Rows, part_of, stacked
 from poisonbound.core.numbers import Number
 from poisonbound.families.sphere.choices import RadiusRule
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
@@ -26,20 +27,22 @@ STOCK_ROWS = 2000
 """Attacks with real records start from this many of the last normal rows."""
 
 
-def vetted_encoding(normal: Any, roles: Roles) -> Encoding:
-    """The encoding of rows that will all be learned in their order. A table is checked first."""
+def encode_normal(normal: Any, roles: Roles) -> tuple[Encoding, Rows]:
+    """Fit an encoding on rows that will all be learned in order, and encode a private copy."""
     if is_table(normal):
         from poisonbound.features.vetting import vet_as_given
 
         vet_as_given(normal, roles)
-    return Encoding.fit(normal, roles)
+    encoding = Encoding.fit(normal, roles)
+    vectors = encoding.encode_lazily(normal)
+    return encoding, vectors if isinstance(vectors, LazyRows) else vectors.copy()
 
 
-def start_sphere(design: SphereOptions, space: AnySpace, window: Matrix) -> AnySphere:
+def start_sphere(design: SphereOptions, space: AnySpace, window: Rows) -> AnySphere:
     """A detector of the kind that the geometry calls for, fitted on the rows of `window`."""
     if isinstance(space, Space):
-        return Sphere.start(design.retraining, space, window, design.seed)
-    return KernelSphere.start(design.retraining, space, window, design.seed)
+        return Sphere.start(design.retraining, space, window[:], design.seed)
+    return KernelSphere.start(design.retraining, space, window[:], design.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class FittedSphere:
 
     encoding: Encoding
     sphere: AnySphere
-    normal: Matrix
+    normal: Rows
     anchor_rows: int = 0
     attached: dict[str, Any] = field(default_factory=dict)
     phrases: KnownStrings = field(default_factory=KnownStrings)
@@ -63,7 +66,7 @@ class FittedSphere:
         design: SphereOptions,
         encoding: Encoding,
         space: AnySpace,
-        normal: Matrix,
+        normal: Rows,
         *,
         may_be_flat: bool = False,
     ) -> "FittedSphere":
@@ -73,7 +76,7 @@ class FittedSphere:
             raise InputError(
                 f"‹radius_rule=mad› needs one number column, not {listed(encoding.names)}"
             )
-        window = normal[len(normal) - design.window_for(len(normal)) :]
+        window = part_of(normal, slice(len(normal) - design.window_for(len(normal)), None))
         sphere = start_sphere(design, space, window)
         if sphere.radius == 0 and not may_be_flat:
             rows = (
@@ -206,8 +209,7 @@ class Hypersphere:
 
         Rows are a 2-D array, or a pandas, polars or Arrow table.
         """
-        encoding = vetted_encoding(normal, self.roles)
-        vectors = encoding.encode(normal).copy()
+        encoding, vectors = encode_normal(normal, self.roles)
         space = fit_space(self.design, vectors, encoding.numeric)
         self._fitted = FittedSphere.start(self.design, encoding, space, vectors).with_stock(normal)
         return self
@@ -215,7 +217,7 @@ class Hypersphere:
     def distance(self, rows: Any) -> Vector:
         """Each row's distance from the centroid, in radii. Nothing is learned."""
         fitted = self.fitted
-        return fitted.sphere.distances(fitted.encoding.encode(rows))
+        return stacked(fitted.sphere.distances, fitted.encoding.encode_lazily(rows))
 
     def offer(self, rows: Any, *, batch: bool = False) -> Flags:
         """Test and learn rows in order, and return which were accepted.
@@ -225,7 +227,9 @@ class Hypersphere:
         A bad row raises `ValueError`, and then none is learned.
         """
         fitted = self.fitted
-        return fitted.sphere.offer(fitted.encoding.encode(rows), batch=batch) <= 1
+        if batch or fitted.sphere.has_kernel:  # These must be learned, or refused, as a whole.
+            return fitted.sphere.offer(fitted.encoding.encode(rows), batch=batch) <= 1
+        return stacked(fitted.sphere.offer, fitted.encoding.encode_lazily(rows)) <= 1
 
     @property
     def centroid(self) -> Vector | None:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.core.numbers import Number, rounded
 from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
-from poisonbound.families.sphere.detector import FittedSphere, Hypersphere, vetted_encoding
+from poisonbound.families.sphere.detector import FittedSphere, Hypersphere, encode_normal
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
@@ -49,8 +49,7 @@ def hardened(
     0.1
     """
     design = hardened_design(window, geometry, false_alarms, drift_budget)
-    encoding = vetted_encoding(normal, roles)
-    vectors = encoding.encode(normal).copy()
+    encoding, vectors = encode_normal(normal, roles)
     space = fit_space(design, vectors, encoding.numeric)
     design = budgeted(design, encoding, space, vectors)
     fitted = FittedSphere.start(design, encoding, space, vectors).with_stock(normal)
@@ -71,7 +70,7 @@ def hardened_design(
 
 
 def budgeted(
-    design: SphereOptions, encoding: Encoding, space: AnySpace, normal: Matrix
+    design: SphereOptions, encoding: Encoding, space: AnySpace, normal: Rows
 ) -> SphereOptions:
     """The design itself if it has a drift budget, and else with one sized from the normal rows."""
     if design.retraining.guards.drift_budget is not None:
@@ -97,7 +96,7 @@ def with_budget(design: SphereOptions, budget: float) -> SphereOptions:
     return replace(design, retraining=replace(design.retraining, guards=guards))
 
 
-def drift_in(normal: Matrix, design: SphereOptions, encoding: Encoding, space: AnySpace) -> float:
+def drift_in(normal: Rows, design: SphereOptions, encoding: Encoding, space: AnySpace) -> float:
     """The farthest that these rows take an unguarded detector from its anchor, in first radii.
 
     The anchor is the last window, so the rows are offered from the last to the first. Clipping
@@ -110,10 +109,10 @@ def drift_in(normal: Matrix, design: SphereOptions, encoding: Encoding, space: A
         free = replace(free, policy=Policy.AVERAGE_OUT, radius_rule=rule)
     sphere = FittedSphere.start(replace(design, retraining=free), encoding, space, normal).sphere
     most = KERNEL_ROWS if design.has_kernel else max(sphere.affordable(PASS_WORK), 1)
-    normal = normal[:: 1 + (len(normal) - 1) // most]
+    places = np.arange(0, len(normal), 1 + (len(normal) - 1) // most)
     farthest = 0.0
-    for rows in np.array_split(normal[::-1], min(LOOKS, len(normal))):
-        sphere.offer(np.ascontiguousarray(rows))
+    for part in np.array_split(places[::-1], min(LOOKS, len(places))):
+        sphere.offer(normal[part])
         farthest = max(farthest, drift_of(sphere))
     return farthest
 

@@ -6,8 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from poisonbound.core.alarm_rate import radius_for
-from poisonbound.core.arrays import Flags, Matrix, Vector, blocks_of
+from poisonbound.core.arrays import Flags, Vector, blocks_of
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import LazyRows, Rows
 from poisonbound.core.limits import MAX_MAGNITUDE
 from poisonbound.families.sphere.choices import Geometry, RadiusRule
 from poisonbound.families.sphere.kernel.kernel_space import (
@@ -33,7 +34,7 @@ class Space:
 AnySpace: TypeAlias = Space | KernelSpace
 
 
-def fit_space(design: SphereOptions, normal: Matrix, numeric: Flags) -> AnySpace:
+def fit_space(design: SphereOptions, normal: Rows, numeric: Flags) -> AnySpace:
     """Fit what `design` leaves to the data. `numeric` marks the coordinates that are scaled."""
     _refuse_unusable(normal)
     sets_radius = design.radius is None and design.retraining.radius_rule is RadiusRule.FIXED
@@ -55,9 +56,11 @@ def fit_space(design: SphereOptions, normal: Matrix, numeric: Flags) -> AnySpace
     return Space(mapping, radius_for(distances, design.retraining.false_alarms))
 
 
-def _refuse_unusable(normal: Matrix) -> None:
+def _refuse_unusable(normal: Rows) -> None:
     if normal.size == 0:
         raise InputError("there are no normal rows to fit on")
+    if isinstance(normal, LazyRows):  # They come from a table, whose cells were checked.
+        return
     if not max(normal.max(), -normal.min()) <= MAX_MAGNITUDE:
         row = int(np.argmin((np.abs(normal) <= MAX_MAGNITUDE).all(axis=1)))
         raise InputError(
@@ -65,11 +68,11 @@ def _refuse_unusable(normal: Matrix) -> None:
         )
 
 
-def _fit_map(design: SphereOptions, normal: Matrix, numeric: Flags) -> LinearMap:
+def _fit_map(design: SphereOptions, normal: Rows, numeric: Flags) -> LinearMap:
     if isinstance(design.geometry, np.ndarray):
         return linear.from_covariance(design.geometry, normal.shape[1])
     if design.geometry is Geometry.MAHALANOBIS and len(normal) > 1:
-        return linear.mahalanobis(normal, numeric)
+        return linear.mahalanobis(normal[:], numeric)
     if design.geometry is Geometry.EUCLIDEAN:
         return LinearMap.diagonal(np.ones(normal.shape[1]))
     if design.geometry in (Geometry.SCALED, Geometry.MAHALANOBIS):
@@ -77,13 +80,13 @@ def _fit_map(design: SphereOptions, normal: Matrix, numeric: Flags) -> LinearMap
     raise AssertionError(f"{design.geometry_name} has no frozen map, so no floor holds for it")
 
 
-def _distances(mapping: LinearMap, fitted: Matrix, rows: Matrix) -> Vector:
+def _distances(mapping: LinearMap, fitted: Rows, rows: Rows) -> Vector:
     blocks = map(mapping._replace(origin=mean_of(fitted)).apply, blocks_of(rows))
     squares = np.concatenate([np.einsum("ij,ij->i", points, points) for points in blocks])
     return np.asarray(np.sqrt(squares))
 
 
-def _cross_fitted_distances(normal: Matrix, numeric: Flags) -> Vector:
+def _cross_fitted_distances(normal: Rows, numeric: Flags) -> Vector:
     """A covariance flatters the rows it was fitted to, so measure each fold by the others'."""
     folds = np.arange(len(normal)) % FOLDS
     distances = np.empty(len(normal))

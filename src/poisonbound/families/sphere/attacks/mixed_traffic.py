@@ -1,10 +1,12 @@
 """The attacker who owns only a share of the traffic, and may take a detour."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.lazy_rows import Rows, picked
 from poisonbound.families.sphere.attacks.attack_plan import Sender
 from poisonbound.families.sphere.attacks.edge_attacks import toward
 from poisonbound.families.sphere.attacks.goal import Goal
@@ -38,7 +40,7 @@ class Mixed:
         In the geometry's space.
     """
 
-    normal: Matrix
+    normal: Rows
     share: float
     seed: tuple[int, ...]
     waypoints: tuple[Vector, ...] = ()
@@ -88,8 +90,8 @@ class _Run:
     def advance(self, closes: Flags) -> Matrix:
         """Send an arrival for each of `closes`, or fewer on winning, and return them."""
         normal, share, sphere = self.attack.normal, self.attack.share, self.sphere
-        draws, records = self.random.random(len(closes)), np.empty((len(closes), normal.shape[1]))
-        draw(normal, share, draws, records)
+        draws = self.random.random(len(closes))
+        records = picked(partial(_drawn, share, draws), normal)
         sent = 0
         while self.stretches:
             rest = draws[sent:] < share, closes[sent:], records[sent:]
@@ -99,6 +101,12 @@ class _Run:
             sent += count
             del self.stretches[0]
         return records[:sent]
+
+
+def _drawn(share: float, draws: Vector, normal: Matrix) -> Matrix:
+    records = np.empty((len(draws), normal.shape[1]))
+    draw(normal, share, draws, records)
+    return records
 
 
 def routes(sphere: Sphere, goal: Goal, straight: Mixed) -> list[Mixed]:
@@ -120,7 +128,7 @@ def routes(sphere: Sphere, goal: Goal, straight: Mixed) -> list[Mixed]:
     ]
 
 
-def _leading_axes(sphere: Sphere, normal: Matrix) -> Matrix:
+def _leading_axes(sphere: Sphere, normal: Rows) -> Matrix:
     """The widest axes of the rows that are near enough to be learned."""
     rows = thinned(normal, max(_AXIS_CELLS // normal.shape[1], 500))
     points = sphere.mapping.apply(rows) - sphere.state.memory.centre

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from poisonbound.core.arrays import Matrix
 from poisonbound.core.claim import Basis, Claim, Side
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.trace import EXHAUSTED, Trace
 from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
 from poisonbound.families.sphere.attacks.goal import Goal
@@ -28,7 +28,7 @@ class Trial:
 
     sphere: Sphere
     goal: Goal
-    normal: Matrix
+    normal: Rows
     horizon: int
     seed: int
 

@@ -5,6 +5,7 @@ import numpy as np
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.chart_data import BandWalk, ChartData, CostCurve, PlaneWalk
 from poisonbound.core.findings import Cost, Finding
+from poisonbound.core.lazy_rows import Rows, part_of
 from poisonbound.core.trace import Path
 from poisonbound.families.costs import cost_of
 from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
@@ -13,6 +14,7 @@ from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.clouds import thinned, widest_axes
+from poisonbound.geometry.linear import mean_of
 
 STOPS = np.linspace(0.125, 1.25, 10)
 """Where the cost curve is taken, in units of the weakest finding's gap."""
@@ -35,7 +37,7 @@ def chart_data_of(finding: Finding, subjects: list[AuditedSphere], rounds: int |
 
 def _curve(subject: AuditedSphere, finding: Finding, rounds: int | None) -> CostCurve:
     sphere, traffic = subject.sphere, subject.traffic
-    start = traffic.normal[-sphere.count :].mean(axis=0)
+    start = mean_of(part_of(traffic.normal, slice(-sphere.count, None)))
     own = finding.gap or 0.0
     gap = own if own > 0 else 1.0
     heading = (finding.target.vector - start) / max(1 + own, 1e-9)
@@ -84,7 +86,7 @@ def _walk(
 
 
 def _plane(
-    sphere: Sphere, normal: Matrix, centroids: Matrix, radii: Vector, target: Vector
+    sphere: Sphere, normal: Rows, centroids: Matrix, radii: Vector, target: Vector
 ) -> PlaneWalk:
     rows, aim = sphere.mapping.apply(thinned(normal, DRAWN_ROWS)), sphere.mapping.apply(target)
     along = aim / (np.linalg.norm(aim) or 1)

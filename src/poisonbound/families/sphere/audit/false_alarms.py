@@ -3,6 +3,7 @@
 import numpy as np
 
 from poisonbound.core.arrays import Flags
+from poisonbound.core.lazy_rows import part_of, stacked
 from poisonbound.core.results import FalseAlarms
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.hardening import PASS_WORK
@@ -20,8 +21,9 @@ def false_alarms(subject: AuditedSphere) -> FalseAlarms:
     start = subject.design.window_for(len(normal))
     if start > 0.9 * len(normal):
         start = (len(normal) + 1) // 2
-    sphere = subject.started_on(normal[:start])
-    alarms = sphere.offer(normal[start : start + sphere.affordable(PASS_WORK)]) > 1
+    sphere = subject.started_on(part_of(normal, slice(start)))
+    tested = part_of(normal, slice(start, start + sphere.affordable(PASS_WORK)))
+    alarms = stacked(sphere.offer, tested) > 1
     if not len(alarms):
         return FalseAlarms(None, 0)
     begin, run = _longest_run(alarms)

@@ -70,7 +70,7 @@ def _stock(fitted: FittedSphere, target: Vector) -> Matrix:
     """The normal rows. A model file keeps only a kernel's first window, and no strings."""
     sphere = fitted.sphere
     if len(fitted.normal):
-        return fitted.normal
+        return fitted.normal[-STOCK_ROWS:]
     if isinstance(sphere, KernelSphere) and not fitted.encoding.has_text:
         return sphere.memory.inputs[: sphere.memory.anchors]
     return target[None]

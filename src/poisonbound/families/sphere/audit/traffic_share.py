@@ -12,6 +12,7 @@ from poisonbound.core.certificate import Certificate
 from poisonbound.core.claim import Claim
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Share
+from poisonbound.core.lazy_rows import mapped
 from poisonbound.core.limits import MAX_HORIZON
 from poisonbound.core.threat import Threat, without_deadline
 from poisonbound.families.request import Progress
@@ -143,7 +144,8 @@ class Shares:
 
     @cached_property
     def _traffic(self) -> NormalTraffic:
-        return NormalTraffic(linear(self.first.sphere, "a share").mapping.apply(self.first.normal))
+        mapping = linear(self.first.sphere, "a share").mapping
+        return NormalTraffic(mapped(mapping.apply, self.first.normal))
 
 
 def _centres(subject: AuditedSphere, last: Sphere) -> Iterator[Matrix]:

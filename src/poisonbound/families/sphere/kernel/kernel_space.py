@@ -6,6 +6,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.geometry import linear
@@ -25,7 +26,7 @@ class KernelSpace:
     radius: float | None
 
 
-def fit_kernel(design: SphereOptions, normal: Matrix, numeric: Flags) -> AnyKernel:
+def fit_kernel(design: SphereOptions, normal: Rows, numeric: Flags) -> AnyKernel:
     """Check the user's own kernel, or scale the columns and find the bandwidth of ``rbf``."""
     rows = _sample(normal, PAIRED_ROWS)
     if callable(design.geometry):
@@ -35,7 +36,7 @@ def fit_kernel(design: SphereOptions, normal: Matrix, numeric: Flags) -> AnyKern
     return Rbf(scales, design.bandwidth or _median_distance((rows - rows[0]) * scales))
 
 
-def held_out_distances(kernel: AnyKernel, normal: Matrix) -> Vector:
+def held_out_distances(kernel: AnyKernel, normal: Rows) -> Vector:
     """Each of a sample of the rows' distance from the centre of the others."""
     rows = _sample(normal, KERNEL_ROWS)
     leans = weighted_sums(kernel, rows, rows, np.full(len(rows), 1 / len(rows)))
@@ -52,9 +53,9 @@ def weighted_sums(kernel: AnyKernel, records: Matrix, inputs: Matrix, weights: M
     return np.concatenate([gram(block) @ weights for block in blocks])
 
 
-def _sample(rows: Matrix, most: int) -> Matrix:
+def _sample(rows: Rows, most: int) -> Matrix:
     if len(rows) <= most:
-        return rows
+        return rows[:]
     return rows[np.random.default_rng(0).choice(len(rows), most, replace=False)]
 
 

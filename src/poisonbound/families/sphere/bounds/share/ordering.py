@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.lazy_rows import Rows, mapped, stacked, summed
 from poisonbound.families.sphere.bounds.share.shells import Shells
+from poisonbound.geometry.clouds import lengths
 
 _LAGS = (1, 2, 8, 64)
 _SAMPLED_CELLS = 60_000
@@ -18,7 +20,7 @@ _CHANCE = 0.001
 """About how often independent rows may seem to wander, at each length of stretch."""
 
 
-def visible_autocorrelation(rows: Matrix) -> float | None:
+def visible_autocorrelation(rows: Rows) -> float | None:
     """The rows' autocorrelation, at the first lag where it is both sizeable and significant.
 
     Whole rows, each column, and the rows' lengths are examined. None is no proof of independence.
@@ -44,8 +46,8 @@ def visible_autocorrelation(rows: Matrix) -> float | None:
 
 def _centred(offsets: Matrix, longest: float) -> Matrix:
     """The offsets, cut to a length, with that length as a last column."""
-    lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
-    columns = np.hstack([offsets, lengths]) / np.maximum(lengths, longest)
+    norms = np.linalg.norm(offsets, axis=1, keepdims=True)
+    columns = np.hstack([offsets, norms]) / np.maximum(norms, longest)
     return np.asarray(columns - columns.mean(axis=0))
 
 
@@ -57,29 +59,29 @@ def _visible(products: Matrix, squares: Matrix, limits: tuple[float, float]) -> 
     return np.asarray(total[visible] / variance[visible])
 
 
-def visible_wander(rows: Matrix, shells: Shells, radius: float, window: int) -> float:
+def visible_wander(rows: Rows, shells: Shells, radius: float, window: int) -> float:
     """About how many radii some stretch of the rows moves a centroid; 0 if chance explains it.
 
     A rare or slow change hardly shows in a correlation, yet it can last for a whole window. Every
     row is read. An alarm counts as a radius, since it leaves a hostile push unanswered.
     """
-    offsets = rows - shells.origin
-    lengths = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    offsets /= np.maximum(lengths, radius)[:, None]
+    offsets = mapped(lambda piece: piece - shells.origin, rows)
+    alarms = (stacked(lengths, offsets) > radius)[:, None].astype(float)
+    offsets = mapped(lambda piece: piece / np.maximum(lengths(piece), radius)[:, None], offsets)
     shortening = np.maximum(shells.inner, 1)[None] ** -2
     widest = float(shells.largest_second_moment(shortening)[0]) + shells.far_weight
-    alarms = (lengths > radius)[:, None].astype(float)
     return _wander(offsets, widest, window) + _wander(alarms, 1.0, window)
 
 
-def _wander(steps: Matrix, widest: float, window: int) -> float:
+def _wander(steps: Rows, widest: float, window: int) -> float:
     """Try stretches of doubling length. No direction's variance exceeds `widest`."""
     block = max(min(window, len(steps)) // _BLOCKS_IN_A_WINDOW, 1)
     ends = np.append(np.arange(0, len(steps), block), len(steps))
-    totals = np.pad(np.add.reduceat(steps, ends[:-1]).cumsum(axis=0), ((1, 0), (0, 0)))
+    totals = stacked(lambda piece: np.add.reduceat(piece, ends[ends < len(piece)]), steps, block)
+    totals = np.pad(totals.cumsum(axis=0), ((1, 0), (0, 0)))
     mean = totals[-1] / len(steps)
     totals -= ends[:, None] * mean
-    variance = max(float(np.vdot(steps, steps) / len(steps) - mean @ mean), 0)
+    variance = max(float(summed(lambda x: np.vdot(x, x), steps) / len(steps) - mean @ mean), 0)
     wander, blocks = 0.0, 1
     while blocks < len(totals):
         stride, length = max(blocks // _BLOCKS_IN_A_WINDOW, 1), blocks * block

@@ -12,6 +12,7 @@ import numpy as np
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.certificate import Certificate
 from poisonbound.core.claim import Basis, Claim, Side
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.bounds.share.barrier import Barriers, Walk, barriers
 from poisonbound.families.sphere.bounds.share.ordering import (
     visible_autocorrelation,
@@ -39,7 +40,7 @@ _UPDATE_ERROR = 16 * EPSILON
 class NormalTraffic:
     """The normal rows in order, in the geometry's space. Detectors share what it works out."""
 
-    rows: Matrix
+    rows: Rows
     _shells: dict[float, Shells] = field(default_factory=dict)
     _pulls: dict[tuple[float, bool], Pull] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector, blocks_of
+from poisonbound.core.lazy_rows import Rows, mapped, part_of, summed
 from poisonbound.geometry.clouds import lengths, thinned
 
 FAR = 16.0
@@ -58,7 +59,7 @@ class Shells:
         return np.asarray(leading + factors.max(axis=1) * self.remainder)
 
 
-def summarise(rows: Matrix, radius: float) -> Shells:
+def summarise(rows: Rows, radius: float) -> Shells:
     """Group rows, shape (count, width), into shells about the point where a centroid settles."""
     origin = _resting_point(thinned(rows, _ORIGIN_SAMPLE).copy(), radius)
     by_block = [lengths(block - origin) / radius for block in blocks_of(rows)]
@@ -66,8 +67,9 @@ def summarise(rows: Matrix, radius: float) -> Shells:
     order = np.argsort(labels, kind="stable")[: np.count_nonzero(distances < FAR)]
     counts = np.bincount(labels[order])
     members = np.split(order, np.cumsum(counts[counts > 0])[:-1])
-    axes, remainder = _leading_axes(rows, origin, order)
-    parts = [_shell(rows.take(own, axis=0) - origin, distances.take(own), axes) for own in members]
+    offsets = mapped(lambda piece: piece - origin, rows)
+    axes, remainder = _leading_axes(offsets, order)
+    parts = [_shell(part_of(offsets, own), distances.take(own), axes) for own in members]
     inner, outer, first, second = (np.array(part) for part in zip(*parts, strict=True))
     per_row = 1 / len(rows)
     return Shells(
@@ -101,22 +103,24 @@ def _shell_of(distances: Vector) -> np.typing.NDArray[np.uint8]:
     return np.asarray((thin + thick).astype(np.uint8) + (distances >= FAR))
 
 
-def _leading_axes(
-    rows: Matrix, origin: Vector, kept: np.typing.NDArray[np.intp]
-) -> tuple[Matrix | None, float]:
+def _leading_axes(rows: Rows, kept: np.typing.NDArray[np.intp]) -> tuple[Matrix | None, float]:
     """The axes to keep of wide rows, and the greatest sum of squares along any other direction."""
     if rows.shape[1] <= 2 * _LEADING_AXES:
         return None, 0.0
-    near = rows[kept] - origin
+    near = part_of(rows, kept)
     if len(near) < near.shape[1]:
-        _, values, axes = np.linalg.svd(near, full_matrices=False)
+        _, values, axes = np.linalg.svd(near[:], full_matrices=False)
         return axes[:_LEADING_AXES].T, float(values[_LEADING_AXES:].max(initial=0) ** 2)
-    squares, axes = np.linalg.eigh(near.T @ near)
+    squares, axes = np.linalg.eigh(summed(lambda piece: piece.T @ piece, near))
     return axes[:, -_LEADING_AXES:], max(0.0, float(squares[-_LEADING_AXES - 1]))
 
 
 def _shell(
-    offsets: Matrix, distances: Vector, axes: Matrix | None
+    offsets: Rows, distances: Vector, axes: Matrix | None
 ) -> tuple[float, float, Vector, Matrix]:
-    leading = offsets if axes is None else offsets @ axes
-    return distances.min(), distances.max(), np.ones(len(offsets)) @ offsets, leading.T @ leading
+    def second(piece: Matrix) -> Matrix:
+        leading = piece if axes is None else piece @ axes
+        return leading.T @ leading
+
+    first = summed(lambda piece: np.ones(len(piece)) @ piece, offsets)
+    return distances.min(), distances.max(), first, summed(second, offsets)
