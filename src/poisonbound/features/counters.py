@@ -1,6 +1,6 @@
 """Counters, which only ever grow, so that a detector fitted on one alarms on every later sample."""
 
-import polars as pl
+import numpy as np
 
 from poisonbound.core.arrays import Vector
 from poisonbound.core.errors import InputError
@@ -9,13 +9,13 @@ from poisonbound.features.roles import option
 _LEAST_SAMPLES = 20
 
 
-def refuse_counter(column: pl.Series) -> None:
+def refuse_counter(name: str, values: Vector) -> None:
     """Refuse a number column, given in time order, that behaves like a counter."""
-    if is_counter(column.to_numpy()):
+    if is_counter(values[~np.isnan(values)]):
         raise InputError(
-            f"column {column.name!r} keeps rising, like a counter, so every later sample would "
+            f"column {name!r} keeps rising, like a counter, so every later sample would "
             "alarm; use its rate instead, as rate(metric[5m]) gives in Prometheus, or give "
-            f"{option('number', column.name)} if it is a measurement"
+            f"{option('number', name)} if it is a measurement"
         )
 
 
@@ -25,7 +25,6 @@ def is_counter(values: Vector) -> bool:
     A counter restarts near zero. A sum of counters falls by less when one of them restarts, and
     needs more rises to be told from a measurement.
 
-    >>> import numpy as np
     >>> is_counter(np.arange(100.0) % 60), is_counter(np.arange(100.0) % 6)
     (True, False)
     """

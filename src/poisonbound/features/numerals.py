@@ -199,7 +199,7 @@ def even_sample(cells: pl.Series) -> pl.Series:
 
 def _spread(cells: pl.Series) -> pl.Series:
     filled = cells.drop_nulls() if cells.has_nulls() else cells
-    return filled.gather(np.arange(0, len(filled), len(filled) // _SAMPLE + 1, np.uint32))
+    return filled.gather(np.arange(0, len(filled), len(filled) // _SAMPLE + 1, dtype=np.uint32))
 
 
 def _mostly_plain(cells: pl.Series) -> bool:

@@ -1,5 +1,6 @@
 """The order in which rows arrived: from their timestamps, or else as the table has them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def time_order(times: Vector, rows: Counts, *, local: bool) -> tuple[Counts, Vec
     `rows` numbers them in messages.
     """
     steps = np.diff(times)
+    if (steps > 0).all():
+        return np.arange(len(times)), times, []
     newest_first = (steps < 0).sum() > (steps > 0).sum()
     places = np.arange(len(times))[:: -1 if newest_first else 1]
     times, notes = times[places], list[str]()
@@ -114,7 +117,7 @@ def require_oldest_first(left_out: list[pl.Series], rows: Counts) -> None:
 
 def _sorted_as_text(column: pl.Series) -> bool:
     """Most files are in order and write the year first, and then no time needs to be parsed."""
-    if column.dtype != pl.String or not column.head(1).str.contains(r"^\d{4}-\d\d-").any():
+    if column.dtype != pl.String or not re.match(r"\d{4}-\d\d-", str(column.first())):
         return False
     return column[0] != column[-1] and column.is_sorted()
 

@@ -32,7 +32,10 @@ def strays(times: Vector) -> Flags:
     if len(distinct) < 4:
         return np.zeros(len(times), bool)
     outer = max(1, len(distinct) // 10)
-    far = max(distinct[-1 - outer] - distinct[outer], 100 * np.median(np.diff(distinct)))
+    span, gaps = distinct[-1 - outer] - distinct[outer], np.diff(distinct)
+    if gaps.max() <= span:
+        return np.zeros(len(times), bool)
+    far = max(span, 100 * np.median(gaps))
     near = np.flatnonzero(np.diff(known) <= far)
     return np.asarray((times < known[near[0]]) | (times > known[near[-1] + 1]))
 
@@ -48,5 +51,5 @@ def late_pause(times: Vector) -> int | None:
     if len(gaps) <= late:
         return None
     longest = len(gaps) - late + int(gaps[-late:].argmax())
-    usual = max(10 * gaps[:-late].max(), 100 * np.median(gaps))
-    return int(places[longest + 1]) if gaps[longest] > usual else None
+    is_long = gaps[longest] > 10 * gaps[:-late].max() and gaps[longest] > 100 * np.median(gaps)
+    return int(places[longest + 1]) if is_long else None

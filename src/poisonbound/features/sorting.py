@@ -59,13 +59,17 @@ def sort_rows(
         faults[roles.time] = np.isnan(seconds) & normal
         local = is_local(table[roles.time], roles.time_format)
         places, times, notes = _in_time(seconds, normal, numbers, local)
+    unusable = {x: is_unusable(records[x], kinds.of[x]) for x in records.columns}
+    if not any(cells.any() for cells in unusable.values()):
+        clock = None
+    elif roles.time is not None:
         records, held = hold_samples(records, places)
         notes += held
         if (gaps := gaps_in(records, normal)).any():
             notes.append(f"Skipped as gaps in the time series: {row_list(numbers[gaps])}.")
+        unusable = {x: is_unusable(records[x], kinds.of[x]) & ~gaps for x in records.columns}
     elif clock is not None and not gaps_in(hold_samples(records, places)[0], normal).any():
         clock = None
-    unusable = {x: is_unusable(records[x], kinds.of[x]) & ~gaps for x in records.columns}
     skipped, skip_notes = faulty_rows(unusable | faults, numbers, kinds.of, clock)
     notes += skip_notes
     if (lost := skipped & ~normal).any():

@@ -108,7 +108,8 @@ def _in_order(column: pl.Series) -> bool:
 
 
 def _seconds(stamps: pl.Series) -> Vector:
-    return np.asarray(stamps.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
+    since_1970 = stamps.to_numpy().astype("datetime64[us]") - np.datetime64(0, "us")
+    return np.asarray(since_1970 / np.timedelta64(1, "us") / 1e6)
 
 
 def _ticks_in_a_second(values: Vector) -> float:

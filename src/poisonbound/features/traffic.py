@@ -95,11 +95,12 @@ def split_traffic(
     clock = unused_clock(frame, kinds, roles) if vet else None
     rows = sort_rows(frame, records, kinds, roles, numbers, clock)
     if vet:
-        vet_series(frame, rows.normal, kinds, roles, numbers)
+        vet_series(frame, rows.normal, kinds, roles, numbers, clock)
     normal_records = rows.normal_records()
     left_out = tuple(name for name in frame.columns if name not in kinds.features)
     encoding = Encoding(fit_features(normal_records, kinds, roles), left_out, is_table(table))
     labelled = rows.targets if targets is None else rows.targets[:0]
+    found = records[labelled] if len(labelled) else records.clear()
     traffic = Traffic(
         encoding=encoding,
         normal=to_rows(normal_records, encoding.features),
@@ -107,8 +108,8 @@ def split_traffic(
         normal_rows=numbers[rows.normal],
         times=rows.times,
         interval=None if rows.times is None else interval(rows.times),
-        targets=to_vectors(records[labelled], encoding.features),
-        target_records=records[labelled],
+        targets=to_vectors(found, encoding.features),
+        target_records=found,
         target_rows=numbers[labelled],
         target_labels=() if rows.labels is None else tuple(rows.labels.gather(labelled)),
         kinds=kinds.of,

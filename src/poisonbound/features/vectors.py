@@ -107,8 +107,13 @@ def complete(table: pl.DataFrame, features: Sequence[Feature]) -> pl.DataFrame:
 def to_vectors(table: pl.DataFrame, features: Sequence[Feature]) -> Matrix:
     """Encode a table whose feature columns are typed and complete."""
     width = _checked_width(table, features)
-    if width == len(features) > 0 and table.height and all(f.kind == "number" for f in features):
-        return table[[feature.name for feature in features]].to_numpy(order="c", writable=True)
+    if not table.height:
+        return np.empty((0, width))
+    if features and all(feature.kind == "number" for feature in features):
+        names = [feature.name for feature in features]
+        return (table if table.columns == names else table[names]).to_numpy(
+            order="c", writable=True
+        )
     vectors, start = np.zeros((table.height, width)), 0
     for feature in features:
         _fill(vectors[:, start : start + feature.width], table[feature.name], feature)
@@ -158,7 +163,7 @@ def _category_places(column: pl.Series, feature: Feature) -> Counts:
 def _fill(block: Matrix, column: pl.Series, feature: Feature) -> None:
     if feature.kind == "number":
         block[:, 0] = column.to_numpy()
-    elif feature.kind == "category" and len(column):
+    elif feature.kind == "category":
         block[np.arange(len(column)), _category_places(column, feature)] = 1
     elif feature.kind == "text":
         for start in range(0, len(column), _TEXT_BATCH):

@@ -39,16 +39,26 @@ def vet_table(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> None:
 
 
 def vet_series(
-    table: pl.DataFrame, normal: Counts, kinds: Kinds, roles: Roles, numbers: Counts
+    table: pl.DataFrame,
+    normal: Counts,
+    kinds: Kinds,
+    roles: Roles,
+    numbers: Counts,
+    clock: str | None,
 ) -> None:
-    """Refuse one series' rows at the places `normal` if they are out of order or hold a counter."""
+    """Refuse the rows at the places `normal` if they are out of order or hold a counter.
+
+    `clock` is the table's `unused_clock`.
+    """
     if roles.time is None:
-        doubtful = [column.gather(normal) for column in doubtful_columns(table, kinds, roles)]
+        doubtful = doubtful_columns(table, kinds, roles)
+        if len(normal) < table.height:
+            doubtful = [column.gather(normal) for column in doubtful]
         require_oldest_first(doubtful, numbers[normal])
-    if roles.time is not None or unused_clock(table, kinds, roles) is not None:
+    if roles.time is not None or clock is not None:
         for name, kind in kinds.of.items():
             if kind == "number" and name not in roles.number:
-                refuse_counter(typed(table[name], kind).gather(normal).drop_nulls().drop_nans())
+                refuse_counter(name, typed(table[name], kind).to_numpy()[normal])
 
 
 def vet_as_given(rows: Any, roles: Roles) -> None:
@@ -61,7 +71,7 @@ def vet_as_given(rows: Any, roles: Roles) -> None:
     require_index_oldest_first(rows)
     try:
         vet_table(table, kinds, roles)
-        vet_series(table, places, kinds, roles, places + 1)
+        vet_series(table, places, kinds, roles, places + 1, unused_clock(table, kinds, roles))
     except InputError as error:
         raise InputError(
             f"{error.message}. In Python, fit learns every row in the order given, so sort and "

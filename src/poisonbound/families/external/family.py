@@ -58,7 +58,7 @@ class Probing:
         other = beside.subjects[0]
         with _naming(self.probe):
             environment = self.probe.environment(
-                traffic.encoding, traffic.normal, other.window, traffic.targets
+                traffic.encoding, traffic.normal[:], other.window, traffic.targets
             )
         subject = ProbedSubject(self.probe, environment, traffic, other, request.quick, progress)
         return External([subject], beside)
