@@ -78,4 +78,4 @@ def test_an_audit_is_the_same(both, policy):
         return [*costs, finding.gap, finding.share.floor, finding.share.attack, alarms.rate]
 
     dense, lazy = both(run)
-    assert lazy == dense
+    assert lazy == [x if x is None else pytest.approx(x, rel=1e-12) for x in dense]

@@ -41,7 +41,7 @@ def encode_normal(normal: Any, roles: Roles) -> tuple[Encoding, Rows]:
 def start_sphere(design: SphereOptions, space: AnySpace, window: Rows) -> AnySphere:
     """A detector of the kind that the geometry calls for, fitted on the rows of `window`."""
     if isinstance(space, Space):
-        return Sphere.start(design.retraining, space, window[:], design.seed)
+        return Sphere.start(design.retraining, space, window, design.seed)
     return KernelSphere.start(design.retraining, space, window[:], design.seed)
 
 
