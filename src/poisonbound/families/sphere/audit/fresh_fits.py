@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.audit.stretches import (
     Spheres,
     Stretch,
@@ -36,7 +37,7 @@ class FreshFits:
     """Detectors `like` one that is given, which `fit` starts on windows of the `normal` rows."""
 
     like: AnySphere
-    normal: Matrix
+    normal: Rows
     fit: Callable[[Matrix], AnySphere]
 
     def one_by_one(self, ends: Counts, sizes: Counts) -> Stretch:

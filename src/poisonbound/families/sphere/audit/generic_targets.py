@@ -26,6 +26,7 @@ def generic_vectors(subject: AuditedSphere) -> Matrix:
     else:
         mapping, radius = linear(subject.sphere, "a gap").mapping, subject.sphere.radius
     points = mapping.apply(rows)
-    axis = widest_axes(points - points.mean(axis=0), 1)[0]
+    points -= points.mean(axis=0)
+    axis = widest_axes(points, 1)[0]
     axis *= np.sign(axis[np.argmax(np.abs(axis))])
     return np.array([mapping.undo(axis * (1 + gap) * radius) for gap in GENERIC_GAPS])

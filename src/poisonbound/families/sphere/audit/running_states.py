@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.audit.stretches import (
     Spheres,
     Stretch,
@@ -21,7 +22,7 @@ from poisonbound.families.sphere.engine.tracking import Track, track
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
 
 
-def running_stretches(first: AnySphere, normal: Matrix, stop: int, batch: int) -> Iterator[Stretch]:
+def running_stretches(first: AnySphere, normal: Rows, stop: int, batch: int) -> Iterator[Stretch]:
     """The states after each retraining on `batch` rows, at most a window's worth, up to `stop`."""
     sphere, step = first.copy(), longest(normal, first.count) // batch * batch
     for begin in range(first.count, stop, step):

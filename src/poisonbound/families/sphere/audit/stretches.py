@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.threat import Rounds
 from poisonbound.families.sphere.bounds.points import state_floors, target_floors
 from poisonbound.families.sphere.bounds.states import States
@@ -170,7 +171,7 @@ def by_value(values: Counts) -> list[Counts]:
     return np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(order) else []
 
 
-def longest(rows: Matrix, window: int) -> int:
+def longest(rows: Rows, window: int) -> int:
     """How many rows of this width one stretch may cover."""
     return max(STRETCH_CELLS // int(rows.shape[1]), window)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
 from poisonbound.core.threat import Rounds, without_deadline
 from poisonbound.families.protocol import UNPROVED
@@ -127,7 +128,7 @@ class AuditedSphere:
                 stretches = chain(stretches, [Stretch.of(self._first, self.sphere.count - 1)])
             yield from (each.spheres for each in stretches if each.spheres)
 
-    def started_on(self, window: Matrix) -> AnySphere:
+    def started_on(self, window: Rows) -> AnySphere:
         """The same detector, fitted on other rows."""
         return start_sphere(self.design, self.space, window)
 

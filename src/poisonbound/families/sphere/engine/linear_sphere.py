@@ -7,6 +7,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.errors import InputError
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.engine.rounds import measure, stream
 from poisonbound.families.sphere.engine.starting import assemble, first_state
@@ -30,7 +31,7 @@ class Sphere:
     has_kernel = False
 
     @staticmethod
-    def start(retraining: Retraining, space: Space, window: Matrix, seed: int) -> "Sphere":
+    def start(retraining: Retraining, space: Space, window: Rows, seed: int) -> "Sphere":
         """Fit on the rows of `window`, whose centre becomes the anchor."""
         by_median = retraining.radius_rule is RadiusRule.MAD
         anchor = np.median(window, axis=0) if by_median else mean_of(window)

@@ -6,6 +6,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector, blocks_of
 from poisonbound.core.compiling import compiled
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.engine.policies import add_squares, add_to_mean
 from poisonbound.families.sphere.engine.radii import estimate_radius
@@ -17,7 +18,7 @@ from poisonbound.geometry.linear import LinearMap
 
 
 def first_state(
-    retraining: Retraining, mapping: LinearMap, window: Matrix, radius: float | None, seed: int
+    retraining: Retraining, mapping: LinearMap, window: Rows, radius: float | None, seed: int
 ) -> State:
     """The state of a detector fitted on the rows of `window`, with the map's origin as anchor."""
     count, width = window.shape
@@ -63,7 +64,7 @@ def rules_for(retraining: Retraining, first_radius: float, trusted_rows: int, se
     )
 
 
-def _fit_window(mapping: LinearMap, window: Matrix, points: Matrix, mean: Vector) -> float:
+def _fit_window(mapping: LinearMap, window: Rows, points: Matrix, mean: Vector) -> float:
     """Set `mean`, fill `points` unless it is empty, and return the sum of squares.
 
     Only a block of the window is mapped at a time, since it may be far too large to copy.
