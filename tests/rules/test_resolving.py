@@ -44,6 +44,7 @@ def resolved(*rules, **fields):
         ([alert("x", labels={"host": "all"})], "two series"),
         ([alert("x", labels={"at": "{{ $value }}"}, pending=1)], "can change"),
         ([alert("absent(x{a!='1', a='2'})")], "twice"),
+        ([record("r", "topk(1, s)"), record("s", "x"), alert("{__name__!='s', z=~'.+'}")], "topk"),
         ([alert("ALERTS")], "ALERTS"),
         ([alert("{alertstate='pending'}"), Rule("Other", "x", True)], "ALERTS"),
         ([alert("max_over_time(r[5m:])"), record("r", "x")], "before that rule has run"),

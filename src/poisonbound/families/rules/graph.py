@@ -78,8 +78,7 @@ class Op(IntEnum):
     COUNT_OVER_TIME = auto()
     SUM_OVER_TIME = auto()
     AVG_OVER_TIME = auto()
-    """Of equal values, exact in version 2. Version 3 gives ``sum / n + error / n`` from a
-    compensated sum, which can be one bit off, so that a flat window has an infinite z-score."""
+    """Of equal values, that value: Prometheus compensates its sums for rounding."""
     STDVAR_OVER_TIME = auto()
     MIN_OVER_TIME = auto()
     MAX_OVER_TIME = auto()

@@ -203,7 +203,7 @@ class _Run:
 
         def times(rows: Counts, count: int) -> Matrix:
             held = kept[starts[rows, None] + np.arange(count)]
-            return (self.ticks[source][held] - ends[rows, None]).astype(np.float64)
+            return np.asarray(self.ticks[source][held] - ends[rows, None], dtype=np.float64)
 
         return self._reduced(node, self.values[source][kept], starts, stops - starts, times)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.families.rules.graph import Node, Op
 
 NEED_TWO_SAMPLES = frozenset(
@@ -90,7 +90,7 @@ def _mean(values: Matrix, version: int) -> Vector:
     return np.where(_is_flat(values), values[:, 0], mean) if version == 2 else mean
 
 
-def _is_flat(values: Matrix) -> np.ndarray:
+def _is_flat(values: Matrix) -> Flags:
     return np.asarray((values == values[:, :1]).all(axis=1))
 
 
@@ -101,7 +101,8 @@ def _quantile(level: float, values: Matrix) -> Vector:
     below, weight = divmod(level * last, 1)
     # Sorting the negated values puts NaN first.
     ordered = -np.sort(-values, axis=1)[:, ::-1]
-    return ordered[:, int(below)] * (1 - weight) + ordered[:, min(int(below) + 1, last)] * weight
+    lower, upper = ordered[:, int(below)], ordered[:, min(int(below) + 1, last)]
+    return np.asarray(lower * (1 - weight) + upper * weight)
 
 
 def _smoothed(values: Matrix, smoothing: float, trend_factor: float) -> Vector:

@@ -19,7 +19,8 @@ CALENDAR = {"minute": (60, 0, 60), "hour": (3600, 0, 24), "day_of_week": (86_400
 
 def call(nodes: Nodes, clock: Clock, name: str, args: list[Any], version: int) -> Series | int:
     """`args` holds a `Series` for each vector, a node for each scalar, and the text of strings."""
-    match name, *args:
+    words: list[Any] = [name, *args]
+    match words:
         case _, vector if name in _PLAIN:
             return mapped(nodes, vector, partial(nodes.apply, _PLAIN[name]))
         case "clamp_min" | "clamp_max", vector, limit:

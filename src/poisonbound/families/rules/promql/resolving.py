@@ -194,6 +194,10 @@ class _Resolver:
         ast.walk(self.trees[position], parts.append)
         inner = (p.vector_selector if isinstance(p, ast.MatrixSelector) else p for p in parts)
         selectors = [part for part in inner if isinstance(part, ast.VectorSelector)]
+        # Later rules have yet to show what they write.
+        later = {None, *(rule.name for _, rule in self.rules[position + 1 :] if not rule.is_alert)}
+        if any(selector.name in later for selector in selectors):
+            return True
         try:
             is_fed = any(self.catalog.select(matchers_of(selector)) for selector in selectors)
         except UnsupportedError:
