@@ -35,5 +35,5 @@ def refuse_lists(cells: pl.Series) -> None:
         place = int(cells.str.contains(",", literal=True).arg_true()[0])
         raise InputError(
             f"{cell_at(cells, place, None)}, which may be a number or a list of choices; give "
-            "‹decimal› , for a number, or name the column in ‹categorical›"
+            "‹decimal=,› for a number, or name the column in ‹categorical›"
         )

@@ -38,7 +38,7 @@ def parse_duration(text: str, option: str = "‹window›") -> float:
     (21600.0, 5400.0, 172800.0)
     """
     if not re.fullmatch(f"(?:{_PART})+", text.strip()):
-        raise InputError(f"{option} is no duration such as 30s, 90m, 6h, 2d or 1w: {text!r}")
+        raise InputError(f"{option} is not a duration such as 30s, 90m, 6h, 2d or 1w: {text!r}")
     seconds = sum(exact(count, option) * _SECONDS[unit] for count, unit in re.findall(_PART, text))
     if seconds == 0:
         raise InputError(f"{option} must be longer than {text}")

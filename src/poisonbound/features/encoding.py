@@ -41,7 +41,7 @@ class Encoding:
     Attributes
     ----------
     left_out
-        Columns that are no features. A table may hold them or not.
+        Columns that are not features. A table may hold them or not.
     named
         False if it was fitted on an array. Its columns are then x1, x2, …, and a table with other
         names is taken in its own order.
@@ -276,7 +276,7 @@ def _fit_array(width: int, roles: Roles) -> Encoding:
 
 
 def _is_encoded(values: Any, width: int) -> bool:
-    """Whether this is a vector, or an array of them, and no record."""
+    """Whether this is a vector, or an array of them, rather than a raw record."""
     return (
         isinstance(values, np.ndarray)
         and values.dtype.kind == "f"

@@ -1,4 +1,4 @@
-"""Rows with missing values: gaps in a time series, and faults anywhere else."""
+"""Rows with missing values: gaps in a time series, and errors in any other table."""
 
 import numpy as np
 import polars as pl

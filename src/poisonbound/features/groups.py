@@ -1,4 +1,4 @@
-"""A table cut into groups. Whatever says how to read it is settled once, on the whole table."""
+"""A table cut into groups. Column types and formats are detected once, on the whole table."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,7 +41,7 @@ class Part:
         """The group's own normal traffic and targets."""
         if not self.name:
             raise InputError(
-                f"column {self.roles.by!r} is empty, so no group holds these rows: "
+                f"column {self.roles.by!r} is empty, so these rows belong to no group: "
                 + listed(self.rows.tolist())
             )
         traffic = split_traffic(

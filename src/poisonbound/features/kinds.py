@@ -1,4 +1,4 @@
-"""Which columns are features, and of what kind. Nothing doubtful becomes one unasked."""
+"""Which columns are features, and of what kind. A doubtful column is left out unless named."""
 
 import re
 from dataclasses import dataclass, field

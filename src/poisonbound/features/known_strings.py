@@ -30,7 +30,7 @@ class KnownStrings:
         return self._strings.get(_digest(block))
 
     def copy(self) -> "KnownStrings":
-        """A phrasebook that can be added to on its own."""
+        """An independent copy."""
         return KnownStrings(dict(self._strings))
 
 

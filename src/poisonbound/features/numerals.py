@@ -1,4 +1,4 @@
-"""The number rule: which columns hold numbers, and under which decimal mark."""
+"""Detecting which columns hold numbers, and which decimal mark they use."""
 
 import math
 import re
@@ -120,7 +120,7 @@ def number_column(
     cause = why_no_numbers(cells.slice(place, 1), decimal, unit)[0] + "; correct the cell"
     if guessed:
         cause += ", or name the column in ‹categorical› or ‹ignore›"
-        cause += " (or give ‹header_row›, if this is no data row)" if place == 0 else ""
+        cause += " (or give ‹header_row›, if this is not a data row)" if place == 0 else ""
     raise InputError(f"{cell_at(cells, place, rows)}, {cause}")
 
 
@@ -136,7 +136,7 @@ def why_no_numbers(cells: pl.Series, decimal: str, unit: str) -> list[str]:
 
 
 def other_unit(unit: str) -> str:
-    """What to say of a value that is not in its column's unit."""
+    """The message for a value that is not in its column's unit."""
     return f"but the column's unit is {unit!r}" if unit else "but the column has no unit"
 
 
@@ -146,7 +146,7 @@ def decimal_mark(
     """The one mark under which more cells of these text columns are numbers.
 
     On a tie, `witnesses` (other columns of the table) decide, and then the mark that is `usual` in
-    the file's format. Cells that still have two readings are refused.
+    the file's format. Cells that are still ambiguous are refused.
 
     >>> decimal_mark([pl.Series(["1.810", "0,5"])])
     ','
@@ -160,7 +160,7 @@ def decimal_mark(
         return mark
     for cells in columns:
         for place in doubtful_places(cells, usual):
-            raise InputError(f"row {place + 1} of {two_readings(cells.name, cells[place])}")
+            raise InputError(f"row {place + 1} of {ambiguity(cells.name, cells[place])}")
     return usual or "."
 
 
@@ -172,17 +172,17 @@ def leading_mark(columns: Sequence[pl.Series]) -> str | None:
 
 
 def doubtful_places(cells: pl.Series, usual: str) -> pl.Series:
-    """Where a cell has two readings that the `usual` mark does not settle."""
+    """The places of ambiguous cells, such as ``1,200``, that the `usual` mark does not settle."""
     places = cells.str.contains(f"[{_OTHER.get(usual, '.,')}]").arg_true()
     marked = cells.gather(places)
     return places.filter(read_numbers(marked, ".") != read_numbers(marked, ","))
 
 
-def two_readings(name: str, cell: str) -> str:
-    """What to say of a doubtful cell."""
+def ambiguity(name: str, cell: str) -> str:
+    """The message for an ambiguous cell."""
     return (
         f"column {name!r} holds {quoted(cell)}, which may be {read_number(cell, '.'):.15g} or "
-        f"{read_number(cell, ','):.15g}; give ‹decimal› . or ‹decimal› ,"
+        f"{read_number(cell, ','):.15g}; give ‹decimal=.› or ‹decimal=,›"
     )
 
 

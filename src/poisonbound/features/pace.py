@@ -1,4 +1,4 @@
-"""How fast rows arrive, where they pause, and which timestamps are too far off to be believed."""
+"""How fast rows arrive, where they pause, and which timestamps are too far off to be trusted."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Timestamps in the usual spellings, read without being told which one it is."""
+"""Timestamps in the common formats, with the format detected automatically."""
 
 import re
 import shlex

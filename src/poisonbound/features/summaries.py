@@ -1,4 +1,4 @@
-"""Rows that a spreadsheet adds to a table, such as totals and averages, which are no records."""
+"""Rows that a spreadsheet adds to a table, such as totals and averages, which are not records."""
 
 import numpy as np
 import polars as pl
@@ -25,7 +25,7 @@ def refuse_summary_rows(table: pl.DataFrame, kinds: dict[str, str]) -> None:
     numbers = [table[name] for name, kind in kinds.items() if kind == "number"]
     if numbers and all(map(_ends_in_its_sum, numbers)):
         raise InputError(
-            f"row {table.height} holds the sum of the rows above it, and is no record; remove it"
+            f"row {table.height} holds the sum of the rows above it, like a total; remove it"
         )
 
 

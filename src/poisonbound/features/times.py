@@ -9,8 +9,13 @@ import polars as pl
 from poisonbound.core.arrays import Counts, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.features.frames import as_text
-from poisonbound.features.numerals import MISSING, decimal_mark, holds_numbers, number_column
-from poisonbound.features.quoting import quoted
+from poisonbound.features.numerals import (
+    MISSING,
+    cell_at,
+    decimal_mark,
+    holds_numbers,
+    number_column,
+)
 from poisonbound.features.stamps import (
     DATE_ORDERS,
     holds_stamps,
@@ -51,17 +56,15 @@ def read_times(
     else:
         seconds = _as_spelled(cells, spelling) - seconds_east(_spelled_zones(cells, spelling))
     if (unread := np.isnan(seconds) & cells.is_not_null().to_numpy()).any():
-        place = int(unread.argmax())
         raise InputError(
-            f"row {place + 1 if rows is None else rows[place]} of column {column.name!r} holds "
-            f"{quoted(cells[place])}, which is no time that can be read; correct the cell, or "
-            "give a ‹time_format› such as '%d.%m.%Y %H:%M'"
+            f"{cell_at(cells, int(unread.argmax()), rows)}, which cannot be read as a time; "
+            "correct the cell, or give a ‹time_format› such as '%d.%m.%Y %H:%M'"
         )
     return seconds
 
 
 def is_local(column: pl.Series, spelling: str | None) -> bool:
-    """Whether times that `read_times` reads are a wall clock's, with no offset or zone."""
+    """Whether the column holds local times, with no UTC offset or time zone."""
     if isinstance(column.dtype, pl.Datetime):
         return column.dtype.time_zone is None
     if spelling is not None and spelling not in DATE_ORDERS:
@@ -113,7 +116,7 @@ def _seconds(stamps: pl.Series) -> Vector:
 
 
 def _ticks_in_a_second(values: Vector) -> float:
-    """Since 1973, no two units give counts of the same size."""
+    """Tell s, ms, us and ns apart by size, which works for any date after 1973."""
     size = np.sort(abs(values))[len(values) // 2]
     return next((1000.0**power for power in (3, 2, 1) if size >= 1e8 * 1000.0**power), 1.0)
 
@@ -147,7 +150,7 @@ def _as_spelled(cells: pl.Series, spelling: str) -> Vector:
 
 
 def _spelled_zones(cells: pl.Series, spelling: str) -> pl.Series:
-    """The zone that each cell names. polars skips %Z, and takes a written-out name for filler."""
+    """The zone that each cell names. polars skips %Z, and ignores a literal zone name."""
     has_offset = re.search(r"%[:#]*z", spelling)
     if has_offset or "%Z" not in spelling:
         named = None if has_offset else _ZONE_NAME.search(spelling)
@@ -158,7 +161,7 @@ def _spelled_zones(cells: pl.Series, spelling: str) -> pl.Series:
 
 
 def _from_plain_iso(cells: pl.Series) -> Vector | None:
-    """Most files hold one ISO spelling throughout, which polars reads several times faster."""
+    """Most files use one ISO format throughout, which polars reads several times faster."""
     if iso := _ISO.fullmatch(str(cells.first())):
         seconds = _as_spelled(cells, f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}")
         if np.isnan(seconds).sum() == cells.null_count():

@@ -31,7 +31,7 @@ def unused_clock(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> str | None:
 
 
 def vet_table(table: pl.DataFrame, kinds: Kinds, roles: Roles) -> None:
-    """Refuse summary rows, and labels that nothing heeds."""
+    """Refuse summary rows, and a label column that is not used."""
     refuse_summary_rows(table, kinds.of)
     for column in doubtful_columns(table, kinds, roles) if roles.label is None else ():
         if suspect_name(column.name) == "label":
@@ -65,8 +65,8 @@ def vet_as_given(rows: Any, roles: Roles) -> None:
     """Every check, for a detector that learns all the rows of a caller's table in their order."""
     table = as_frame(rows)
     kinds, places = column_kinds(table, roles), np.arange(table.height)
-    unheeded = {name: "ignored" for name in (roles.label, roles.time) if name is not None}
-    kinds = replace(kinds, of=kinds.of | unheeded)
+    unused = {name: "ignored" for name in (roles.label, roles.time) if name is not None}
+    kinds = replace(kinds, of=kinds.of | unused)
     roles = replace(roles, label=None, normal=None, time=None, time_format=None)
     require_index_oldest_first(rows)
     try:

@@ -9,38 +9,10 @@ from poisonbound.core.arrays import Vector
 from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import quoted
 
-HOURS_EAST = {
-    "Z": 0,
-    "UT": 0,
-    "UTC": 0,
-    "GMT": 0,
-    "BST": 1,
-    "WET": 0,
-    "WEST": 1,
-    "CET": 1,
-    "CEST": 2,
-    "MEZ": 1,
-    "MESZ": 2,
-    "EET": 2,
-    "EEST": 3,
-    "MSK": 3,
-    "EST": -5,
-    "EDT": -4,
-    "CST": -6,
-    "CDT": -5,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-    "HKT": 8,
-    "SGT": 8,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-}
+_NAMES = {-8: "PST", -7: "MST PDT", -6: "CST MDT", -5: "EST CDT", -4: "EDT"}
+_NAMES |= {0: "Z UT UTC GMT WET", 1: "BST WEST CET MEZ", 2: "CEST MESZ EET", 3: "EEST MSK"}
+_NAMES |= {8: "HKT SGT", 9: "JST KST", 10: "AEST", 11: "AEDT", 12: "NZST", 13: "NZDT"}
+HOURS_EAST = {name: hours for hours, names in _NAMES.items() for name in names.split()}
 
 
 def seconds_east(zones: pl.Series) -> Vector:

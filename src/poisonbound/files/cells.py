@@ -24,7 +24,7 @@ class Cells:
     by, time
         The columns that the format itself gives to groups and to timestamps.
     notes
-        What the file says against itself.
+        Warnings that the file itself carries.
     """
 
     frame: pl.DataFrame

@@ -4,10 +4,10 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -43,7 +43,7 @@ def read_delimited(data: bytes, reading: Reading) -> Cells:
     body = _split_quickly(data, separator, above, len(names))
     if body is None:
         body = _split_by_row(data, separator, above, len(names))
-    frame = _named(body, names, guarded=b"'" in data)
+    frame = _named(unescaped(body) if b"'" in data else body, names)
     if reading.separator is None:
         _refuse_unsplit(frame)
     return Cells(frame, usual_mark="." if separator == "," else "")
@@ -73,7 +73,7 @@ def _separator(data: bytes, reading: Reading) -> str:
     sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)][: 4 * _SAMPLE_BYTES]
     lines = sample.replace(b"\0", b"").decode(errors="ignore").splitlines(keepends=True)
     lines = [line for line in lines[max((reading.header_row or 0) - 1, 0) :] if line.strip()]
-    # Commas that stand only inside numbers, under a name without one, are not separators.
+    # A comma is not the separator if it appears only inside numbers, and not in the header.
     named = reading.header_row != 0 or reading.decimal == ","
     with_commas = pl.Series([line.strip() for line in lines if "," in line], dtype=pl.String)
     inside = named and are_numbers(with_commas).all()
@@ -82,15 +82,25 @@ def _separator(data: bytes, reading: Reading) -> str:
         with warnings.catch_warnings(action="ignore"):
             dialect = clevercsv.Detector().detect("".join(lines[:50]), delimiters=candidates)
     except clevercsv.Error as error:
-        raise InputError(f"its separator cannot be told ({error}); give ‹separator›") from None
+        raise InputError(f"its separator cannot be detected ({error}); give ‹separator›") from None
     return str(dialect.delimiter if dialect and dialect.delimiter else NO_SEPARATOR)
+
+
+def row_reader(lines: Iterable[str], separator: str, *, strict: bool = True) -> Any:
+    """A `csv.reader` with the quoting rules that files and streams share."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def unescaped(frame: pl.DataFrame) -> pl.DataFrame:
+    """Remove the apostrophes that stop a spreadsheet from running a cell as a formula."""
+    return frame.select(pl.all().str.replace(GUARD, "${1}"))
 
 
 def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[list[str], int]]:
     """Each row, with the number of its last line."""
     spanned: list[str] = []
     lines = _lines(data, spanned)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = row_reader(lines, separator, strict=strict)
     line = 0
     try:
         for row in reader:
@@ -189,10 +199,7 @@ def _schema(width: int) -> pl.Schema:
     return pl.Schema({str(place): pl.String for place in range(width)})
 
 
-def _named(body: pl.DataFrame, names: Sequence[str], *, guarded: bool) -> pl.DataFrame:
-    """Name the columns, and take off the quotes that keep text from running as a formula."""
-    if guarded:
-        body = body.select(pl.all().str.replace(GUARD, "${1}"))
+def _named(body: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     empty = [not name and (body[:, n].fill_null("") == "").all() for n, name in enumerate(names)]
     return pl.DataFrame({name: body[:, n] for n, name in column_names(names, empty).items()})
 
@@ -201,6 +208,6 @@ def _refuse_unsplit(frame: pl.DataFrame) -> None:
     for sign in SEPARATORS if frame.width == 1 else "":
         if sign in frame.columns[0] and frame[:, 0].str.contains(sign, literal=True).any():
             raise InputError(
-                f"it reads as one column, but {sign!r} stands in its header and cells; "
+                f"it reads as one column, but {sign!r} appears in its header and cells; "
                 "give the right ‹separator›"
             )

@@ -1,4 +1,4 @@
-"""The header rule: which row names the columns."""
+"""Finding the row that names the columns."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from poisonbound.features.quoting import listed
 from poisonbound.features.records import numbered_names
 
 TOP_ROWS = 200
-"""How many rows, besides any that --header-row passes over, the rule looks at."""
+"""How many rows, besides any that --header-row passes over, are searched."""
 
 Row = Sequence[str]
 

@@ -17,7 +17,7 @@ Record = dict[str, str | None]
 
 
 class _Numeral(str):
-    """A JSON number as it is written, so that the one number rule reads it."""
+    """A JSON number as it is written, so that it is parsed like a number in any other file."""
 
 
 _DECODER = json.JSONDecoder(parse_float=_Numeral, parse_int=_Numeral, parse_constant=_Numeral)

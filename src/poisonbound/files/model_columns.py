@@ -12,18 +12,18 @@ from poisonbound.features.kinds import suspect_name
 from poisonbound.features.quoting import listed
 
 EXPORT_COLUMNS = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
-"""An exported attack begins with these, and a model lets them pass."""
+"""An exported attack begins with these, and a model ignores them."""
 
 
 @dataclass(frozen=True)
 class ModelColumns:
-    """The columns that a model reads, and those that the user lets pass."""
+    """The columns that a model reads, and those that the user says to ignore."""
 
     encoding: Encoding
     ignored: Collection[str] = ()
 
     def places(self, columns: Sequence[str]) -> list[int]:
-        """Where each feature stands. Missing features and strange columns are refused."""
+        """Where each feature stands. Missing features and unknown columns are refused."""
         names, columns = self.encoding.names, list(columns)
         kept = [name for name in columns if name in names or not self._passes(name)]
         require_distinct(kept)
@@ -31,9 +31,9 @@ class ModelColumns:
             return [columns.index(name) for name in kept]
         if missing := [name for name in names if name not in kept]:
             raise InputError(f"the model's column {listed(missing)} is missing")
-        if strange := [name for name in kept if name not in names]:
+        if unknown := [name for name in kept if name not in names]:
             raise InputError(
-                f"the model has no column {listed(strange)}; name it in ‹ignore›, or fit again"
+                f"the model has no column {listed(unknown)}; name it in ‹ignore›, or fit again"
             )
         return [columns.index(name) for name in names]
 

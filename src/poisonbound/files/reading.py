@@ -1,4 +1,4 @@
-"""The options that settle a file with two readings."""
+"""The options that say how to read an ambiguous file."""
 
 from dataclasses import dataclass
 
@@ -35,10 +35,12 @@ class Reading:
                 self, option, _SIGNS.get(getattr(self, option), getattr(self, option))
             )
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"‹decimal› must be . or , and not {self.decimal!r}")
+            raise InputError(f"‹decimal› must be '.' or ',', not {self.decimal!r}")
         if self.separator is not None and (
             len(self.separator.encode(errors="replace")) != 1 or self.separator in '"\r\n'
         ):
-            raise InputError(f"‹separator› must be one sign, tab or space, not {self.separator!r}")
+            raise InputError(
+                f"‹separator› must be one character, tab or space, not {self.separator!r}"
+            )
         if self.header_row is not None:
             object.__setattr__(self, "header_row", whole(self.header_row, "‹header_row›", least=0))

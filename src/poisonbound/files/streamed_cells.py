@@ -1,4 +1,4 @@
-"""A stream's cells as a model's features. A bad cell spoils only its own record."""
+"""A stream's cells as a model's features. A bad cell affects only its own record."""
 
 import numpy as np
 import polars as pl
@@ -8,9 +8,9 @@ from poisonbound.features.feature import Feature
 from poisonbound.features.frames import as_text
 from poisonbound.features.numerals import (
     MISSING,
+    ambiguity,
     doubtful_places,
     read_numbers,
-    two_readings,
     why_no_numbers,
 )
 from poisonbound.features.quoting import quoted
@@ -35,7 +35,7 @@ def read_feature(
         bare = without_unit(column := as_text(column), feature.unit)
         values = read_numbers(bare, mark)
         for place in () if given or is_native else _doubtful(bare, fitted, cells.usual_mark):
-            errors.setdefault(place, two_readings(column.name, bare[place]))
+            errors.setdefault(place, ambiguity(column.name, bare[place]))
     if bad := np.flatnonzero(~(np.abs(values.to_numpy()) <= MAX_MAGNITUDE)).tolist():
         texts = as_text(column.gather(bad))
         causes = why_no_numbers(texts, mark, feature.unit)
@@ -66,7 +66,9 @@ def _words(column: pl.Series, kind: str, errors: dict[int, str]) -> pl.Series:
         f"is past the limit of {MAX_CELL_LENGTH:,} characters": (
             text.str.len_chars() > MAX_CELL_LENGTH
         ),
-        "holds bytes that are no text; give ‹encoding›": text.str.contains("\ufffd", literal=True),
+        "holds bytes that are not valid text; give ‹encoding›": text.str.contains(
+            "\ufffd", literal=True
+        ),
     }
     for fault, cells in faults.items():
         for place in cells.arg_true():

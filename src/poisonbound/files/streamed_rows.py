@@ -9,11 +9,11 @@ import polars as pl
 
 from poisonbound.core.limits import MAX_LINE_LENGTH, MAX_RECORD_LINES
 from poisonbound.files.cells import Cells
-from poisonbound.files.delimited import GUARD, joins_rows
+from poisonbound.files.delimited import joins_rows, row_reader, unescaped
 
 TOO_LONG = f"the line is past the limit of {MAX_LINE_LENGTH:,} characters"
 _JOINT = "\r"
-"""It parts cells once their quotes are off. No line holds it, as it would have ended the line."""
+"""Separates cells after their quotes are removed. It ends a line, so no line can contain it."""
 
 
 class Split(NamedTuple):
@@ -24,7 +24,7 @@ class Split(NamedTuple):
 
 
 NOTHING = Split(Cells(pl.DataFrame()), {})
-"""What a pause gives."""
+"""The result for a pause in the stream."""
 
 
 def split_rows(
@@ -32,9 +32,8 @@ def split_rows(
 ) -> Iterator[Split]:
     """Split rows under these column names, and keep the cells at these places.
 
-    An empty row is no record, except in a table of one column, once a later record shows that it
-    is not the end of the file.
-    An open quote waits for the next batch, but not through an empty one, which is a pause.
+    Empty rows are skipped. In a one-column table, an empty row that is followed by a record counts
+    as a missing value. An open quote may continue in the next batch, but not across a pause.
     """
     width = len(names)
     held: list[str] = []
@@ -51,9 +50,7 @@ def split_rows(
         else:
             split = _split(lines, sign, names, places)
         held += empty
-        frame = split.cells.frame
-        if "'" in text:
-            frame = frame.select(pl.all().str.replace(GUARD, "${1}"))
+        frame = unescaped(split.cells.frame) if "'" in text else split.cells.frame
         yield Split(Cells(frame, usual_mark={",": ".", ";": ","}.get(sign, "")), split.errors)
 
 
@@ -92,7 +89,7 @@ def _unquoted(
     while start < len(lines):
         stop = min(start + MAX_RECORD_LINES, len(lines))
         source = (lines[place] + "\n" for place in range(start, stop))
-        reader = csv.reader(source, delimiter=sign, skipinitialspace=True, strict=True)
+        reader = row_reader(source, sign)
         try:
             row: list[str] | None = next(reader)
         except csv.Error:

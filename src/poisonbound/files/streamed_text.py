@@ -1,4 +1,4 @@
-"""CSV or JSON Lines, split as it arrives. A record that cannot be split spoils no other."""
+"""CSV or JSON Lines, split as it arrives. A malformed record does not affect the others."""
 
 import re
 from collections.abc import Iterator
@@ -50,9 +50,9 @@ def split_stream(
 
 
 def _layout(top: list[str], wanted: ModelColumns, reading: Reading) -> Layout | None:
-    """The layout that any command finds in these lines, once it can be the model's table.
+    """The layout of these lines, or None until they include a header that fits the model.
 
-    Taking the fewest lines that settle it leaves a later record no say in how others are read.
+    It uses as few lines as possible, so that a later record cannot change how others are read.
     """
     names, text = wanted.encoding.names, "\n".join([*top, ""]).encode()
     if len(top) < (reading.header_row or 0) or not top[-1].strip():

@@ -1,7 +1,7 @@
-"""A model's records from a file or an endless pipe, as feature vectors, in flat memory."""
+"""A model's records from a file or an endless pipe, as feature vectors, in constant memory."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -70,7 +70,7 @@ def read_batches(
 
 
 def require_one_series(table: pl.DataFrame, by: str | None) -> None:
-    """Refuse to blend the series of a reply from Prometheus or InfluxDB."""
+    """Refuse to mix the series of a reply from Prometheus or InfluxDB."""
     if by is not None and (series := table[by].n_unique()) > 1:
         raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
 
@@ -93,16 +93,19 @@ def _splits(path: Path | None, wanted: ModelColumns, reading: Reading) -> Iterat
     if whole:
         yield _features_of(cells_in(bytes(data), reading), wanted)
     else:
-        encoding = reading.encoding or detected_encoding(bytes(data)) or "utf-8"
-        yield from split_stream(lines_in(chain([bytes(data)], chunks), encoding), wanted, reading)
+        yield from split_stream(_lines(bytes(data), chunks, reading), wanted, reading)
+
+
+def _lines(start: bytes, more: Iterable[bytes], reading: Reading) -> Iterator[list[str]]:
+    encoding = reading.encoding or detected_encoding(start) or "utf-8"
+    return lines_in(chain([start], more), encoding)
 
 
 def _is_document(start: bytes, wanted: ModelColumns, reading: Reading) -> bool | None:
     """Whether a stream that starts so must be read whole. None if more has to arrive first."""
     if start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN)) or reading.sheet is not None:
         return True
-    encoding = reading.encoding or detected_encoding(start) or "utf-8"
-    *ended, rest = chain(*lines_in(iter([start]), encoding))
+    *ended, rest = chain(*_lines(start, (), reading))
     lines = [line.strip() for line in ended if line.strip()]
     if not lines:
         return None if len(rest) <= MAX_LINE_LENGTH else rest.lstrip().startswith(("{", "["))

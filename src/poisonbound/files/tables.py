@@ -1,4 +1,4 @@
-"""Reading a table from a file of any supported format, which is told by its contents."""
+"""Reading a table from a file of any supported format, which is detected from its contents."""
 
 import re
 from collections.abc import Collection
@@ -83,7 +83,7 @@ def _refuse_totals(first: pl.Series) -> None:
     """A spreadsheet's row of totals would pass for one huge record."""
     last = first[-1]
     if isinstance(last, str) and last.strip(" :").lower() in _TOTALS and (first == last).sum() == 1:
-        raise InputError(f"its last row begins with {last!r} and is no record; remove it")
+        raise InputError(f"its last row begins with {last!r} and looks like a total; remove it")
 
 
 def is_parquet(path: Path) -> bool:
@@ -100,7 +100,7 @@ def _split(data: bytes, reading: Reading, *, is_json: bool) -> Cells:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(data)
     if reading.sheet is not None:
-        raise InputError("it is no workbook, so leave out ‹sheet›")
+        raise InputError("it is not a workbook, so leave out ‹sheet›")
     data = as_utf8(data, reading.encoding)
     if not data or data.isspace():
         raise InputError("it is empty")
@@ -128,7 +128,7 @@ def type_cells(
     numbers: Collection[str] = (),
     columns: Collection[str] | None = None,
 ) -> pl.DataFrame:
-    """Apply the number rule. The arguments are those of `read_table`."""
+    """Convert the columns that hold numbers. The arguments are those of `read_table`."""
     table = cells.frame.to_dict()
     for name in columns or ():
         require_column(name, list(table))

@@ -80,11 +80,11 @@ def text_codec(encoding: str) -> codecs.CodecInfo:
         b"\0".decode(encoding, "replace")
         return codecs.lookup(encoding)
     except LookupError:
-        raise InputError(f"‹encoding={encoding!r}› is no known text encoding") from None
+        raise InputError(f"‹encoding={encoding!r}› is not a known text encoding") from None
 
 
 def detected_encoding(data: bytes) -> str | None:
-    """The encoding of this text, or None if it is no text. ASCII may go on as UTF-8."""
+    """The encoding of this text, or None if it is not text. ASCII may go on as UTF-8."""
     import chardet
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
@@ -93,7 +93,7 @@ def detected_encoding(data: bytes) -> str | None:
 
 
 def _is_damaged_utf8(data: bytes) -> bool:
-    """Nearly any bytes are Windows-1252, but its text hardly ever holds a sign of UTF-8."""
+    """Almost any bytes decode as Windows-1252, but such text rarely holds a UTF-8 sequence."""
     text = data.decode(errors="replace")
     signs = len(text) - len(text.encode("ascii", errors="ignore"))
     return signs >= 2 * text.count("\ufffd")

@@ -50,7 +50,7 @@ def _check_extent(data: bytes) -> None:
     check_unpacked(sum(member.file_size for member in archive.infolist()))
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError(
-            "it is a zip archive but no .xlsx workbook; unpack it, or save it as .xlsx"
+            "it is a zip archive but not an .xlsx workbook; unpack it, or save it as .xlsx"
         )
     for member in archive.infolist():
         rows, columns = 1, 26

@@ -115,14 +115,14 @@ def cholesky(gram: Matrix, largest: float) -> tuple[Matrix, float]:
 
 
 def indefinite() -> InputError:
-    """The refusal of a function that is no kernel."""
+    """The error for a function that is not a valid kernel."""
     return InputError(
         "the kernel is not positive semi-definite on these rows, so it measures no distance"
     )
 
 
 def check_kernel(kernel: OwnKernel, rows: Matrix) -> None:
-    """Refuse a function that is no kernel on these rows."""
+    """Refuse a function that is not a valid kernel on these rows."""
     gram = kernel.gram(rows, rows)
     largest = float(np.abs(gram).max())
     if not largest:

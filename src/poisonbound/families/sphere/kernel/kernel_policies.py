@@ -23,7 +23,7 @@ FORGOTTEN = 2.0**-60
 """Average-out drops a record of less weight than this, which is far below the rest's rounding."""
 
 
-class Lesson(NamedTuple):
+class Update(NamedTuple):
     """The records that one round learns.
 
     Attributes
@@ -44,11 +44,11 @@ class Lesson(NamedTuple):
 
 
 def slid(
-    kernel: AnyKernel, policy: Policy, seed: int, memory: KernelMemory, lesson: Lesson
+    kernel: AnyKernel, policy: Policy, seed: int, memory: KernelMemory, update: Update
 ) -> KernelMemory:
     """Let each record take a slot in the window."""
-    for record in lesson.records:
-        image = lesson.only or image_of(kernel, memory, record)
+    for record in update.records:
+        image = update.only or image_of(kernel, memory, record)
         place = memory.anchors + _evicted(policy, seed, memory, image)
         memory = swapped(kernel, memory, place, image)._replace(learned=memory.learned + 1)
         if memory.learned % (TURNOVERS * memory.count) == 0:  # Shed the rounding that built up.
@@ -73,10 +73,10 @@ def next_slots(policy: Policy, seed: int, memory: KernelMemory, records: int) ->
 
 
 def blended(
-    kernel: AnyKernel, retraining: Retraining, memory: KernelMemory, lesson: Lesson
+    kernel: AnyKernel, retraining: Retraining, memory: KernelMemory, update: Update
 ) -> KernelMemory:
     """Under ``grow`` and ``average-out``: shrink the old mean, and add the records to it."""
-    size, shares, before = len(lesson.records), lesson.shares, memory
+    size, shares, before = len(update.records), update.shares, memory
     count = memory.count + size * (retraining.policy is Policy.GROW)
     rate, kept = 1 / max(count, size), 1 - (retraining.guards.leak or 0)
     rates = rate * kept ** np.arange(size - 1, -1, -1)
@@ -84,12 +84,12 @@ def blended(
     backs = 1 - (1 - shares) * memory.reach
     factor = kept**size - float(rates @ backs)
     memory = scaled(memory, factor)
-    for record, weight in zip(lesson.records, rates * shares, strict=True):
-        image = lesson.only or image_of(kernel, memory, record)
+    for record, weight in zip(update.records, rates * shares, strict=True):
+        image = update.only or image_of(kernel, memory, record)
         memory = added(memory, image, weight, merge=not retraining.radius_rule.needs_points)
     old = before.mean_norm
-    spread = shares**2 * lesson.norms - 2 * shares * backs * lesson.products + backs**2 * old
-    moved = memory.mean_norm - 2 * (factor * old + (rates * shares) @ lesson.products) + old
+    spread = shares**2 * update.norms - 2 * shares * backs * update.products + backs**2 * old
+    moved = memory.mean_norm - 2 * (factor * old + (rates * shares) @ update.products) + old
     variance = float((1 - rate * size) * before.variance + rate * spread.sum() - moved)
     memory = memory._replace(count=count, learned=before.learned + size, variance=max(variance, 0))
     return memory if retraining.policy is Policy.GROW else _forgetting(memory)

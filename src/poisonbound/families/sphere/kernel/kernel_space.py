@@ -63,5 +63,7 @@ def _median_distance(points: Matrix) -> float:
     """Where most rows are repeats the median is 0, so it is taken over the pairs that differ."""
     distances = distances_among(points)
     if not distances.any():
-        raise InputError("the normal rows are all alike, so they set no width; give ‹bandwidth›")
+        raise InputError(
+            "the normal rows are all identical, so no bandwidth fits; give ‹bandwidth›"
+        )
     return float(np.median(distances) or np.median(distances[distances > 0]))

@@ -10,7 +10,7 @@ from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.families.sphere.choices import Learns
 from poisonbound.families.sphere.engine.linear_sphere import refuse_row
 from poisonbound.families.sphere.kernel.embedding import embedded
-from poisonbound.families.sphere.kernel.kernel_policies import Lesson, blended, next_slots, slid
+from poisonbound.families.sphere.kernel.kernel_policies import Update, blended, next_slots, slid
 from poisonbound.families.sphere.kernel.kernel_retraining import estimated_radius, retrained
 from poisonbound.families.sphere.kernel.kernel_space import KernelSpace
 from poisonbound.families.sphere.kernel.memory import KernelMemory, first_memory, image_of, measured
@@ -120,11 +120,11 @@ class KernelSphere:
             return memory, distances
         clips = retraining.learns is Learns.CLIPPED
         shares = 1 / np.maximum(distances[rows], 1) if clips else np.ones(len(rows))
-        lesson = Lesson(records[rows], norms[rows], products[rows], shares, only)
+        update = Update(records[rows], norms[rows], products[rows], shares, only)
         if retraining.policy.evicts:
-            after = slid(kernel, retraining.policy, self.seed, memory, lesson)
+            after = slid(kernel, retraining.policy, self.seed, memory, update)
         else:
-            after = blended(kernel, retraining, memory, lesson)
+            after = blended(kernel, retraining, memory, update)
         return retrained(retraining, memory, after), distances
 
     def reserve(self, records: int) -> None:
