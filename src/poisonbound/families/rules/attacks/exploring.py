@@ -90,7 +90,9 @@ def first_win(
 ) -> tuple[Simulator, Win | None]:
     """The shortest attack that a simple plan makes, and the simulator that found it."""
     lead = min(longest, _SHORT if hint <= _SHORT else 2 * hint)
-    simulator = Simulator(question, min(longest, max(lead, 2048)), terrain.distance)
+    simulator = Simulator(
+        question, min(longest, max(lead, 0 if hint > _SHORT else 2048)), terrain.distance
+    )
     while True:
         if lead > simulator.longest:
             simulator = Simulator(question, lead, terrain.distance)

@@ -13,7 +13,7 @@ from poisonbound.core.arrays import Vector
 from poisonbound.families.rules.attacks.exploring import Terrain, first_win
 from poisonbound.families.rules.attacks.shortening import shortened
 from poisonbound.families.rules.attacks.simulator import Simulator, Win
-from poisonbound.families.rules.attacks.solving import solved
+from poisonbound.families.rules.attacks.solving import seems_convex, solved
 from poisonbound.families.rules.attacks.spikes import with_smallest_spike
 from poisonbound.families.rules.question import Question
 
@@ -49,13 +49,23 @@ def shortest_attack(
     simulator, win = first_win(question, terrain, longest, enough)
     if win is None:
         return None
-    win = shortened(simulator, terrain, win, enough)
-    win = with_smallest_spike(simulator, terrain, win)
-    win = solved(simulator, terrain, win, enough)
+    win = _improved(simulator, terrain, win, enough)
     is_silent, _ = simulator.replay(win.choices)
     assert is_silent, "an attack that was silent fires when it is sent again"
     values = simulator.samples(win.lead + question.hold)
     return RuleAttack(win.lead, values, _strategy(simulator, terrain, win))
+
+
+def _improved(simulator: Simulator, terrain: Terrain, win: Win, enough: int) -> Win:
+    if win.lead > enough and seems_convex(simulator, terrain, win):
+        win = with_smallest_spike(simulator, terrain, win)
+        shaped = solved(simulator, terrain, win, enough, is_convex=True)
+        if shaped.is_solved:
+            return shaped
+    win = with_smallest_spike(simulator, terrain, shortened(simulator, terrain, win, enough))
+    if win.lead <= enough + 1:  # Not worth a linear program.
+        return win
+    return solved(simulator, terrain, win, enough, is_convex=False)
 
 
 def _strategy(simulator: Simulator, terrain: Terrain, win: Win) -> str:

@@ -45,7 +45,6 @@ class _Climb:
     def offer(self, plan: Plan) -> None:
         if self.is_over:
             return
-        plan = replace(plan, moves=plan.moves[: self.win.lead - 1])
         danger, win = self.simulator.attempt(plan)
         if win:
             self.plan, self.win = plan, win
@@ -93,8 +92,8 @@ def _turned(climb: _Climb) -> Iterator[Plan]:
         if length * _PIECES >= len(moves):
             begins.update(range(0, len(moves), length))
         for begin in sorted(begins):
-            moves = climb.plan.moves.copy()
-            if 0 <= begin < len(moves) and not climb.is_over:
+            if 0 <= begin < len(climb.plan.moves) and not climb.is_over:
+                moves = climb.plan.moves.copy()
                 stretch = moves[begin : begin + length]
-                stretch[:] = -np.sign(stretch[len(stretch) // 2]) * np.abs(stretch)
-                yield replace(climb.plan, moves=moves)
+                stretch[:] = np.abs(stretch) * (-1 if stretch[len(stretch) // 2] > 0 else 1)
+                yield Plan(climb.plan.style, moves, climb.plan.closing)

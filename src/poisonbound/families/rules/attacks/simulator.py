@@ -31,9 +31,10 @@ class Plan:
     closing: int = 0
 
     def final_moves(self) -> Counts:
-        moves, last = self.moves.copy(), slice(max(0, len(self.moves) - self.closing), None)
-        moves[last] = np.sign(moves[last]) * STRICT
-        return moves
+        if not self.closing:
+            return self.moves
+        ending = np.sign(self.moves[-self.closing :]) * STRICT
+        return np.concatenate([self.moves[: -self.closing], ending])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +108,8 @@ class Simulator:
         """Follow a whole plan, and then hold. Also gives the danger in the hold."""
         lead, (style, made) = len(plan.moves), self._made
         shared = min(lead, len(made)) if style == plan.style else 0
-        differs = np.append(plan.final_moves()[:shared] != made[:shared], True)
-        reached, win = self._follow(plan, int(differs.argmax()), lead)
+        differs = (plan.final_moves()[:shared] != made[:shared]).nonzero()[0]
+        reached, win = self._follow(plan, int(differs[0]) if len(differs) else shared, lead)
         if win or reached < lead:
             return -math.inf if win else math.inf, win
         return float(self.track.danger[lead : lead + self.track.hold].max()), None

@@ -5,30 +5,46 @@ For a linear rule, such as a short mean against a long one, that is exact.
 """
 
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import Bounds, LinearConstraint, milp
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.families.rules.attacks.exploring import Terrain
 from poisonbound.families.rules.attacks.simulator import Simulator, Win
 
-_MOST_SAMPLES = 250
-_ROUNDS = 6
-_INSIDE = 1e-6
-_WORK = 6_000_000
+_MOST_SAMPLES = {True: 300, False: 100}
+"""In the lead and the hold, by whether the rule is convex. The others seldom gain much."""
+_WORK = {True: 15_000_000, False: 5_000_000}
 _SOLVING = 500_000
 """The work of one linear program, besides that for each of its numbers."""
+_ROUNDS = 6
+_INSIDE = 1e-6
 
 
-def solved(simulator: Simulator, terrain: Terrain, win: Win, hint: int) -> Win:
+def seems_convex(simulator: Simulator, terrain: Terrain, win: Win) -> bool:
+    """Whether half of an attack is at most half as dangerous, as with one or two linear limits."""
+    if not 1 < win.lead <= _MOST_SAMPLES[True]:
+        return False
+    whole, half, none = (
+        simulator.replay(terrain.calm + share * (win.choices - terrain.calm))[1]
+        for share in (1, 0.5, 0)
+    )
+    if not np.isfinite([whole, half, none]).all():
+        return False
+    return bool((2 * half <= whole + none + 1e-9 * np.abs(none).max()).all())
+
+
+def solved(simulator: Simulator, terrain: Terrain, win: Win, hint: int, is_convex: bool) -> Win:
     """The shortest attack found, first within the range of the plan and then in a wider one."""
-    if win.lead + simulator.track.hold > _MOST_SAMPLES:
+    if win.lead + simulator.track.hold > _MOST_SAMPLES[is_convex]:
         return win
-    simulator.allow(_WORK)
+    simulator.allow(_WORK[is_convex])
     own, wide = win.plan.style, terrain.style(2**2)
     for bounds in dict.fromkeys([own[:2], (min(own.low, wide.low), max(own.high, wide.high))]):
         fails, cut = 0, 1
         while win.lead > max(hint, fails + 1) and not simulator.is_spent:
+            # The floor of a convex rule is often exact, so it is tried first.
             lead = max(win.lead - cut, (fails + win.lead) // 2)
+            lead = hint if is_convex and fails < hint else lead
             choices = _repaired(simulator, win.choices[:lead], bounds, terrain.distance)
             if choices is None:
                 fails = lead
@@ -63,11 +79,14 @@ def _safest(
     sizes[sizes == 0] = 1
     # The solver's tolerances are absolute, so it works in units of the way to the target.
     middle, half = np.mean(bounds), np.ptp(bounds) / 2 / distance
-    found = linprog(
-        np.append(np.zeros(rows.shape[1]), -1),
-        A_ub=np.hstack([rows / sizes, np.ones_like(sizes)]),
-        b_ub=(limits - rows.sum(axis=1) * middle) / sizes[:, 0] / distance,
-        bounds=[(-half, half)] * rows.shape[1] + [(None, 1)],
+    count = rows.shape[1]
+    found = milp(  # With no integers this is `linprog`, at half the overhead.
+        np.append(np.zeros(count), -1),
+        constraints=LinearConstraint(
+            np.hstack([rows / sizes, np.ones_like(sizes)]),
+            ub=(limits - rows.sum(axis=1) * middle) / sizes[:, 0] / distance,
+        ),
+        bounds=Bounds([-half] * count + [-np.inf], [half] * count + [1]),
         options={"presolve": False},
     )
     if not found.success or found.x[-1] < _INSIDE:

@@ -197,9 +197,12 @@ class _Layout:
                 "length": node.range.length,
                 "offset": node.range.offset,
                 "span": self.spans,
-                "tick_row": self._rows(len(ticks)),
-                "source_row": self._rows(len(source)),
             }
+            if node.op not in (Op.LATEST, Op.SMOOTHED):
+                fields |= {
+                    "tick_row": self._rows(len(ticks)),
+                    "source_row": self._rows(len(source)),
+                }
             self.spans += len(ticks)
             most = len(source)
         self.pool += most if fields["kind"] == SORTED else 0

@@ -32,14 +32,8 @@ _PIVOT = 5
 def single(kind: int, value: float, cell: int, seconds: float) -> Summary:
     if kind == ENDS:
         return 1.0, float(cell), float(cell), 0.0, 0.0
-    # An infinite value has no deviation from itself: the difference is NaN.
-    return (
-        1.0,
-        value,
-        0.0 if kind == TOTAL else seconds if kind == LINE else value,
-        value - value,
-        0.0,
-    )
+    second = 0.0 if kind == TOTAL else seconds if kind == LINE else value
+    return 1.0, value, second, value - value, 0.0  # An infinite value's deviation is NaN.
 
 
 @ordered
