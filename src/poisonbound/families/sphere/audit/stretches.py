@@ -26,8 +26,9 @@ from poisonbound.geometry.linear import LinearMap
 STRETCH_CELLS = 2**21
 SCANNED_CELLS = 10**8
 """The stored coordinates that one refinement of a stretch's floors may read."""
+SCANNING_COST = 8
 RANKING_COST = 100
-"""Ranking a stored point for a floor takes as long as reading this many."""
+"""Scanning or ranking one stored point takes as long as reading this many coordinates."""
 LOOKS_IN_A_WINDOW = 10
 """A refinement may always work out this many floors for each window's worth of states."""
 REPLAYED_STATES = 200
@@ -135,8 +136,8 @@ class Stretch:
             return REPLAYED_STATES
         if not reads_points(self.retraining):
             return None
-        cost = self.spheres.centres.shape[1] * self.count
-        cost *= RANKING_COST if self.retraining.radius_rule.needs_points else 1
+        per_point = RANKING_COST if self.retraining.radius_rule.needs_points else SCANNING_COST
+        cost = self.count * (self.spheres.centres.shape[1] + per_point)
         looks = LOOKS_IN_A_WINDOW * len(self.ends) // self.count
         return max(SCANNED_CELLS // cost, looks, REPLAYED_STATES)
 

@@ -11,7 +11,7 @@ from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.threat import Rounds
 from poisonbound.families.protocol import UNPROVED
 from poisonbound.families.sphere.audit.stretches import Stretch, by_value
-from poisonbound.families.sphere.bounds.chaining import TOLERANCE, Chained, chained
+from poisonbound.families.sphere.bounds.chaining import REFINEMENTS, TOLERANCE, Chained, chained
 from poisonbound.families.sphere.bounds.points import target_floors
 from poisonbound.families.sphere.choices import Learns
 from poisonbound.families.sphere.engine.protocol import AnySphere
@@ -123,7 +123,7 @@ def _tighten(
     """Raise the lowest of the looser floors to the states' own, a size of window at a time."""
     assert stretch.sizes is not None
     most, known = stretch.affordable, np.nan_to_num(floors, nan=UNPROVED, posinf=np.inf)
-    states_left, sizes_left = (most, SCANNED_SIZES) if most else (math.inf, math.inf)
+    states_left, sizes_left = (REFINEMENTS * most, SCANNED_SIZES) if most else (math.inf, math.inf)
     for same in sorted(by_value(stretch.sizes), key=lambda same: known[same].min()):
         doubtful = same[known[same] < np.ceil(least * (1 - TOLERANCE * bool(most)))]
         if not len(doubtful) or min(states_left, sizes_left) <= 0:

@@ -25,7 +25,8 @@ def floors(cases: Cases) -> Vector:
     def reach(points: Vector) -> Vector:
         asked, answer = np.unique(side * (count + 2) + points.astype(int), return_inverse=True)
         sides, learned = np.divmod(asked, count + 2)
-        pool, size = ordered[sides], np.full(len(sides), count)
+        pool = ordered if len(sides) == len(ordered) else ordered[sides]
+        size = np.full(len(sides), count)
         if policy is Policy.OLDEST_OUT:
             pool = np.sort(np.where(ages[sides] < learned[:, None], np.inf, pool), axis=1)
             size = count - learned
