@@ -12,6 +12,7 @@ from poisonbound.families.sphere.bounds import make_cases
 from poisonbound.families.sphere.bounds.points import points_floor
 from poisonbound.families.sphere.bounds.refitted_radius import sd_band
 from poisonbound.families.sphere.bounds.refitted_radius.band_without_data import band_points
+from poisonbound.families.sphere.bounds.states import States
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.retraining import Retraining
@@ -226,13 +227,13 @@ def test_hanging_back_near_the_evicted_points_does_not_beat_the_floor(seed):
 
 
 @pytest.mark.parametrize("starts", [[0], [0, 0], [0, 3, 5]])
-def test_idle_evictions_are_those_of_a_window_fed_its_own_centre(starts):
+def test_idle_evictions_are_those_of_a_window_fed_its_own_centre(starts, monkeypatch):
+    monkeypatch.setattr("poisonbound.families.sphere.bounds.cases.CELLS_IN_A_BLOCK", 1)
     rows, starts = np.random.default_rng(0).normal(size=(45, 2)), np.array(starts)
     centres = np.lib.stride_tricks.sliding_window_view(rows, 40, axis=0).mean(axis=2)
     retraining = Retraining(Policy.OLDEST_OUT, RadiusRule.SD)
-    cases = make_cases.window_cases(
-        retraining, rows, 40, centres, np.ones(6), starts, rows[starts] + 9, None
-    )
+    states = States.fitted(retraining, rows, 40, centres, np.ones(6)).among(starts)
+    cases = make_cases.state_cases(states, rows[starts] + 9, None)
     for start, distances in zip(starts, np.vstack(list(cases.evicted_idly())).T, strict=False):
         detector = PlainDetector(retraining, rows[start : start + 40])
         for distance in distances:

@@ -7,14 +7,17 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from poisonbound.families.sphere.bounds import make_cases
 from poisonbound.families.sphere.bounds.nearest_out import nearest_out_ceiling
 from poisonbound.families.sphere.bounds.oldest_out import (
     oldest_out_batches,
     oldest_out_deadline,
     oldest_out_flat,
     oldest_out_grid,
+    oldest_out_scan,
 )
 from poisonbound.families.sphere.bounds.points import points_floor, target_floors
+from poisonbound.families.sphere.bounds.states import States
 from poisonbound.families.sphere.bounds.without_data import Learner
 from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.guard_options import Guards
@@ -248,3 +251,19 @@ def test_a_far_target_keeps_the_head_start_that_evictions_give():
     schedule = (20,) * 12
     floor = points_floor(snapshot, np.array([1 + slid(window, schedule)]), len(schedule)).floor
     assert 0.98 * sum(schedule) <= floor <= sum(schedule)
+
+
+@pytest.mark.parametrize("window", [1, 2, 16, 45])
+@pytest.mark.parametrize("cells", [1, 10**4])
+def test_a_scan_by_blocks_follows_the_edge_attack_on_each_window(window, cells, monkeypatch):
+    monkeypatch.setattr("poisonbound.families.sphere.bounds.cases.CELLS_IN_A_BLOCK", cells)
+    rows = np.random.default_rng(window).normal(size=(window + 2, 1))
+    centres = np.lib.stride_tricks.sliding_window_view(rows, window, axis=0).mean(axis=2)
+    states = States.fitted(SLIDING, rows, window, centres, np.full(3, 2.0))
+    cases = make_cases.state_cases(states, np.full((3, 1), 1e6), None)
+    reaches = np.vstack(list(itertools.islice(oldest_out_scan.unheld_reaches(cases), 12)))
+    for start, expected in enumerate(reaches.T):
+        values = rows[start : start + window, 0].tolist()
+        for reach in expected:
+            values = [*values[1:], np.mean(values) + 2]
+            assert np.mean(values) + 2 == pytest.approx(centres[start, 0] + reach, rel=1e-12)
