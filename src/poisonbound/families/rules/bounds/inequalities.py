@@ -21,11 +21,13 @@ class Inequality:
     """``weights @ samples + constant - error <= 0``, where samples are what the attacker chooses.
 
     It is built as a lower bound on a sum of nodes. `side` is the sign guessed for the argument of
-    an ``abs``; either guess is sound.
+    an ``abs``; either guess is sound. With `is_clamped` given, it holds only in the case that the
+    first clamp which needs a chord does, or does not, take effect.
     """
 
-    def __init__(self, world: World, count: int, side: float) -> None:
-        self.world, self.side = world, side
+    def __init__(self, world: World, count: int, side: float, is_clamped: bool | None) -> None:
+        self.world, self.side, self.is_clamped = world, side, is_clamped
+        self.has_chord = False
         self.weights = np.zeros(count)
         self.constant = self.error = 0.0
         self.is_linear, self.has_sides = True, False
@@ -78,7 +80,14 @@ class Inequality:
             self.constant += factor * limit
         elif (factor > 0) == is_floor or not low < limit < high:
             self.add(at, tick, factor)
+        elif self.is_clamped is not None and not self.has_chord:
+            self.has_chord = True
+            if self.is_clamped:
+                self.constant += factor * limit
+            else:
+                self.add(at, tick, factor)
         else:
+            self.has_chord = True
             slope = (clamp(high, limit) - clamp(low, limit)) / (high - low)
             self.constant += factor * (clamp(low, limit) - slope * low)
             self.error += ERROR * abs(factor) * size(value)
@@ -105,7 +114,7 @@ class Inequality:
     def _add_sum(self, at: int, first: int, stop: int, factor: float) -> bool:
         band = self.world.bands[at]
         sums = band.sums.between(first, stop)
-        if sums[5] or not moments.is_moderate(sums):
+        if sums[0] < stop - first or moments.flags_of(sums) or not moments.is_moderate(sums):
             return False
         self.error += rounding(sums[0]) * abs(factor) * sums[0] * max(-sums[3], sums[4])
         chosen = min(max(first, -(band.source.reach // band.source.interval)), stop)
@@ -154,15 +163,25 @@ def comparisons(world: World, at: int, depth: int = 4) -> Iterator[tuple[int, li
                 yield test, [*provided, margin_of(world, other)]
 
 
-def failing(world: World, test: int, tick: int, count: int) -> Iterator[Inequality]:
-    """What follows if this comparison does not hold at this tick."""
-    for side in (1.0, -1.0):
-        row = Inequality(world, count, side)
+def failing(
+    world: World, test: int, tick: int, count: int
+) -> Iterator[tuple[Inequality, Inequality | None]]:
+    """If this comparison fails at this tick, the first of each pair holds, or else the second."""
+
+    def built(side: float, is_clamped: bool | None = None) -> Inequality:
+        row = Inequality(world, count, side, is_clamped)
         if not _add_cleared(row, test, tick):
             for at, factor in zip(world.nodes[test].inputs, (1.0, -1.0), strict=True):
                 row.add(at, tick, factor)
-        if row.error < inf:
-            yield row
+        return row
+
+    for side in (1.0, -1.0):
+        if (row := built(side)).error < inf:
+            yield row, None
+            if row.has_chord:
+                free, clamped = built(side, False), built(side, True)
+                if free.error + clamped.error < inf:
+                    yield free, clamped
         if not row.has_sides:
             return
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from poisonbound.families.rules.bounds.alignments import Alignment, alignments
+from poisonbound.families.rules.bounds.holds import Holds
 from poisonbound.families.rules.bounds.intervals.series import Budget, OutOfWorkError
 from poisonbound.families.rules.bounds.intervals.world import World
 from poisonbound.families.rules.bounds.linear_program import Program
@@ -33,6 +34,7 @@ class LeadFloor:
     method: str
 
 
+_BLOCKED = "from this start an alert fires whatever is sent"
 _UNREACHABLE = LeadFloor(None, True, False, "an alert fires during the hold, whatever came before")
 
 
@@ -61,12 +63,14 @@ def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) 
     scan = Scan(World(question, box, budget, has_past=True))
     floor, capped, method = 0, True, "bounds on every sample that a silent attacker can send"
     try:
-        while floor < longest and not scan.is_blocked and scan.hold_fires():
-            floor += 1
-            scan.advance()
+        holds = Holds(scan)
+        while floor < longest and not scan.is_blocked and (count := holds.ruled_out()):
+            floor = min(floor + count, longest)
+            while scan.sent < floor:
+                scan.advance()
         if scan.is_blocked:
             return LeadFloor(
-                longest, False, True, "from this start an alert fires whatever is sent"
+                longest, False, True, _BLOCKED
             )
         if scan.has_paused:
             method += ", and the quiet evaluations that `for` forces"
@@ -86,7 +90,7 @@ def _always_fires(question: Question, lead: int) -> bool:
         for box in alignments(question, any_start=True):
             scan = Scan(World(question, box, budget, has_past=False))
             scan.skip(lead)
-            if not scan.hold_fires():
+            if not Holds(scan).fires():
                 return False
     except (OutOfWorkError, RecursionError):
         return False

@@ -13,7 +13,7 @@ from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.families.rules.bounds.inequalities import Inequality, comparisons, failing
 from poisonbound.families.rules.bounds.intervals.series import OutOfWorkError
 from poisonbound.families.rules.bounds.intervals.values import MODERATE, TINY, rounding
-from poisonbound.families.rules.bounds.scanning import Scan, Watch
+from poisonbound.families.rules.bounds.scanning import Scan
 
 MOST_SAMPLES = 1200
 """The longest attack, hold included, that a program is built for."""
@@ -23,11 +23,12 @@ Multipliers: TypeAlias = dict[tuple[int, int], float]
 
 
 class _Row(NamedTuple):
-    """Known once the scan has used `sent` samples."""
+    """Known once the scan has used `sent` samples. It holds if its `alternative` cannot."""
 
     sent: int
     kind: int
     time: int
+    alternative: Inequality | None
 
 
 class Program:
@@ -51,13 +52,13 @@ class Program:
         until = (scan.sent + max(scan.question.hold, 4)) * scan.question.interval
         if scan.sent + max(scan.question.hold, 4) >= MOST_SAMPLES:
             return False
-        signal.is_held, found = True, False
+        signal.held_from, found = scan.sent, False
         for watch, test, _ in self.tests:
             tick = max((until - 1 - watch.reach) // watch.interval, 0)
-            for row in failing(self.world, test, tick, MOST_SAMPLES):
+            for row, _ in failing(self.world, test, tick, MOST_SAMPLES):
                 towards = row.weights[row.weights != 0] * (1 if signal.is_surge else -1)
                 found |= row.is_linear and np.sum(towards > 0) > 1 and towards[-1] > 0
-        signal.is_held = False
+        signal.held_from = np.inf
         self.world.trail.clear()
         return bool(found)
 
@@ -96,18 +97,16 @@ class Program:
         for kind, (watch, test, provided) in enumerate(self.tests):
             for tick in range(self._next[kind], watch.tick):
                 if all(margin(tick) > 0 for margin in provided):
-                    for row in failing(self.world, test, tick, MOST_SAMPLES):
-                        self._rows.append(self._named(watch, 2 * kind + (row.side < 0), tick))
+                    time, interval = tick * watch.interval, self.scan.question.interval
+                    known = max((time + watch.reach) // interval, 0) + 1
+                    for row, other in failing(self.world, test, tick, MOST_SAMPLES):
+                        self._rows.append(_Row(known, 2 * kind + (row.side < 0), time, other))
                         rows.append(row)
             self._next[kind] = watch.tick
         if rows:
             self.world.trail.budget.spend(len(rows) * 100)
             self._matrix = np.vstack([self._matrix, *(row.weights for row in rows)])
             self._constants = np.append(self._constants, [r.constant - r.error for r in rows])
-
-    def _named(self, watch: Watch, kind: int, tick: int) -> _Row:
-        time = tick * watch.interval
-        return _Row(max((time + watch.reach) // self.scan.question.interval, 0) + 1, kind, time)
 
     def _system(self, lead: int) -> tuple[list[tuple[int, int]], Matrix, Vector, Matrix]:
         """The names, weights and constants of the inequalities, and each sample's two ends."""
@@ -116,16 +115,23 @@ class Program:
         lag = max(watch.delay - watch.reach for watch in self.scan.watches)
         sent = lead + question.hold - max(-(-lag // question.interval), 0)
         self._collect(sent)
-        kept = [at for at, row in enumerate(self._rows) if row.sent <= sent]
-        begin = lead * question.interval
-        names = [(self._rows[at].kind, self._rows[at].time - begin) for at in kept]
-        ends = [(signal.chosen[at] if at < lead else signal.held_at(at))[:2] for at in range(sent)]
-        return names, self._matrix[kept, :sent], self._constants[kept], np.reshape(ends, (-1, 2))
+        chosen = [signal.chosen[at] if at < lead else signal.held_at(at) for at in range(sent)]
+        ends, begin = np.reshape(chosen, (-1, 3))[:, :2], lead * question.interval
+        if not (len(ends) and np.abs(ends).max() <= MODERATE):
+            return [], np.zeros((0, 0)), np.zeros(0), ends
+        # A row without the chord of a clamp follows the one with it, and takes its place.
+        kept = {
+            (kind, time - begin): at
+            for at, (known, kind, time, other) in enumerate(self._rows)
+            if known <= sent and (other is None or _is_impossible(other, ends))
+        }
+        rows = list(kept.values())
+        return list(kept), self._matrix[rows, :sent], self._constants[rows], ends
 
     def _solved(self, lead: int) -> Multipliers | None:
         """Multipliers that rule out this lead, from the dual of making the worst excess least."""
         names, matrix, constants, ends = self._system(lead)
-        if not (matrix.size and np.abs(ends).max() <= MODERATE):
+        if not names:
             return None
         self.world.trail.budget.spend(2000 + 3 * int(np.count_nonzero(matrix)))
         origin = ends[-1].mean()
@@ -148,10 +154,20 @@ class Program:
     def _refutes(self, multipliers: Multipliers, lead: int) -> bool:
         """Whether this mix of the inequalities fails for all samples between their ends."""
         names, matrix, constants, ends = self._system(lead)
-        if not (matrix.size and np.abs(ends).max() <= MODERATE):
+        if not names:
             return False
         self.world.trail.budget.spend(len(names) + matrix.size // 100)
         mix = np.array([multipliers.get(name, 0.0) for name in names])
-        least = ((mix @ matrix)[:, None] * ends).min(axis=1).sum() + mix @ constants
-        sizes = mix @ (np.abs(matrix) @ np.abs(ends).max(axis=1) + np.abs(constants))
-        return bool(least > rounding(len(names) + len(ends)) * sizes + TINY)
+        return _is_positive(mix, matrix, constants, ends)
+
+
+def _is_impossible(row: Inequality, ends: Matrix) -> bool:
+    constants = np.array([row.constant - row.error])
+    return _is_positive(np.ones(1), row.weights[None, : len(ends)], constants, ends)
+
+
+def _is_positive(mix: Vector, matrix: Matrix, constants: Vector, ends: Matrix) -> bool:
+    """Whether ``mix @ (matrix @ samples + constants)`` is, with room for our own rounding."""
+    least = ((mix @ matrix)[:, None] * ends).min(axis=1).sum() + mix @ constants
+    sizes = mix @ (np.abs(matrix) @ np.abs(ends).max(axis=1) + np.abs(constants))
+    return bool(least > rounding(len(mix) + len(ends)) * sizes + TINY)

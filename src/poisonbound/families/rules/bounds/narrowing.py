@@ -51,20 +51,21 @@ class _End:
         self.edge: float | None = None
         self.slope = 1.0
         self._failures = self._rest = self._single_rounds = 0
+        self._uncut = -inf
 
     def cut(self, margin: Callable[[float, float], float], low: float, high: float) -> float:
-        if self._rest:
+        if self._rest and high <= self._uncut:
             self._rest -= 1
             return high
         found = high
         if high <= _FAR or (low < _FAR and margin(_FAR, high) > 0):
             found = self._rounds(margin, low, min(high, _FAR))
         if found < high:
-            self._failures = -(2**62)
+            self._failures, self._rest = -(2**62), 0
         else:
-            # An end that has never been cut is tried less and less often.
-            self._failures += 1
-            self._rest = min(max(self._failures - 4, 0), 30)
+            # An end that has never been cut is tried less often, unless it moves outwards.
+            self._failures, self._uncut = self._failures + 1, high
+            self._rest = min(max(self._failures - 64, 0), 16)
         return found
 
     def _rounds(self, margin: Callable[[float, float], float], low: float, high: float) -> float:

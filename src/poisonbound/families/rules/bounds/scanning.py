@@ -37,16 +37,25 @@ class Watch:
         self.reach = max(
             world.series[alert.node].reach, self.delay - question.hold * question.interval
         )
-        self.narrowers: dict[int, Narrower] = {}
+        self._narrowers: dict[tuple[int, bool], Narrower] = {}
+        self._unit = min(max(abs(question.target) * 1e-3, 1e-30), 1e30)
         self.blocks: dict[int, list[tuple[int, int, Value]]] = {}
 
-    def ticks_until(self, time: int) -> range:
-        """The unused ticks that surely come before `time`."""
-        return range(self.tick, -((self.delay - time) // self.interval))
+    def ticks_between(self, begin: int, end: int) -> range:
+        """The unused ticks that may read a sample from `begin` on, and surely come before `end`."""
+        first = max(self.tick, -((self.reach - begin) // self.interval))
+        return range(first, -((self.delay - end) // self.interval))
+
+    def quiet(self, series: Series, tick: int, at: int, *, in_hold: bool = False) -> Value:
+        """Where a series lies at its tick `at`, if this alert is not active at `tick`."""
+        key = id(series), in_hold
+        if key not in self._narrowers:
+            self._narrowers[key] = Narrower(series, self.margin, self._unit)
+        return self._narrowers[key].quiet(tick, at)
 
 
 class Scan:
-    """After `sent` samples, the series hold the values of every attack with a lead of `sent` or more.
+    """The series hold the values of every silent attack whose lead is `sent` or more.
 
     Attributes
     ----------
@@ -60,29 +69,8 @@ class Scan:
         self.watches = [Watch(world, alert) for alert in self.question.graph.alerts]
         self.sent = 0
         self.is_blocked = self.has_paused = False
-        self._unit = min(max(abs(self.question.target) * 1e-3, 1e-30), 1e30)
         self._pins: dict[tuple[int, int], tuple[Series, Value]] = {}
         self._pauses: list[tuple[Series, Pause]] = []
-
-    def hold_fires(self) -> bool:
-        """Whether an alert surely fires if the hold begins now."""
-        end = (self.sent + self.question.hold) * self.question.interval
-        self.world.signal.is_held = True
-        fires = self.is_blocked or any(self._fires(watch, end) for watch in self.watches)
-        self.world.signal.is_held = False
-        self.world.trail.clear()
-        return fires
-
-    def _fires(self, watch: Watch, end: int) -> bool:
-        run, ticks = watch.run, watch.ticks_until(end)
-        for tick in ticks:
-            if run + ticks.stop - tick < watch.needed:
-                break
-            self.world.trail.budget.spend(1)
-            run = run + 1 if watch.margin(tick) > 0 else 0
-            if run >= watch.needed:
-                return True
-        return False
 
     def skip(self, count: int) -> None:
         """Let the attacker open with `count` samples of any value in their range."""
@@ -112,17 +100,11 @@ class Scan:
         trail = self.world.trail
         watch.run = watch.run + 1 if watch.margin(watch.tick) > 0 else 0
         self.is_blocked |= watch.run >= watch.needed
-        learned = {id(series): (series, at) for series, at in trail.entries if series.is_learned}
-        for key, (series, at) in learned.items():
-            if key not in watch.narrowers:
-                watch.narrowers[key], watch.blocks[key] = (
-                    Narrower(series, watch.margin, self._unit),
-                    [],
-                )
-            block = watch.blocks[key]
+        for series, at in trail.learned():
+            block = watch.blocks.setdefault(id(series), [])
             if block and block[-1][0] != watch.tick - 1:
                 block.clear()
-            block.append((watch.tick, at, watch.narrowers[key].quiet(watch.tick, at)))
+            block.append((watch.tick, at, watch.quiet(series, watch.tick, at)))
             if len(block) == watch.needed:
                 self._close(series, block)
 

@@ -136,7 +136,7 @@ def mean(sums: Sums, raised: float = 0.0, lowered: float = 0.0) -> Value:
 
 def deviation(sums: Sums, scatter: Scatter) -> tuple[float, float]:
     """Bounds on the standard deviation of moderate values, by the triangle inequality."""
-    sure, _, _, least, greatest, _, doubtful, below, above = sums
+    sure, _, _, least, greatest, _, doubtful, _, _ = sums
     _, centre, squares, radii = scatter
     low, high = 0.0, (greatest - least) / 2
     if sure:

@@ -33,7 +33,8 @@ def pointwise_rule(
         rule = _of_two(binary, *inputs)
         return _narrowed_by_test(nodes, node, series, rule) if node.op is Op.WHERE else rule
     if node.op is Op.FIRST:
-        return lambda tick: ranks.first_present(each[tick] for each in inputs)
+        choices = [_choice(nodes, node.inputs[: n + 1], series) for n in range(len(inputs))]
+        return lambda tick: ranks.first_present(choice(tick) for choice in choices)
     return lambda tick: _aggregated(node, [each[tick] for each in inputs])
 
 
@@ -76,6 +77,45 @@ def _narrowed_by_test(
         return arithmetic.filtered(value, *((limit, inf) if is_above else (-inf, limit)))
 
     return narrowed
+
+
+def _choice(
+    nodes: Sequence[Node], inputs: tuple[int, ...], series: Sequence[Series]
+) -> Callable[[int], Value]:
+    """The last input's value, if the others are absent. So ``(limit < x) or x`` is clipped."""
+    own = kept = inputs[-1]
+    while nodes[kept].op in (Op.WHERE, Op.AND, Op.UNLESS):
+        kept = nodes[kept].inputs[0]
+    limits = [
+        (series[test.inputs[side]], side, [series[at] for at in needed])
+        for test, needed in filter(None, (_test_of(nodes, at) for at in inputs[:-1][-4:]))
+        for side in (0, 1)
+        if series[test.inputs[1 - side]] is series[kept]
+    ]
+
+    def choice(tick: int) -> Value:
+        low, high, flags = series[own][tick]
+        for limit, is_above, needed in limits if low < high else ():
+            if not limit[tick][2] and not any(each[tick][2] for each in needed):
+                if is_above:
+                    high = max(min(high, limit[tick][1]), low)
+                else:
+                    low = min(max(low, limit[tick][0]), high)
+        return low, high, flags
+
+    return choice if limits else series[own].__getitem__
+
+
+def _test_of(nodes: Sequence[Node], at: int) -> tuple[Node, list[int]] | None:
+    """The ordering that makes this node present, provided that some other nodes are."""
+    node, needed = nodes[at], []
+    if node.op is Op.AND:
+        node, needed = nodes[node.inputs[1]], [node.inputs[0]]
+    if node.op is Op.WHERE:
+        test = nodes[node.inputs[1]]
+        if test.op in (Op.GREATER, Op.GREATER_OR_EQUAL) and node.inputs[0] in test.inputs:
+            return test, needed
+    return None
 
 
 def _aggregated(node: Node, values: list[Value]) -> Value:

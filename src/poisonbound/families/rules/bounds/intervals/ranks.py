@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from poisonbound.families.rules.bounds.intervals.arithmetic import absolute, subtract
 from poisonbound.families.rules.bounds.intervals.series import Series
-from poisonbound.families.rules.bounds.intervals.sliding import edge_ticks
+from poisonbound.families.rules.bounds.intervals.sliding import MOST_PLACES, edge_ticks
 from poisonbound.families.rules.bounds.intervals.spans import Span
 from poisonbound.families.rules.bounds.intervals.values import (
     ABSENT,
@@ -135,34 +135,39 @@ class SlidingRanks:
     """The ranks of a sliding range of `source`."""
 
     def __init__(self, source: Series) -> None:
-        self.source, self.ranks = source, Ranks()
-        self.first = self.stop = 0
+        self.source = source
+        self._kept: list[tuple[int, int, Ranks]] = []
 
     def quantile(self, span: Span, level: float) -> Value:
         source, (_, first, stop, _) = self.source, span
         settled = max(first, min(stop, source.first_open()))
-        self._move(first, settled)
+        ranks = self._of_settled(first, settled) if first < settled else Ranks()
         extra = [source[tick] for tick in range(settled, stop)]
         extra += [perhaps(source[tick]) for tick in edge_ticks(span)]
         source.trail.budget.left -= len(extra)
         for value in extra:
-            self.ranks.add(value)
-        result = self.ranks.quantile(level)
+            ranks.add(value)
+        result = ranks.quantile(level)
         for value in extra:
-            self.ranks.remove(value)
+            ranks.remove(value)
         return result
 
-    def _move(self, first: int, stop: int) -> None:
+    def _of_settled(self, first: int, stop: int) -> Ranks:
         source = self.source
-        if first >= self.stop or stop <= self.first or first == stop or self.first == self.stop:
-            source.trail.budget.spend(stop - first)
-            self.ranks = Ranks([source[tick] for tick in range(first, stop)])
-        else:
-            for tick in (*range(first, self.first), *range(self.stop, stop)):
-                self.ranks.add(source[tick])
-            for tick in (*range(self.first, first), *range(stop, self.stop)):
-                self.ranks.remove(source[tick])
-        self.first, self.stop = first, stop
+        for place, (begin, end, ranks) in enumerate(self._kept):
+            if (moves := abs(first - begin) + abs(stop - end)) <= (stop - first) // 2:
+                if moves:
+                    source.trail.budget.left -= moves
+                    for tick in (*range(first, begin), *range(end, stop)):
+                        ranks.add(source[tick])
+                    for tick in (*range(begin, first), *range(stop, end)):
+                        ranks.remove(source[tick])
+                    self._kept[place] = first, stop, ranks
+                return ranks
+        source.trail.budget.spend(stop - first)
+        ranks = Ranks([source[tick] for tick in range(first, stop)])
+        self._kept = [(first, stop, ranks), *self._kept[: MOST_PLACES - 1]]
+        return ranks
 
 
 def median_deviation(values: list[Value]) -> Value:

@@ -55,11 +55,11 @@ def gains_of(source: Series, first: int) -> Series:
 class Signal:
     """The attacked series. `chosen` holds what the attacker picks: samples, or increments.
 
-    While `is_held`, each open sample is the target. Otherwise it is anything in the range.
+    Each sample from tick `held_from` on is the target. Before, it is anything in the range.
     """
 
     def __init__(self, question: Question, trail: Trail, has_past: bool) -> None:
-        self.is_held = False
+        self.held_from = inf
         times, self._history = past(question, question.signal)
         self.samples = self.chosen = Series(trail, question.interval, 0)
         target, low, high = question.target, question.low, question.high
@@ -77,7 +77,7 @@ class Signal:
         self.chosen.is_learned = True
 
     def sent(self, tick: int) -> Value:
-        if self.is_held and self.chosen.is_open(tick):
+        if tick >= self.held_from:
             return self.held_at(tick)
         return self._first[1] if self._first and tick == 0 else self.free
 

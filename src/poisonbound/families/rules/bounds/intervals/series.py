@@ -55,6 +55,11 @@ class Trail:
         series[tick] = value
         self.version += 1
 
+    def learned(self, since: int = 0) -> list[tuple["Series", int]]:
+        """The newest open entry of each series that is worth narrowing, from a place on."""
+        found = {id(entry[0]): entry for entry in self.entries[since:] if entry[0].is_learned}
+        return list(found.values())
+
     def settle(self, now: int) -> None:
         """Keep for good the entries that depend only on samples before `now`."""
         self.now = now

@@ -10,12 +10,30 @@ from poisonbound.families.rules.bounds.intervals.values import ABSENT, Value, pe
 
 Summary = TypeVar("Summary")
 
+MOST_PLACES = 8
+"""A series that is read at several offsets is followed at each of them."""
+
+
+class _Anchor(Generic[Summary]):
+    """The folds from a tick back to each earlier one, and on to each later one."""
+
+    def __init__(self, tick: int, nothing: Summary) -> None:
+        self.tick = self.settled = tick
+        self.before, self.after = [nothing], [nothing]
+        self.version = -1
+
+    def refresh(self, source: Series) -> None:
+        """Forget the folds of entries that may have been taken back."""
+        if self.settled < self.tick:
+            del self.before[1:]
+        del self.after[max(self.settled - self.tick, 0) + 1 :]
+        self.version, self.settled = source.trail.version, source.first_open()
+
 
 class Sliding(Generic[Summary]):
-    """Keeps the folds from an anchor back to each earlier tick, and on to each later one.
+    """Nothing is ever subtracted, so a huge sample leaves no error behind.
 
-    Nothing is ever subtracted, so a huge sample leaves no error behind. `merge` is associative and
-    commutative, and an absent value changes nothing.
+    `merge` is associative and commutative, and an absent value changes nothing.
     """
 
     def __init__(
@@ -26,9 +44,7 @@ class Sliding(Generic[Summary]):
     ) -> None:
         self.source, self.leaf, self.merge = source, leaf, merge
         self.nothing = leaf(ABSENT)
-        self._anchor = self._settled = 0
-        self._before, self._after = [self.nothing], [self.nothing]
-        self._version = -1
+        self._anchors: list[_Anchor[Summary]] = []
 
     def over(self, span: Span) -> Summary:
         """Ticks that the range holds only at some phases count as perhaps absent."""
@@ -42,28 +58,30 @@ class Sliding(Generic[Summary]):
     def between(self, first: int, stop: int) -> Summary:
         if first >= stop:
             return self.nothing
-        source = self.source
-        if self._version != source.trail.version:
-            if self._settled < self._anchor:
-                self._before = []
-            else:
-                del self._after[self._settled - self._anchor + 1 :]
-            self._version, self._settled = source.trail.version, source.first_open()
-        if not 0 <= self._anchor - first < len(self._before) or stop < self._anchor:
-            self._anchor_at(first, stop)
-        after, anchor = self._after, self._anchor
-        for tick in range(anchor + len(after) - 1, stop):
-            after.append(self.merge(after[-1], self.leaf(source[tick])))
-        return self.merge(self._before[anchor - first], after[stop - anchor])
+        source, merge, leaf = self.source, self.merge, self.leaf
+        for anchor in self._anchors:
+            if first <= anchor.tick <= stop:
+                break
+        else:
+            anchor = self._new_anchor(first, stop)
+        if anchor.version != source.trail.version:
+            anchor.refresh(source)
+        before, after, middle = anchor.before, anchor.after, anchor.tick
+        if middle - first >= len(before):
+            ticks = range(first, middle - len(before) + 1)
+            source.trail.budget.spend(len(ticks))
+            leaves = [leaf(source[tick]) for tick in ticks]
+            before[-1:] = accumulate(reversed(leaves), merge, initial=before[-1])
+        for tick in range(middle + len(after) - 1, stop):
+            after.append(merge(after[-1], leaf(source[tick])))
+        return merge(before[middle - first], after[stop - middle])
 
-    def _anchor_at(self, first: int, stop: int) -> None:
+    def _new_anchor(self, first: int, stop: int) -> _Anchor[Summary]:
         # A trial runs ahead of the scan, so leave room for the range to come back a little.
-        anchor = stop - (stop - first) // 8
-        anchor = min(anchor, self._settled) if first <= self._settled else anchor
-        self.source.trail.budget.spend(anchor - first)
-        leaves = [self.leaf(self.source[tick]) for tick in range(first, anchor)]
-        self._before = list(accumulate(reversed(leaves), self.merge, initial=self.nothing))
-        self._anchor, self._after = anchor, [self.nothing]
+        tick, settled = stop - (stop - first) // 8, self.source.first_open()
+        anchor = _Anchor(min(tick, settled) if first <= settled else tick, self.nothing)
+        self._anchors = [anchor, *self._anchors[: MOST_PLACES - 1]]
+        return anchor
 
 
 def edge_ticks(span: Span) -> list[int]:

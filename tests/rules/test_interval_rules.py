@@ -1,0 +1,117 @@
+"""Every node's interval holds what the reference computes, at any phase of the groups."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from poisonbound.families.rules.bounds.alignments import alignments
+from poisonbound.families.rules.bounds.intervals import arithmetic
+from poisonbound.families.rules.bounds.intervals.series import Budget
+from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, MAY_BE_NAN
+from poisonbound.families.rules.bounds.intervals.world import World
+from poisonbound.families.rules.bounds.scanning import Scan
+from poisonbound.families.rules.graph import Op
+from poisonbound.families.rules.promql.resolving import resolve
+from poisonbound.families.rules.question import Question
+from poisonbound.families.rules.reference import _POINTWISE
+from tests.rules.floor_questions import MINUTE, phased, replayed
+from tests.rules.random_rules import random_groups, random_series
+
+LARGEST = np.finfo(float).max
+AWKWARD = [-math.inf, -LARGEST, -1e200, -3, -1, -0.0, 0.0, 1e-320, 0.5, 1, 2, 800, 1e200, math.inf]
+
+
+def holds(value, number, is_present=True):
+    low, high, flags = value
+    if not is_present:
+        return flags & MAY_BE_ABSENT
+    return flags & MAY_BE_NAN if math.isnan(number) else low <= number <= high
+
+
+@pytest.mark.parametrize("op", _POINTWISE, ids=lambda op: op.name)
+def test_arithmetic_with_infinities_nan_and_overflow(op):
+    inputs = [
+        ((low, high, nan), [v for v in AWKWARD if low <= v <= high] + [math.nan] * bool(nan))
+        for low, high in itertools.combinations_with_replacement(map(float, AWKWARD), 2)
+        for nan in (0, MAY_BE_NAN)
+    ]
+    rule, count = (arithmetic.UNARY[op], 1) if op in arithmetic.UNARY else (arithmetic.BINARY[op], 2)
+    for case in list(itertools.product(inputs, repeat=count))[:: 1 if count == 1 else 11]:
+        values, numbers = zip(*case, strict=True)
+        found = rule(*values)
+        with np.errstate(all="ignore"):
+            results = np.unique(_POINTWISE[op](*np.meshgrid(*map(np.float64, numbers))).astype(float))
+        assert found[0] <= found[1], values
+        assert all(holds(found, result) for result in results), (values, found, results)
+
+
+def random_question(rng):
+    version, series = int(rng.choice([2, 3])), random_series(rng, 40)
+    graph = resolve(random_groups(rng, version, alerts=3), list(series), version).graph
+    if not graph.data:
+        return None
+    signal = int(rng.choice(list(graph.data)))
+    is_counter = dict(graph.data[signal])["__name__"] == "n"
+    history = {at: series[labels] for at, labels in graph.data.items()}
+    start, interval = 25 * MINUTE + int(rng.choice([0, 7000])), int(rng.choice([20_000, MINUTE]))
+    ranges = [(20, 20), (19, 21), (0, 40), (-5, 100), (0, math.inf), (-math.inf, math.inf)]
+    low, high = map(float, ranges[rng.integers(len(ranges))])
+    if np.isnan(history[signal].values[history[signal].times < start][-1]):
+        return None
+    return Question(graph, history, signal, start, interval, 20.0, 2, low, high, is_counter)
+
+
+def random_attack(rng, question, count):
+    low, high = max(question.low, -LARGEST), min(question.high, LARGEST)
+    if question.is_counter:
+        low, high = max(low, 0), min(high, 1e6)
+    values = np.clip([low, high, 0, 20, 1e160, -1e160, rng.normal(20, 5)], low, high)
+    return rng.choice(rng.choice(values, 3), count)
+
+
+def places(box, question, phases):
+    """The time of tick 0 of each clock, if the box holds these phases."""
+    zeros = {None: question.start}
+    for clock, (parent, least, most) in box.phases.items():
+        tick = 0 if clock.group is None else question.first_evaluation + phases[clock.group]
+        delay = (tick - zeros[parent]) % clock.interval
+        if not least <= delay <= most:
+            return None
+        zeros[clock] = zeros[parent] + delay
+    return zeros
+
+
+def check(seed):
+    rng = np.random.default_rng(seed)
+    if (question := random_question(rng)) is None:
+        return 0
+    phases = rng.choice([0, 0, 1, 7000, 30_000, 59_999], 2).tolist()
+    with phased(phases):
+        run = replayed(question, random_attack(rng, question, 12 * MINUTE // question.interval))
+    checked = 0
+    for has_past in (True, False):
+        boxes = alignments(question, any_start=not has_past)
+        ((box, zeros),) = [(b, at) for b in boxes if (at := places(b, question, phases))]
+        world = World(question, box, Budget(10**9), has_past)
+        scan = Scan(world)
+        for at, node in enumerate(question.graph.nodes):
+            for index, time in enumerate(run.timeline.ticks[at] if node.clock else ()):
+                tick = int(time - zeros[node.clock]) // node.clock.interval
+                if tick >= (-8 if has_past else 0):
+                    number, is_present = run.values[at][index], run.present[at][index]
+                    value = world.series[at][tick]
+                    assert holds(value, number, is_present), (seed, at, node, tick, value, number)
+                    checked += node.op is not Op.NUMBER and not value[2]
+        for watch in scan.watches:
+            clock = question.graph.nodes[watch.node].clock
+            for index, time in enumerate(run.timeline.ticks[watch.node]):
+                if (tick := int(time - zeros[clock]) // clock.interval) >= 0:
+                    assert watch.margin(tick) <= 0 or run.present[watch.node][index], seed
+    return checked
+
+
+@pytest.mark.parametrize("seeds", [range(n, n + 20) for n in range(0, 80, 20)], ids=str)
+def test_random_rules_stay_within_their_intervals(seeds):
+    assert sum(map(check, seeds)) > 5000
