@@ -28,7 +28,6 @@ def ask(rules, values, target, low, high, hold=15, version=3, interval=MINUTE, i
     """About the series `x`. `rules` is a list of groups, or of the rules of one group."""
     groups = rules if isinstance(rules[0], Group) else [Group("g", tuple(rules))]
     graph = resolve(groups, [X], version).graph
-    assert graph.alerts
     times = interval * np.arange(len(values))
     history = {0: Samples(times, np.asarray(values, dtype=float))}
     start = interval * len(values)

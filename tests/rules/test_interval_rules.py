@@ -37,12 +37,16 @@ def test_arithmetic_with_infinities_nan_and_overflow(op):
         for low, high in itertools.combinations_with_replacement(map(float, AWKWARD), 2)
         for nan in (0, MAY_BE_NAN)
     ]
-    rule, count = (arithmetic.UNARY[op], 1) if op in arithmetic.UNARY else (arithmetic.BINARY[op], 2)
+    rule, count = (
+        (arithmetic.UNARY[op], 1) if op in arithmetic.UNARY else (arithmetic.BINARY[op], 2)
+    )
     for case in list(itertools.product(inputs, repeat=count))[:: 1 if count == 1 else 11]:
         values, numbers = zip(*case, strict=True)
         found = rule(*values)
         with np.errstate(all="ignore"):
-            results = np.unique(_POINTWISE[op](*np.meshgrid(*map(np.float64, numbers))).astype(float))
+            results = np.unique(
+                _POINTWISE[op](*np.meshgrid(*map(np.float64, numbers))).astype(float)
+            )
         assert found[0] <= found[1], values
         assert all(holds(found, result) for result in results), (values, found, results)
 

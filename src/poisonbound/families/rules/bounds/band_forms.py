@@ -11,7 +11,7 @@ from poisonbound.families.rules.bounds.forms import (
     CONSTANT,
     ERROR,
     Form,
-    form_of,
+    opened,
     variance_under,
 )
 from poisonbound.families.rules.bounds.intervals import moments
@@ -50,7 +50,8 @@ class LowerBound:
         self._tested = None
         if len(terms) == len(self.pairs) == 1 and not weight:
             ((at, (coefficient, _)),), (pair,) = terms.items(), self.pairs
-            if pair.on_deviation < 0 and isclose(coefficient, -pair.on_mean, rel_tol=ERROR / 16):
+            is_centred = coefficient and isclose(coefficient, -pair.on_mean, rel_tol=ERROR / 16)
+            if is_centred and pair.on_deviation < 0:
                 self._tested = at
         self._kept: dict[int, tuple[Span, tuple[float, float]]] = {}
 
@@ -171,7 +172,7 @@ def sharpen_bands(world: World) -> None:
     """Give each node that is an edge of a band the joint bound."""
     for at, node in enumerate(world.nodes):
         if node.op in (Op.ADD, Op.SUBTRACT):
-            form = form_of(world, at)
+            form = opened(world, at)
             if (lower := LowerBound(world, form)).pairs:
                 series, upper = world.series[at], LowerBound(world, form.times(-1.0))
                 series.compute = _sharpened(series.compute, lower, upper)

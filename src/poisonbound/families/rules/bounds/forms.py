@@ -11,6 +11,7 @@ ERROR = 2.0**-44
 """Bounds the rounding error of a form, relative to the sum of its terms' weighted sizes."""
 _DEEPEST = 6
 _MOST_SCALE = 1e12
+_MOST_TERMS = 16
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,21 @@ class Form:
     @property
     def is_moderate(self) -> bool:
         """Whether moderate numbers can neither overflow in it, nor lose much to underflow."""
-        return all(
+        return len(self.terms) <= _MOST_TERMS and all(
             weight <= _MOST_SCALE**2 if at == CONSTANT else 1 / _MOST_SCALE <= weight <= _MOST_SCALE
             for at, (_, weight) in self.terms.items()
         )
 
 
 def form_of(world: World, at: int, depth: int = _DEEPEST) -> Form:
-    """Open up sums, differences and multiples. It holds at each tick from 0 on."""
+    """A series that is learned from stays one term, so that narrowing it takes effect."""
     at = world.origin(at)
+    is_whole = world.series[at].is_learned and world.nodes[at].op is not Op.NUMBER
+    return Form.single(at) if is_whole else opened(world, at, depth)
+
+
+def opened(world: World, at: int, depth: int = _DEEPEST) -> Form:
+    """Open up sums, differences and multiples. It holds at each tick from 0 on."""
     node, form = world.nodes[at], None
     if node.op is Op.NUMBER:
         form = Form.single(CONSTANT).times(node.numbers[0])

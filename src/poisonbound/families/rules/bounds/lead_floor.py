@@ -11,7 +11,7 @@ from poisonbound.families.rules.bounds.scanning import Scan
 from poisonbound.families.rules.question import Question
 
 _WORK = 6_000_000
-"""Intervals computed for one floor."""
+"""Intervals computed for one floor. With n boxes of phases, it may take √n times as many."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
     boxes = list(alignments(question))
     budget, found = Budget(0), None
     for box in boxes:
-        budget.left += _WORK // len(boxes)
+        budget.left += int(_WORK / len(boxes) ** 0.5)
         most = longest if found is None or found.floor is None else found.floor
         floor = _floor_in(question, box, budget, most)
         if found is None or floor.floor != most or not floor.capped:
@@ -69,9 +69,7 @@ def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) 
             while scan.sent < floor:
                 scan.advance()
         if scan.is_blocked:
-            return LeadFloor(
-                longest, False, True, _BLOCKED
-            )
+            return LeadFloor(longest, False, True, _BLOCKED)
         if scan.has_paused:
             method += ", and the quiet evaluations that `for` forces"
         if floor < longest and (program := Program(scan)).can_help():

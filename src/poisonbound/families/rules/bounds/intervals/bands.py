@@ -108,7 +108,8 @@ class _Disc:
         first, self.stop = max(span[1], 0), span[2]
         self.band, self.life = band, (self.stop - first) // 12
         band.source.trail.budget.spend(self.stop - first + 30)
-        values = [band.source[tick] for tick in range(first, self.stop)]
+        settled = range(first, min(self.stop, band.source.first_open()))
+        values = [band.source[tick] for tick in settled or range(first, self.stop)]
         history = band.history.between(span[1], 0)
         centre = self.centre = _best_centre(history, values, slope)
 
@@ -127,7 +128,7 @@ class _Disc:
         if self._history[0] != first:
             count, middle, squares, radii = self.band.history.between(first, 0)
             outer = hypot(sqrt(squares), sqrt(count) * (middle - self.centre)) + sqrt(radii)
-            self._history = first, outer * outer
+            self._history = NEVER if self.band.source.is_open(-1) else first, outer * outer
         total = self._sliding.between(max(first, 0), stop) * (1 + rounding(stop - first))
         if self.band.source.pauses:
             total -= self._savings.within(first, stop)

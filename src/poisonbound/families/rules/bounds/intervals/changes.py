@@ -107,7 +107,7 @@ def last_change(
     """``irate`` if given a counter's `gains`, or else ``idelta``."""
     last = ends[1]
     before = next(t for t in range(last - 1, ends[0] - 1, -1) if source[t][0] <= source[t][1])
-    if source[before][2] & MAY_BE_ABSENT:
+    if source[before][2] or source[last][2]:
         return ANY_NUMBER
     if gains is None:
         return subtract(source[last], source[before])

@@ -141,7 +141,7 @@ def _between_ends(
 
     def change(tick: int, first: int, last: int) -> Value:
         held = sums.between(first + 1, last + 1)
-        if held[6]:
+        if held[6] or source[first][2] or source[last][2]:
             return changes.ANY_NUMBER
         if gains is None:
             rise, begun = subtract(source[last], source[first]), inf

@@ -141,10 +141,10 @@ class SlidingRanks:
     def quantile(self, span: Span, level: float) -> Value:
         source, (_, first, stop, _) = self.source, span
         settled = max(first, min(stop, source.first_open()))
-        ranks = self._of_settled(first, settled) if first < settled else Ranks()
         extra = [source[tick] for tick in range(settled, stop)]
         extra += [perhaps(source[tick]) for tick in edge_ticks(span)]
         source.trail.budget.left -= len(extra)
+        ranks = self._of_settled(first, settled) if first < settled else Ranks()
         for value in extra:
             ranks.add(value)
         result = ranks.quantile(level)
@@ -157,12 +157,14 @@ class SlidingRanks:
         for place, (begin, end, ranks) in enumerate(self._kept):
             if (moves := abs(first - begin) + abs(stop - end)) <= (stop - first) // 2:
                 if moves:
+                    # Computing the source may come back here, and must not find these ranks.
+                    del self._kept[place]
                     source.trail.budget.left -= moves
                     for tick in (*range(first, begin), *range(end, stop)):
                         ranks.add(source[tick])
                     for tick in (*range(begin, first), *range(stop, end)):
                         ranks.remove(source[tick])
-                    self._kept[place] = first, stop, ranks
+                    self._kept.insert(0, (first, stop, ranks))
                 return ranks
         source.trail.budget.spend(stop - first)
         ranks = Ranks([source[tick] for tick in range(first, stop)])

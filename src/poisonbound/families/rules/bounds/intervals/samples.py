@@ -1,7 +1,7 @@
 """The series of the data: the history, and then whatever the attacker may send."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, isfinite
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from poisonbound.families.rules.bounds.intervals.series import Series, Trail
 from poisonbound.families.rules.bounds.intervals.values import (
     ABSENT,
     LARGEST,
-    MAY_BE_ABSENT,
     MAY_BE_NAN,
     Value,
     exactly,
@@ -89,10 +88,10 @@ class Signal:
 
     def _count(self, question: Question, times: Sequence[int], has_past: bool) -> None:
         last = self._history[-1] if len(times) else 0.0
+        doubt, last = (0, last) if isfinite(last) else (MAY_BE_NAN, 0.0)
         seconds = question.interval / 1000
         most = self.free[1] if self.free[1] < LARGEST else abs(question.target)
         error = rounding(0) / 16 * (abs(last) + _LONGEST_COUNT * most * seconds)
-        error = error if error == error else inf
 
         def scaled(rate: Value, least: float, greatest: float) -> Value:
             low, high = max(rate[0], 0.0) * least, max(rate[1], 0.0) * greatest
@@ -102,7 +101,8 @@ class Signal:
         gap = sorted((seconds, -times[-1] / 1000 if len(times) else seconds))
         self._first = scaled(self.held, *gap), scaled(self.free, *gap)
         self.held, self.free = (scaled(rate, seconds, seconds) for rate in (self.held, self.free))
-        base = exactly(last) if has_past and len(times) else (min(last, 0.0), LARGEST, 0)
+        is_known = has_past and len(times) and not doubt
+        base = exactly(last) if is_known else (-inf if doubt else min(last, 0.0), LARGEST, doubt)
         recorded = gains_of(self.samples, -len(times)).compute
         self.chosen = self.samples.beside()
         self.chosen.compute = lambda tick: self.sent(tick) if tick >= 0 else recorded(tick)
@@ -112,7 +112,7 @@ class Signal:
                 return self._recorded(tick)
             before = self.samples[tick - 1] if tick else base
             low, high, flags = widened(*arithmetic.add(before, self.chosen[tick]), 2.0**-51)
-            return low, min(high, LARGEST), flags & ~MAY_BE_ABSENT
+            return low, min(high, LARGEST), flags
 
         self.samples.compute = total
         self.samples.compute_in_order(0)
