@@ -54,9 +54,10 @@ def test_a_bernoulli_law_is_the_chance_of_yes(run, order):
 
 def test_against_anyone_the_interval_leads_and_the_estimate_is_naive(run):
     line = "estimate mean values.csv --column x --injected 0.1 --range -3 8"
-    found, header = run(line + " --json").json, run(line).out.splitlines()[1]
+    found, (answer, _, _, header, *_) = run(line + " --json").json, run(line).out.splitlines()
     assert found["low"] < found["estimate"] == found["naive"] < found["high"]
     assert found["basis"] == "proved"
+    assert answer.startswith("The mean of x among the genuine records lies in the range")
     assert header.index("interval") < header.index("estimate")
 
 

@@ -51,7 +51,7 @@ REMEDIES = [
     (FIT, f"{RANGE} --family gaussian", "leave it out", RANGE),
     (FIT, f"{LAW} --family any", "only be gaussian", f"{LAW} --family gaussian"),
     (FIT, f"{LAW} --minimax", "leave it out", LAW),
-    (f"{FIT.replace('t.csv', 'twin.csv')} {RANGE}", "", "'--ignore=my twin'", "'--ignore=my twin'"),
+    (f"{FIT.replace('t.csv', 'twin.csv')} {RANGE}", "", "--ignore 'my twin'", "--ignore 'my twin'"),
     (f"{FIT.replace('t.csv', 'gaps.csv')} {RANGE}", "", "--ignore x", "--ignore x"),
     (f"{FIT.replace('t.csv', 'dirty.csv')} {RANGE}", "", "--ignore", "--ignore x"),
     (f"{MIX} --column kind --categories a,b", "", "give --mode replace", "--mode replace"),

@@ -40,7 +40,7 @@ def test_points(bound, options, floor, attack):
     assert (points["floor"], points["attack"]) == (floor, attack)
     assert not points["unreachable"]
     assert not points["replayed"]
-    assert f"Floor:    {floor:,} records" in bound(options).out
+    assert f" {floor:,} records" in bound(options).out.splitlines()[0]
 
 
 @pytest.mark.parametrize("policy", Policy)

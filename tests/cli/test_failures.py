@@ -65,7 +65,7 @@ from poisonbound.files.writing import replacing
 def command(*_, **__):
 {body}
 
-main._application = lambda: command
+main._application = lambda _: command
 main.main()
 """
 

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from poisonbound.cli.reading import ColumnOptions, ReadingOptions, read_input
+from poisonbound.features.roles import Roles
+from poisonbound.files.reading import Reading
+from poisonbound.files.source import read_source
 from poisonbound.files.tables import read_table
 
 EXPORTS = Path(__file__).parents[1] / "files" / "exports"
@@ -28,7 +30,7 @@ WARNING = "Prometheus warned: partial response: store unreachable"
 def test_warnings_arrive_in_the_traffic(tmp_path, remarks, notes, partial):
     path = tmp_path / "reply.json"
     path.write_text(json.dumps(json.loads(PARTIAL.read_text()) | {"warnings": None} | remarks))
-    source = read_input(path, ReadingOptions(), ColumnOptions())
+    source = read_source(path, Reading(), Roles())
     for traffic in (source.traffic(), source.groups()[0].traffic()):
         assert (len(traffic.notes), traffic.partial) == (notes, partial)
 
@@ -67,12 +69,12 @@ def test_an_empty_reply_still_gives_its_warnings(command, tmp_path):
 
 
 def test_promtool_output_is_read_as_series():
-    parts = read_input(EXPORTS / "promtool.json", ReadingOptions(), ColumnOptions()).groups()
+    parts = read_source(EXPORTS / "promtool.json", Reading(), Roles()).groups()
     assert [part.traffic().normal.shape for part in parts] == [(294, 1)] * 2
 
 
 def test_idle_samples_are_gaps(command):
-    traffic = read_input(EXPORTS / "idle-nan.json", ReadingOptions(), ColumnOptions()).traffic()
+    traffic = read_source(EXPORTS / "idle-nan.json", Reading(), Roles()).traffic()
     assert (len(traffic.normal), traffic.skipped_rows) == (258, 36)
     assert command("audit", EXPORTS / "idle-nan.json", *QUICK).status == 0
 

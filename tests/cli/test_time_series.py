@@ -9,10 +9,11 @@ import polars as pl
 import pytest
 
 from poisonbound import load
-from poisonbound.cli.reading import ColumnOptions, ReadingOptions, read_input
 from poisonbound.core.errors import InputError
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
+from poisonbound.files.reading import Reading
+from poisonbound.files.source import read_source
 
 EXPORTS = Path(__file__).parents[1] / "files" / "exports"
 QUICK = ("--quick", "--policy", "average-out")
@@ -33,7 +34,7 @@ def saved(tmp_path, **columns):
 
 
 def traffic_in(name, **columns):
-    return read_input(EXPORTS / name, ReadingOptions(), ColumnOptions(**columns)).traffic()
+    return read_source(EXPORTS / name, Reading(), Roles(**columns)).traffic()
 
 
 def test_the_rows_after_an_outage_fail_the_gate(command):

@@ -10,12 +10,13 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from poisonbound.cli.reading import ColumnOptions, ReadingOptions, read_input, read_targets
 from poisonbound.core.errors import InputError
+from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import split_traffic
+from poisonbound.files.source import read_source, read_targets
 from poisonbound.files.tables import Reading, read_table
 
-COLUMNS = ColumnOptions(label="label", time="when", categorical=("port",))
+COLUMNS = Roles(label="label", time="when", categorical=("port",))
 
 
 def sample():
@@ -57,7 +58,7 @@ SAVERS = {
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_format_gives_the_same_traffic(tmp_path, name):
     SAVERS[name](sample(), tmp_path / name)
-    read = read_input(tmp_path / name, ReadingOptions(), COLUMNS).traffic()
+    read = read_source(tmp_path / name, Reading(), COLUMNS).traffic()
     expected = split_traffic(sample(), COLUMNS.roles())
     assert read.encoding.features == expected.encoding.features
     assert read.target_labels == ("1",) * 6
@@ -68,8 +69,8 @@ def test_every_format_gives_the_same_traffic(tmp_path, name):
 def test_targets_are_read_as_the_traffic_was(tmp_path):
     (tmp_path / "a.csv").write_text("size,code\n1,ok\n2,ok\n3,007\n")
     (tmp_path / "b.csv").write_text("code,size\n007,9\n")
-    traffic = read_input(tmp_path / "a.csv", ReadingOptions(), ColumnOptions())
-    targets = read_targets(tmp_path / "b.csv", ReadingOptions(), traffic)
+    traffic = read_source(tmp_path / "a.csv", Reading(), Roles())
+    targets = read_targets(tmp_path / "b.csv", Reading(), traffic)
     assert traffic.traffic(targets).targets.tolist() == [[9, 1, 0, 0]]
 
 
@@ -126,7 +127,7 @@ def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, capsys):
     second = {"metric": {}, "values": [[16.5, "+Inf"], [31.5, "NaN"]]}
     path = tmp_path / "reply.json"
     path.write_text(json.dumps(reply(first, second) | {"warnings": ["partial"]}, indent=2))
-    source = read_input(path, ReadingOptions(), ColumnOptions())
+    source = read_source(path, Reading(), Roles())
     table, roles = source.table, source.roles
     assert (roles.by, roles.time) == ("series", "timestamp")
     assert "Prometheus warned: partial" in capsys.readouterr().err
@@ -136,7 +137,7 @@ def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, capsys):
         ("{}", 16.5, math.inf),
     ]
     assert math.isnan(table["value"][2])
-    assert read_input(path, ReadingOptions(), ColumnOptions(ignore=("series",))).roles.by is None
+    assert read_source(path, Reading(), Roles(ignore=("series",))).roles.by is None
 
 
 @pytest.mark.parametrize(

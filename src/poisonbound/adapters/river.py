@@ -15,7 +15,9 @@ from poisonbound.core.numbers import whole
 from poisonbound.families.sphere.detector import FittedSphere, Hypersphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.single_record import Single
-from poisonbound.families.sphere.hardening import hardened, hardened_design
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.hardening import hardened
+from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.feature import Feature
 from poisonbound.features.frames import cell_text
@@ -84,7 +86,12 @@ class HypersphereDetector(base.AnomalyDetector):
             maxlen=whole(warm_up, "warm_up", least=2, most=MAX_WINDOW)
         )
         # A bad option is refused now, and not when the warm-up ends.
-        hardened_design(window, geometry, false_alarms, drift_budget).window_for(int(warm_up))
+        SphereOptions.checked(
+            window=window,
+            geometry=geometry,
+            false_alarms=false_alarms,
+            guards=Guards.checked(drift_budget),
+        ).window_for(int(warm_up))
         self._encoding = Encoding(())
         self._keys: list[Hashable] = []
         self._bound: FittedSphere | None = None

@@ -1,42 +1,95 @@
 """Which family of detector the user's options describe. No other code names the families."""
 
+import sys
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
+from poisonbound.core.options import OptionGroup, as_given, option
 from poisonbound.core.threat import DEFAULT_RISK, Threat
-from poisonbound.families.external.family import Probing
-from poisonbound.families.external.probe import Probe
-from poisonbound.families.protocol import Options
 from poisonbound.families.sphere.choices import Geometry, Learns, RadiusRule
-from poisonbound.families.sphere.family import Hardened, Policies
+from poisonbound.families.sphere.guard_options import Guards
+from poisonbound.families.sphere.options import DetectorOptions, SphereOptions
+
+if TYPE_CHECKING:
+    from poisonbound.families.protocol import Options
+
+
+@dataclass(frozen=True)
+class ProbeOptions(OptionGroup):
+    """The user's own detector."""
+
+    title = "Probing your own scikit-learn, PyOD or River detector"
+
+    detector: Any = option(
+        "MODULE:NAME",
+        "A class or an object, such as sklearn.ensemble:IsolationForest. The module is imported, "
+        "which runs its code; it may lie in the current folder. Python also takes the object "
+        "itself, and leaves it as it was.",
+        as_given,
+    )
+    detector_arg: Sequence[str] = option(
+        "NAME=VALUE",
+        "An argument of that class, as a Python literal or a word. A class that takes a "
+        "contamination gets 0.01 unless it is given.",
+        repeatable=True,
+    )
+    retrain_every: Number | None = option(
+        "N", "The records from one retraining to the next. Default: 25, or 1 for River.", as_given
+    )
+    probe_arrivals: Number | None = option(
+        "N",
+        "Give up an attack after this many records. Default: the most of 2,000, two windows and "
+        "20 retrainings.",
+        as_given,
+    )
+
+    def loaded(self) -> Any:
+        """The detector, imported if it is given by name."""
+        from poisonbound.families.external.loading import load_detector
+
+        if not isinstance(self.detector, str):
+            if self.detector_arg:
+                raise InputError("‹detector_arg› needs ‹detector› as MODULE:CLASS")
+            return self.detector
+        # At the end of the path, a file in this folder cannot pose as an installed library.
+        if (folder := str(Path.cwd())) not in sys.path:
+            sys.path.append(folder)
+        return load_detector(self.detector, self.detector_arg)
 
 
 def family_options(
-    spheres: Policies,
+    given: DetectorOptions,
+    guards: Guards,
     policies: Sequence[str],
+    own: ProbeOptions,
     threat: Threat,
-    detector: Any,
-    *,
-    retrain_every: Number | None,
-    arrivals: Number | None,
-    false_alarms: Number | None,
-) -> Options:
-    """The spheres themselves or, if there is a `detector`, that one beside a hardened sphere."""
-    if detector is None:
-        if retrain_every is not None or arrivals is not None:
+) -> "Options":
+    """One sphere for each policy, or the user's own detector beside a hardened sphere."""
+    from poisonbound.families.external.family import Probing
+    from poisonbound.families.external.probe import Probe
+    from poisonbound.families.sphere.family import Hardened, Policies
+
+    spheres, every, arrivals = (
+        Policies.checked(given, guards, policies),
+        own.retrain_every,
+        own.probe_arrivals,
+    )
+    if (detector := own.loaded()) is None:
+        if every is not None or arrivals is not None:
             raise InputError("‹retrain_every› and ‹probe_arrivals› need ‹detector›")
         return spheres
-    _refuse_sphere_options(spheres, policies, threat)
     design = spheres.designs[0]
+    _refuse_sphere_options(design, policies, threat)
     scales = design.geometry is Geometry.SCALED
-    probe = Probe.checked(detector, retrain_every, arrivals, false_alarms, scales, design.seed)
+    probe = Probe.checked(detector, every, arrivals, given.false_alarms, scales, design.seed)
     return Probing(probe, Hardened((design,), spheres.span))
 
 
-def _refuse_sphere_options(spheres: Policies, policies: Sequence[str], threat: Threat) -> None:
-    design = spheres.designs[0]
+def _refuse_sphere_options(design: SphereOptions, policies: Sequence[str], threat: Threat) -> None:
     retraining = design.retraining
     guards = vars(retraining.guards).items()
     given = {

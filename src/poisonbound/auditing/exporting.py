@@ -1,15 +1,18 @@
 """The replayed attacks as records that could be sent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from poisonbound.core.errors import InputError
+from poisonbound.core.options import as_path
 from poisonbound.core.results import Audit
 from poisonbound.core.trace import refuse_to_keep
 from poisonbound.features.encoding import Encoding
 from poisonbound.files.model_columns import EXPORT_COLUMNS
+from poisonbound.files.writing import refuse_overwrite, refuse_to_replace_model, write_csv
 
 NORMAL_TRAFFIC = "normal traffic"
 """The policy of the honest records among which an attack works."""
@@ -40,3 +43,11 @@ def attack_frames(audit: Audit, encoding: Encoding) -> Iterator[pl.DataFrame]:
                 round="round",
             )
             yield leading.hstack(encoding.decode(records, finding.target.record, attack.phrases))
+
+
+def write_attacks(path: object, frames: Iterable[pl.DataFrame], inputs: Iterable[Path]) -> None:
+    """Write a CSV file whole or not at all, and never over an input or a model."""
+    out = as_path(path, "the path")
+    refuse_overwrite([out], inputs)
+    refuse_to_replace_model([out])
+    write_csv(out, frames)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from poisonbound.auditing.exporting import attack_frames
+from poisonbound.auditing.exporting import attack_frames, write_attacks
 from poisonbound.auditing.run import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.core.errors import InputError
@@ -46,12 +48,18 @@ class Fleet(Shown):
     options: Options
     request: Request
     source: str = "your data"
+    read_from: tuple[Path, ...] = ()
     in_full: bool = False
     view = "fleet:FleetView"
 
     def details(self) -> "Fleet":
         """The same fleet, printing every group in place of the weakest few."""
         return replace(self, in_full=True)
+
+    def export_attack(self, path: str | PathLike[str]) -> None:
+        """Write the records of every group's replayed attacks to a CSV file."""
+        with one_thread():
+            write_attacks(path, fleet_attack_frames(self), self.read_from)
 
     def audited_again(self, group: str) -> Audit:
         """One group's audit, with the attacks' records that a fleet does not keep."""

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from poisonbound.auditing.alternatives import alternatives_of, variants_of
-from poisonbound.auditing.exporting import attack_frames
+from poisonbound.auditing.exporting import attack_frames, write_attacks
 from poisonbound.auditing.gate import judge
 from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.core.chart_data import ChartData
@@ -38,6 +38,10 @@ class Inputs:
     def attack_frames(self, audit: Audit) -> Iterator[pl.DataFrame]:
         """The replayed attacks as records that could be sent."""
         return attack_frames(audit, self.traffic.encoding)
+
+    def export_attack(self, audit: Audit, path: object) -> None:
+        """Write those records."""
+        write_attacks(path, self.attack_frames(audit), audit.read_from)
 
 
 def run_audit(

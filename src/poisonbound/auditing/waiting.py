@@ -1,6 +1,5 @@
 """Waiting for a Dask cluster that has no workers: it is announced, and it has an end."""
 
-import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from poisonbound.auditing.pools import CONNECTING_SECONDS, Pool, Task, cluster
 from poisonbound.core.errors import InputError
+from poisonbound.core.log import log_warning
 from poisonbound.core.numbers import positive
 
 TIMEOUT_VARIABLE = "POISONBOUND_WORKER_TIMEOUT"
@@ -46,8 +46,8 @@ class _WorkerCheck:
             self.deadline = None
         elif self.deadline is None:
             self.deadline = time.monotonic() + self.seconds
-            logging.getLogger("poisonbound").warning(
-                "Waiting up to %g seconds for a Dask worker at %s ...", self.seconds, self.address
+            log_warning(
+                f"Waiting up to {self.seconds:g} seconds for a Dask worker at {self.address} ..."
             )
         elif time.monotonic() > self.deadline:
             raise InputError(

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from poisonbound.auditing.pools import Pool, Task, WorkerLostError, processes, this_process
 from poisonbound.auditing.waiting import watched_cluster
 from poisonbound.core.errors import InputError
-from poisonbound.core.numbers import Number, whole
+from poisonbound.core.numbers import whole
+from poisonbound.core.options import OptionGroup, as_given, option
 from poisonbound.core.standard_error import standard_error
 
 Item = TypeVar("Item")
@@ -24,20 +25,25 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Workers:
+class Workers(OptionGroup):
     """A number of local processes, or the address of a Dask scheduler. Neither is this process."""
 
-    jobs: int | None = None
-    scheduler: str | None = None
+    title = "Running in parallel"
 
-    @staticmethod
-    def checked(jobs: Number | None, scheduler: str | None) -> "Workers":
-        """Read and validate the two options."""
-        if jobs is not None and scheduler is not None:
+    jobs: int | None = option("N", "Spread the work over this many processes.", whole)
+    scheduler: str | None = option(
+        "ADDRESS",
+        "Spread the work over the Dask cluster whose scheduler has this address.",
+        as_given,
+    )
+
+    def __post_init__(self) -> None:
+        if self.scheduler is None:
+            return
+        if self.jobs is not None:
             raise InputError("give ‹jobs› or ‹scheduler›, not both")
-        if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+        if not (isinstance(self.scheduler, str) and self.scheduler.strip()):
             raise InputError("‹scheduler› is an address, such as tcp://127.0.0.1:8786")
-        return Workers(None if jobs is None else whole(jobs, "‹jobs›"), scheduler)
 
     def refuse_without_groups(self) -> None:
         """One audit runs in one process."""

@@ -14,6 +14,7 @@ from poisonbound.core.choice import Choice
 from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_EXPONENT, MAX_SHARES
+from poisonbound.core.shown import Shown
 
 NUDGE = 0.01
 """The error in the stated share for which `Estimate.sensitivity` is given."""
@@ -35,7 +36,7 @@ class Attacker(Choice):
         named = implied if attacker is None else cls.named(attacker, "‹attacker›")
         if (named is cls.KNOWN) != (decoys is not None):
             raise InputError(
-                "give ‹decoys› for a known law or ‹attacker› for an unknown one, not both"
+                "give ‹decoys› for a known distribution or ‹attacker› for an unknown one, not both"
             )
         return named
 
@@ -45,8 +46,8 @@ class Attacker(Choice):
         return (
             "each record is injected independently, with chance "
             + {
-                Attacker.KNOWN: f"{share}, from the stated law",
-                Attacker.MIMIC: f"{share}, from an unknown law of the data's own family",
+                Attacker.KNOWN: f"{share}, from the stated distribution",
+                Attacker.MIMIC: f"{share}, from an unknown distribution of the data's own family",
                 Attacker.ARBITRARY: f"at most {share}, by someone who did not see the others",
             }[self]
         )
@@ -78,7 +79,31 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Rows:
+    """How many rows were used and skipped, with the file's warnings and what was left out."""
+
+    used: int
+    skipped: int = 0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """What was estimated from a table: a `quantity` such as the mean, for each of `names`.
+
+    `kinds` says how a regression took each column. If the attacker is `arbitrary`, the interval
+    matters more than the estimate.
+    """
+
+    quantity: str
+    names: tuple[str, ...]
+    rows: Rows
+    arbitrary: bool = False
+    kinds: dict[str, str] | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Answer(Shown):
     """Estimates, and the standing of their intervals.
 
     Attributes
@@ -92,12 +117,15 @@ class Answer:
         with the intervals.
     """
 
+    view = "estimates:AnswerView"
+
     estimates: tuple[Estimate, ...]
     level: float
     basis: Basis
     method: str
     assumptions: tuple[str, ...]
     contradictions: tuple[str, ...] = ()
+    of: Estimated | None = None
 
     @property
     def value(self) -> Estimate:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -63,7 +64,12 @@ def show(lines: Iterable[str]) -> None:
 
 def show_json(document: Mapping[str, object]) -> None:
     """Print the answer as one strict JSON document."""
-    _answer(json.dumps({"schema": SCHEMA, **with_flags(document)}, indent=2, allow_nan=False))
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)  # A floor may have thousands of digits.
+    try:
+        _answer(json.dumps({"schema": SCHEMA, **with_flags(document)}, indent=2, allow_nan=False))
+    finally:
+        sys.set_int_max_str_digits(limit)
 
 
 def _answer(text: str) -> None:
@@ -90,3 +96,10 @@ def abandon_output() -> None:
 def warn(message: str) -> None:
     """Print one line on standard error."""
     print(as_flags(printable(message)), file=standard_error())
+
+
+class Warnings(logging.Handler):
+    """Prints what the library logs, with options spelled as flags."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(getattr(record, "marked", record.getMessage()))

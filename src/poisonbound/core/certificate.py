@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from poisonbound.core.claim import Claim
+from poisonbound.core.shown import Shown
 
 ALREADY_ACCEPTED = "already accepted"
 
 
-@dataclass(frozen=True)
-class Certificate:
+@dataclass(frozen=True, repr=False)
+class Certificate(Shown):
     """The proved cost of getting a target accepted.
 
     Attributes
@@ -35,6 +36,8 @@ class Certificate:
     share
         The proved safe share of the traffic, where the threat has a horizon.
     """
+
+    view = "certificate:CertificateView"
 
     floor: int | None
     unreachable: bool = False

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from poisonbound.core.shown import Shown
+
 
 class Side(StrEnum):
     """Where the true value lies."""
@@ -22,8 +24,8 @@ class Basis(StrEnum):
     OBSERVED = "observed"
 
 
-@dataclass(frozen=True)
-class Claim:
+@dataclass(frozen=True, repr=False)
+class Claim(Shown):
     """A number with its side, basis and assumptions.
 
     Attributes
@@ -33,6 +35,8 @@ class Claim:
     method
         The theorem or experiment that gave the value.
     """
+
+    view = "certificate:ClaimView"
 
     value: float | None
     side: Side

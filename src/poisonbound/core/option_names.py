@@ -8,8 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 _OPTION = re.compile(r"‹([a-z_]+)(?:=([^‹›]*))?›")
-_FLAGS = {"normal_label": "normal"}
+_LIKE_A_FLAG = re.compile("'?-[^0-9]")
+_FLAGS = {"value_range": "range", "normal_label": "normal"}
 _KEYWORDS = {
+    "range": "value_range",
     "target": "targets",
     "details": ".details()",
     "report": ".to_html()",
@@ -28,7 +30,7 @@ def as_flags(message: str) -> str:
         name = _FLAGS.get(match[1], match[1]).replace("_", "-")
         if match[2] is None:
             return f"--{name}"
-        return f"--{name}{'=' if re.match('-[^0-9]', match[2]) else ' '}{match[2]}"
+        return f"--{name}{'=' if _LIKE_A_FLAG.match(match[2]) else ' '}{match[2]}"
 
     return _OPTION.sub(flag, message)
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from poisonbound.core.chart_data import ChartData
+from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding, Seconds, Target
 from poisonbound.core.shown import Shown
 
@@ -143,6 +146,9 @@ class AuditInputs(Protocol):
     def attack_frames(self, audit: "Audit") -> Iterator["pl.DataFrame"]:
         """The replayed attacks as records that could be sent."""
 
+    def export_attack(self, audit: "Audit", path: object) -> None:
+        """Write those records."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Shown):
@@ -168,8 +174,15 @@ class Audit(Shown):
     alternatives: tuple[Alternative, ...] = ()
     made_from: AuditInputs | None = field(default=None, repr=False)
     source: str = "your data"
+    read_from: tuple[Path, ...] = ()
     in_full: bool = False
     view = "audit:AuditView"
+
+    def export_attack(self, path: str | PathLike[str]) -> None:
+        """Write the records of every replayed attack to a CSV file."""
+        if self.made_from is None:
+            raise InputError("a fleet keeps no group's attacks; call the fleet's export_attack")
+        self.made_from.export_attack(self, path)
 
     def details(self) -> "Audit":
         """The same audit, printing every finding and assumption in place of a summary."""

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from poisonbound.core.limits import MAX_HORIZON, MAX_ROUNDS
 from poisonbound.core.numbers import proportion, whole
+from poisonbound.core.options import OptionGroup, as_given, option
 
 DEFAULT_RISK = 0.01
 
@@ -21,7 +22,7 @@ def without_deadline(rounds: Rounds) -> Rounds:
 
 
 @dataclass(frozen=True, eq=False)
-class Threat:
+class Threat(OptionGroup):
     """One record to get accepted.
 
     Attributes
@@ -41,11 +42,28 @@ class Threat:
     10
     """
 
+    title = "The attacker"
+
     target: Any
-    rounds: int | None = None
+    rounds: int | None = option(
+        "N",
+        "The attacker has at most this many retrainings, with a batch of any size in each. "
+        "Default: one retraining for each record.",
+        as_given,
+    )
     share: float | None = None
-    horizon: int | None = None
-    risk: float = DEFAULT_RISK
+    horizon: int | None = option(
+        "N",
+        "The number of arriving records over which the attacker's share of the traffic is "
+        "judged. Default: 100 windows.",
+        as_given,
+    )
+    risk: float = option(
+        "CHANCE",
+        "The chance of a breach that the proved share allows.",
+        as_given,
+        default=DEFAULT_RISK,
+    )
 
     def __post_init__(self) -> None:
         checked: dict[str, float] = {"risk": proportion(self.risk, "‹risk›")}

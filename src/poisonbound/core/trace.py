@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_KEPT_CELLS
+from poisonbound.core.shown import Shown
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,8 +36,8 @@ class Path(NamedTuple):
     distances: Vector
 
 
-@dataclass(frozen=True, eq=False)
-class Trace:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace(Shown):
     """What an attack sent, and whether the detector then accepted the target.
 
     Attributes
@@ -57,6 +58,8 @@ class Trace:
     hostile
         In mixed traffic, `records` and `length` cover every arrival, and this marks the attacker's.
     """
+
+    view = "trace:TraceView"
 
     strategy: str
     succeeded: bool

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeAlias
 
 from poisonbound.core.errors import InputError
-from poisonbound.core.numbers import Number, proportion, whole
+from poisonbound.core.numbers import proportion, whole
+from poisonbound.core.options import OptionGroup, option
 from poisonbound.core.threat import Threat
 
 Progress: TypeAlias = Callable[[str], None]
@@ -13,25 +15,22 @@ Progress: TypeAlias = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Thresholds:
-    """What the gate demands. None demands nothing."""
+class Thresholds(OptionGroup):
+    """What the gate demands of every target and policy. None demands nothing."""
 
-    min_points: int | None = None
-    min_share: float | None = None
-    max_false_alarms: float | None = None
+    title = "The gate (exit status 1 if it fails)"
 
-    @staticmethod
-    def checked(
-        min_points: Number | None, min_share: Number | None, max_false_alarms: Number | None
-    ) -> "Thresholds":
-        """Read and validate the three options."""
-        return Thresholds(
-            None if min_points is None else whole(min_points, "‹min_points›"),
-            None if min_share is None else proportion(min_share, "‹min_share›"),
-            None
-            if max_false_alarms is None
-            else proportion(max_false_alarms, "‹max_false_alarms›", or_zero=True),
-        )
+    min_points: int | None = option(
+        "N", "Fail unless every attack is proved to need at least this many records.", whole
+    )
+    min_share: float | None = option(
+        "SHARE", "Fail unless every attack is proved to need this share of the traffic.", proportion
+    )
+    max_false_alarms: float | None = option(
+        "SHARE",
+        "Fail if more than this share of the normal rows raise an alarm.",
+        partial(proportion, or_zero=True),
+    )
 
     @property
     def on_floors(self) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number, exact
+from poisonbound.core.options import OptionGroup, as_given, option as declare
 from poisonbound.features.quoting import listed
 
 
@@ -21,24 +22,52 @@ class Valid(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Roles:
+class Roles(OptionGroup):
     """The role of each column that the user names. The fields follow the command's options.
 
     >>> Roles(ignore="host", valid=["bytes:0:"]).valid
     (Valid(column='bytes', low=0.0, high=inf),)
     """
 
-    label: str | None = None
-    normal: object = None
-    time: str | None = None
-    by: str | None = None
-    ignore: Sequence[str] = ()
-    text: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    number: Sequence[str] = ()
-    integer: Sequence[str] = ()
-    valid: Sequence[str | tuple[str, Number | None, Number | None]] = ()
-    time_format: str | None = None
+    title = "Columns"
+
+    label: str | None = declare(
+        "COL", "The column that tells normal rows from targets. Without it, every row is normal."
+    )
+    normal: object = declare(
+        "VALUE",
+        "The label of normal rows. Not needed if just one of 0, false, normal and benign occurs.",
+        as_given,
+        keyword="normal_label",
+    )
+    time: str | None = declare("COL", "The column of timestamps, which puts the rows in order.")
+    by: str | None = declare(
+        "COL", "A column such as the host. Each of its values gets its own detector."
+    )
+    ignore: Sequence[str] = declare("COL", "A column to leave out.", repeatable=True)
+    text: Sequence[str] = declare(
+        "COL", "A column of free text, taken as hashed character n-grams.", repeatable=True
+    )
+    categorical: Sequence[str] = declare("COL", "A column to take as categories.", repeatable=True)
+    number: Sequence[str] = declare(
+        "COL",
+        "A column to take as numbers, even if it looks like an ID or a counter.",
+        repeatable=True,
+    )
+    integer: Sequence[str] = declare(
+        "COL", "A column in which only whole numbers can be sent.", repeatable=True
+    )
+    valid: Sequence[str | tuple[str, Number | None, Number | None]] = declare(
+        "COL:LOW:HIGH",
+        "The values that can be sent in a column, such as bytes:0:1500. An end may be empty.",
+        as_given,
+        repeatable=True,
+    )
+    time_format: str | None = declare(
+        "FORMAT",
+        "How times are written, if that is ambiguous: a pattern such as '%d/%m/%Y', or the unit "
+        "that they count (s, ms, us, ns, or a spreadsheet's days).",
+    )
     ignored_before: Sequence[str] = ()
     """Those of `ignore` that only a saved model left out. They are still checked like any other."""
 
@@ -97,7 +126,7 @@ class Roles:
 
 def _valid(given: str | tuple[str, Number | None, Number | None]) -> Valid:
     parts = given.rsplit(":", 2) if isinstance(given, str) else given
-    if len(parts) != 3:
+    if not isinstance(parts, Sequence) or len(parts) != 3:
         raise InputError(f"‹valid› is written COL:LOW:HIGH, where an end may be empty: {given!r}")
     column, low, high = parts
     limits = Valid(column, _end(low, -math.inf), _end(high, math.inf))

@@ -4,36 +4,34 @@ from dataclasses import dataclass
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import whole
+from poisonbound.core.options import OptionGroup, as_given, option
 
 _SIGNS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(OptionGroup):
     """How a file is written. Whatever is None is taken from the file.
-
-    Attributes
-    ----------
-    header_row
-        The row with the column names, from 1 at the top of the file; 0 if there is none.
-    sheet
-        A workbook's sheet, by name or by number from 1.
 
     >>> Reading(separator="tab").separator
     '\\t'
     """
 
-    decimal: str | None = None
-    separator: str | None = None
-    header_row: int | None = None
-    sheet: str | int | None = None
-    encoding: str | None = None
+    title = "Reading the file (needed only if it is ambiguous)"
+
+    decimal: str | None = option("MARK", "The decimal mark: a point or a comma.")
+    separator: str | None = option("SIGN", "The sign between cells, or tab or space.")
+    header_row: int | None = option(
+        "N", "The row with the column names, counted from 1; 0 if there is none.", as_given
+    )
+    sheet: str | int | None = option(
+        "SHEET", "The sheet of a workbook, by name or by number from 1.", as_given
+    )
+    encoding: str | None = option("NAME", "The text encoding, such as cp1251.")
 
     def __post_init__(self) -> None:
-        for option in ("decimal", "separator"):
-            object.__setattr__(
-                self, option, _SIGNS.get(getattr(self, option), getattr(self, option))
-            )
+        for name in ("decimal", "separator"):
+            object.__setattr__(self, name, _SIGNS.get(getattr(self, name), getattr(self, name)))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"‹decimal› must be '.' or ',', not {self.decimal!r}")
         if self.separator is not None and (

@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_UNPACKED_BYTES
-from poisonbound.families.sphere.detector import Hypersphere
+from poisonbound.core.options import as_path, wrong_type
+from poisonbound.families.sphere.detector import Hypersphere, as_detector
 from poisonbound.families.sphere.saving import Parts
 from poisonbound.files.file_errors import naming
 from poisonbound.files.model_check import FORMAT
@@ -36,6 +37,7 @@ def save(detector: Hypersphere, path: Path | str) -> None:
     ...     load(f"{folder}/model.npz").distance([[3.0]])
     array([1.5])
     """
+    detector, path = as_detector(detector, "the detector"), as_path(path, "the path")
     refuse_overwrite([path], [])
     with holding(path):
         write_model(detector, path)
@@ -50,8 +52,18 @@ def load(path: Path | str) -> Hypersphere:
     ...     load(f"{folder}/model.npz").centroid
     array([2.])
     """
-    with naming(path), Path(path).open("rb") as file:
+    path = as_path(path, "the path")
+    with naming(path), path.open("rb") as file:
         return _read(file)
+
+
+def opened(model: Any) -> tuple[Hypersphere, Path | None]:
+    """A detector that is given as itself or as a model file, and that file."""
+    if isinstance(model, str | os.PathLike):
+        return load(Path(model)), Path(model)
+    if not isinstance(model, Hypersphere):
+        raise wrong_type(model, "the model", "a Hypersphere or the path of a model file")
+    return model, None
 
 
 def write_model(detector: Hypersphere, path: Path | str) -> None:

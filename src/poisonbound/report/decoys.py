@@ -2,17 +2,22 @@
 
 import math
 import shlex
-from dataclasses import dataclass
+from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from poisonbound.blind.error_limits.worst_injection import Design, Disguise
+from poisonbound.blind.commands.results import DecoyDesign, HidingPlan, PrivacyPlan, WrittenRelease
+from poisonbound.blind.error_limits.worst_injection import Design
 from poisonbound.blind.privacy.release_plan import Mode, Plan
 from poisonbound.core.arrays import Vector
 from poisonbound.report.formatting import figure
 from poisonbound.report.layout import TextTable, assumed, paragraph, table_lines
+from poisonbound.report.view import View
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _CONDITIONS = (
     "decoys are uniform, independent and secret, and nothing tells them from genuine records",
@@ -23,36 +28,41 @@ _CONDITIONS = (
 _MOST_ROWS = 20
 
 
-@dataclass(frozen=True)
-class Report:
-    """One answer, for programs and for people."""
-
-    document: dict[str, object]
-    lines: list[str]
-
-
-def planned(plan: Plan, error: float | None) -> Report:
+class PrivacyPlanView(View[PrivacyPlan]):
     """The decoys that protect each person, and what they cost in accuracy."""
-    lines = paragraph(_promise(plan))
-    document = _plan_document(plan)
-    if error is not None:
-        lines.append(f"Each estimated share has an RMSE of at most {figure(error, ROUND_CEILING)}.")
-        document["error"] = error
-    return Report(document, [*lines, "", *assumed(_CONDITIONS)])
+
+    def lines(self) -> Iterator[str]:
+        yield from paragraph(_promise(self.result.plan), style="heading")
+        if (error := self.result.error) is not None:
+            yield f"Each estimated share has an RMSE of at most {figure(error, ROUND_CEILING)}."
+        yield from ("", *assumed(_CONDITIONS))
+
+    def document(self) -> dict[str, object]:
+        error = self.result.error
+        return _plan_document(self.result.plan) | ({} if error is None else {"error": error})
 
 
-def mixed(plan: Plan, rows: int, out: Path, manifest: Path, notes: tuple[str, ...]) -> Report:
+class WrittenReleaseView(View[WrittenRelease]):
     """What was written, and how to read it."""
-    command = shlex.join(
-        ["poisonbound", "estimate", "counts", str(out), "--manifest", str(manifest)]
-    )
-    lines = [f"Wrote {rows:,} shuffled rows to {out}.", *paragraph(_promise(plan))]
-    lines += [line for note in notes for line in paragraph(note)]
-    return Report(
-        _plan_document(plan)
-        | {"rows": rows, "out": str(out), "manifest": str(manifest), "notes": notes},
-        [*lines, f"To read it: {command}", "", *assumed(_CONDITIONS)],
-    )
+
+    def lines(self) -> Iterator[str]:
+        release = self.result
+        yield f"Wrote {release.rows:,} shuffled rows to {release.out}."
+        for text in (_promise(release.plan), *release.notes):
+            yield from paragraph(text)
+        out, manifest = shlex.quote(str(release.out)), shlex.quote(str(release.manifest))
+        yield f"To read it: poisonbound estimate counts {out} --manifest {manifest}"
+        yield from ("", *assumed(_CONDITIONS))
+
+    def document(self) -> dict[str, object]:
+        release = self.result
+        files = {"out": str(release.out), "manifest": str(release.manifest)}
+        return {
+            **_plan_document(release.plan),
+            "rows": release.rows,
+            **files,
+            "notes": release.notes,
+        }
 
 
 def _plan_document(plan: Plan) -> dict[str, object]:
@@ -74,55 +84,78 @@ def _promise(plan: Plan) -> str:
     )
 
 
-def hiding(cells: int, records: int, decoys: int, floor: float) -> Report:
+class HidingPlanView(View[HidingPlan]):
     """The decoys that hide the population's shares."""
-    assumptions = (
-        f"exactly {records:,} independent genuine records, and decoys uniform on {cells:,} cells",
-        "the error is for one share, at the true shares that are hardest to learn",
-    )
-    lines = paragraph(
-        f"With {decoys:,} decoys added, it is proved that every estimator of a share has a "
-        f"worst-case RMSE of at least {figure(floor**0.5, ROUND_FLOOR)}."
-    )
-    document = {"decoys": decoys, "floor": floor, "assumptions": assumptions}
-    return Report(document, [*lines, "", *assumed(assumptions)])
+
+    def lines(self) -> Iterator[str]:
+        plan = self.result
+        yield from paragraph(
+            f"With {plan.decoys:,} decoys added, it is proved that every estimator of a share has "
+            f"a worst-case RMSE of at least {figure(plan.floor**0.5, ROUND_FLOOR)}.",
+            style="heading",
+        )
+        yield from ("", *assumed(self.document()["assumptions"]))
+
+    def document(self) -> dict[str, Any]:
+        plan = self.result
+        assumptions = (
+            f"exactly {plan.records:,} independent genuine records, and decoys uniform on "
+            f"{plan.cells:,} cells",
+            "the error is for one share, at the true shares that are hardest to learn",
+        )
+        return {"decoys": plan.decoys, "floor": plan.floor, "assumptions": assumptions}
 
 
-def designed(
-    values: Vector, blind: Design, epsilon: float, informed: tuple[Design, Disguise] | None
-) -> Report:
-    """The blind attacker's law, and the informed attacker's two."""
-    private = math.isfinite(epsilon)
-    document = _design_document(blind)
-    document |= {"values": values.tolist(), "epsilon": epsilon if private else None}
-    laws = {"blind": blind.law}
-    notes = [
-        f"Blind: the KL divergence summed over pairs of hypotheses is {figure(blind.objective)}, "
-        f"against {figure(blind.uniform)} under uniform decoys. No law does better by more than "
-        f"{figure(blind.gap, ROUND_CEILING, 2)}. The sum is no floor on the error.",
-        f"Replacing by this law gives local privacy with ε = {figure(epsilon, ROUND_CEILING)}, if "
-        "the genuine values too are released only as these cells."
-        if private
-        else "This law leaves cells empty, so it gives no privacy; --epsilon fills them.",
-    ]
-    if informed is not None:
-        told, untold = informed
-        laws |= {"learner told": told.law, "learner not told": untold.law}
-        document["least_informative"] = _design_document(told)
-        document["disguise"] = {
-            "law": untold.law.tolist(),
-            "rival": untold.rival,
-            "floor": untold.floor,
-        }
-        notes += [
-            f"Learner told: a record's information at the truth is {figure(told.objective)}, "
-            f"against {figure(told.uniform)} under uniform decoys. If the law itself gives the "
-            "truth away, this protects nothing.",
-            f"Learner not told: the cells could equally come from a mean of {untold.rival:.6g}. "
-            f"At one of the two the squared error is at least {figure(untold.floor, ROUND_FLOOR)}, "
-            "however many records there are. This law gives no privacy.",
+class DecoyDesignView(View[DecoyDesign]):
+    """The distribution of a blind attacker's decoys, and the two of an informed attacker."""
+
+    def lines(self) -> Iterator[str]:
+        blind, epsilon = self.result.blind, self.result.epsilon
+        notes = [
+            "Blind: the KL divergence summed over pairs of hypotheses is "
+            f"{figure(blind.objective)}, against {figure(blind.uniform)} under uniform decoys. No "
+            f"distribution does better by more than {figure(blind.gap, ROUND_CEILING, 2)}. The sum "
+            "is not a bound on the error.",
+            "Replacing values by these decoys gives local privacy with "
+            f"ε = {figure(epsilon, ROUND_CEILING)}, if the genuine values too are released only as "
+            "these cells."
+            if math.isfinite(epsilon)
+            else "These decoys leave cells empty, so they give no privacy; ‹epsilon› fills them.",
         ]
-    return Report(document, list(table_lines(_law_table(values, laws, notes))))
+        if self.result.informed is not None:
+            told, untold = self.result.informed
+            notes += [
+                f"Learner told: a record's information at the truth is {figure(told.objective)}, "
+                f"against {figure(told.uniform)} under uniform decoys. If the distribution itself "
+                "gives the truth away, this protects nothing.",
+                "Learner not told: the cells could equally come from a mean of "
+                f"{untold.rival:.6g}. At one of the two the squared error is at least "
+                f"{figure(untold.floor, ROUND_FLOOR)}, however many records there are. These "
+                "decoys give no privacy.",
+            ]
+        return table_lines(_law_table(self.result.values, self._chances(), notes))
+
+    def document(self) -> dict[str, object]:
+        design = self.result
+        epsilon = design.epsilon if math.isfinite(design.epsilon) else None
+        document = _design_document(design.blind)
+        document |= {"values": design.values.tolist(), "epsilon": epsilon}
+        if design.informed is not None:
+            told, untold = design.informed
+            disguise = {"law": untold.law.tolist(), "rival": untold.rival, "floor": untold.floor}
+            document |= {"least_informative": _design_document(told), "disguise": disguise}
+        return document
+
+    def frame(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame({"value": self.result.values, **self._chances()})
+
+    def _chances(self) -> dict[str, Vector]:
+        chances = {"blind": self.result.blind.law}
+        if informed := self.result.informed:
+            chances |= {"learner told": informed[0].law, "learner not told": informed[1].law}
+        return chances
 
 
 def _design_document(design: Design) -> dict[str, object]:
@@ -138,7 +171,7 @@ def _law_table(values: Vector, laws: dict[str, Vector], notes: list[str]) -> Tex
         )
         for group in groups
     )
-    title = "The decoys' chances" + (
-        " (--json lists every cell)" if len(rows) < len(values) else ""
+    title = "To tell a learner the least, draw the decoys with these chances" + (
+        " (‹json› lists every cell)" if len(rows) < len(values) else ""
     )
     return TextTable(title, ("cells", *laws), rows, tuple(notes), names=1)

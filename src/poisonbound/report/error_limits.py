@@ -7,46 +7,52 @@ from poisonbound.blind.error_limits.problems import Limits, Need
 from poisonbound.core.claim import Basis
 from poisonbound.report.formatting import figure
 from poisonbound.report.layout import TextTable, assumed, paragraph, table_lines
+from poisonbound.report.view import View
 
 _STANDING = {Basis.OBSERVED: "simulated", Basis.APPROXIMATE: "computed on a grid"}
 
 
-def limits_document(found: Limits, records: int, need: Need | None) -> dict[str, object]:
-    """Squared errors, and with a wanted error the records that it takes."""
-    document: dict[str, object] = {
-        "records": records,
-        "floor": found.floor.value,
-        "theorem": found.floor.method,
-        "floors": {each.method: each.value for each in reversed(found.floors)},
-        "achieved": found.achieved.value,
-        "estimator": found.achieved.method,
-        "achieved_basis": found.achieved.basis,
-        "asymptotic_floor": found.asymptotic_floor,
-        "assumptions": found.assumptions,
-    }
-    if need is not None:
-        document |= {"records_needed": need.records, "records_floor": need.at_least}
-        document |= {"impossible": need.impossible, "reason": need.reason}
-    return document
+class LimitsView(View[Limits]):
+    """The records needed if that was asked, the floor, our error, and what stays for ever."""
 
+    def document(self) -> dict[str, object]:
+        found = self.result
+        document: dict[str, object] = {
+            "records": found.records,
+            "floor": found.floor.value,
+            "theorem": found.floor.method,
+            "floors": {each.method: each.value for each in reversed(found.floors)},
+            "achieved": found.achieved.value,
+            "estimator": found.achieved.method,
+            "achieved_basis": found.achieved.basis,
+            "asymptotic_floor": found.asymptotic_floor,
+            "assumptions": found.assumptions,
+        }
+        if need := found.need:
+            document |= {"records_needed": need.records, "records_floor": need.at_least}
+            document |= {"impossible": need.impossible, "reason": need.reason}
+        return document
 
-def limits_lines(
-    found: Limits, records: int, need: Need | None, error: float | None
-) -> Iterator[str]:
-    """The floor, our error, what stays for ever, and the records needed."""
-    achieved = found.achieved
-    rows = (
-        _row("no estimator beats", found.floor.value, ROUND_FLOOR),
-        _row("ours reaches", achieved.value, ROUND_CEILING),
-        _row("no amount of data removes", found.asymptotic_floor, ROUND_FLOOR),
-    )
-    ours = f"{achieved.method} ({_STANDING.get(achieved.basis, achieved.basis)})"
-    notes = (f"Floor: {found.floor.method} (proved).", f"Ours: {ours}.")
-    title = f"Worst-case error with {records:,} records"
-    yield from table_lines(TextTable(title, ("", "squared error", "RMSE"), rows, notes, names=1))
-    if need is not None:
-        yield from ("", *paragraph(f"For an RMSE of {error:g}: {_needed(need)}."))
-    yield from ("", *assumed(found.assumptions))
+    def lines(self) -> Iterator[str]:
+        found, achieved = self.result, self.result.achieved
+        rows = (
+            _row("no estimator beats", found.floor.value, ROUND_FLOOR),
+            _row("ours reaches", achieved.value, ROUND_CEILING),
+            _row("no amount of data removes", found.asymptotic_floor, ROUND_FLOOR),
+        )
+        if found.need is not None:
+            yield from paragraph(
+                f"For an RMSE of {found.wanted:g}: {_needed(found.need)}.", style="heading"
+            )
+        yield from paragraph(
+            f"With {found.records:,} records, every estimator has a root mean squared error (RMSE) "
+            f"of at least {rows[0][2]} in the worst case. Ours has {rows[1][2]}.",
+            style=None if found.need else "heading",
+        )
+        ours = f"{achieved.method} ({_STANDING.get(achieved.basis, achieved.basis)})"
+        notes = (f"Floor: {found.floor.method} (proved).", f"Ours: {ours}.")
+        table = TextTable("Worst-case error", ("", "squared error", "RMSE"), rows, notes, names=1)
+        yield from ("", *table_lines(table), "", *assumed(found.assumptions))
 
 
 def _row(name: str, value: float | None, rounding: str) -> tuple[str, ...]:

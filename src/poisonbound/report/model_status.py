@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+import polars as pl
+
 from poisonbound.core.findings import Finding
 from poisonbound.families.sphere.choices import RadiusRule
 from poisonbound.families.sphere.description import GEOMETRIES, LEARNS
@@ -13,36 +15,57 @@ from poisonbound.report.document import finding_document
 from poisonbound.report.formatting import plural, rate
 from poisonbound.report.layout import TextTable, paragraph, table_lines
 from poisonbound.report.terminal import data_lines
+from poisonbound.report.view import View
 
 COLUMNS_SHOWN = 12
 
 
-def fit_lines(fit: Fit, model: str) -> Iterator[str]:
-    """What was read and saved, the guarantee, and the false alarms to expect."""
-    yield from paragraph(f"Saved {model}. {_detector(fit.status)}")
-    yield from (*data_lines(fit.input), "")
-    yield from _guarantee(fit.status, ", sized from the drift in this file" * fit.budget_was_sized)
-    yield from paragraph(f"False alarms. {_false_alarms(fit)}")
+class FitView(View[Fit]):
+    """The guarantee and the false alarms to expect, then what was fitted."""
+
+    def lines(self) -> Iterator[str]:
+        fit = self.result
+        if fit.saved_as:
+            yield f"Saved {fit.saved_as}."
+        yield from _guarantee(
+            fit.status, ", sized from the drift in the data" * fit.budget_was_sized
+        )
+        yield from paragraph(f"False alarms: {_false_alarms(fit)}")
+        yield from ("", *paragraph(f"Detector: {_detector(fit.status)}"))
+        yield from data_lines(fit.input)
+
+    def document(self) -> dict[str, Any]:
+        fit = self.result
+        alarms = {fit.status.retraining.policy: fit.false_alarms.rate}
+        return {"input": asdict(fit.input), **_document(fit.status), "false_alarms": alarms}
+
+    def frame(self) -> pl.DataFrame:
+        return StatusView(self.result.status).frame()
 
 
-def certificate_lines(status: Status, findings: tuple[Finding, ...]) -> Iterator[str]:
-    """The detector now, its guarantee, and the cost of each target."""
-    yield from paragraph(f"Detector. {_detector(status)}")
-    yield from paragraph(f"Drift. It stands {status.drift:.3g} radii from its anchor.")
-    yield from _guarantee(status, "")
-    if findings and status.targets:
-        yield from ("", *table_lines(_costs(findings, status.targets)))
+class StatusView(View[Status]):
+    """The guarantee and the cost of each target, then the detector as it stands."""
 
+    def lines(self) -> Iterator[str]:
+        status = self.result
+        yield from _guarantee(status, "")
+        if status.findings and status.targets:
+            yield from ("", *table_lines(_costs(status.findings, status.targets)))
+        yield from ("", *paragraph(f"Detector: {_detector(status)}"))
+        yield f"Drift: It has moved {status.drift:.3g} radii from where it was fitted."
 
-def fit_document(fit: Fit) -> dict[str, Any]:
-    """The document that ``fit --json`` prints."""
-    alarms = {fit.status.retraining.policy: fit.false_alarms.rate}
-    return {"input": asdict(fit.input), **_document(fit.status), "false_alarms": alarms}
+    def document(self) -> dict[str, Any]:
+        findings = [finding_document(each) for each in self.result.findings]
+        return {**_document(self.result), "findings": findings}
 
-
-def certificate_document(status: Status, findings: tuple[Finding, ...]) -> dict[str, Any]:
-    """The document that ``certify --json`` prints."""
-    return {**_document(status), "findings": [finding_document(each) for each in findings]}
+    def frame(self) -> pl.DataFrame:
+        """A row for each finding, or without targets for each column's limits."""
+        status = self.result
+        if status.findings:
+            return pl.json_normalize(status.to_dict()["findings"], strict=False)
+        rows = [(each.column, float(each.below), float(each.above)) for each in status.limits]
+        schema = {"column": pl.String, "alarms_below": pl.Float64, "alarms_above": pl.Float64}
+        return pl.DataFrame(rows, schema, orient="row")
 
 
 def _document(status: Status) -> dict[str, Any]:
@@ -71,7 +94,7 @@ def _detector(status: Status) -> str:
     rule = retraining.radius_rule
     estimated = "" if rule is RadiusRule.FIXED else f" (re-estimated by the {rule} rule)"
     return (
-        f"It accepts a record within {status.radius:.3g}{estimated} of the centroid, "
+        f"It accepts a record within {status.radius:.3g}{estimated} of its centre, "
         f"{GEOMETRIES[status.geometry]}. It retrains by {retraining.policy} "
         f"({retraining.policy.description}) with a window of {status.window:,}, and "
         f"{LEARNS[retraining.learns]}."
@@ -81,26 +104,28 @@ def _detector(status: Status) -> str:
 def _guarantee(status: Status, sized: str) -> Iterator[str]:
     budget, limits = status.retraining.guards.drift_budget, status.limits
     if budget is None:
-        yield from paragraph("Guarantee. None in the data's units: it has no drift budget.")
+        yield from paragraph("Guarantee: None in the data's units: it has no drift budget.")
     elif budget >= status.room:
         yield from paragraph(
-            f"Guarantee. None: under this kernel no record lies beyond {1 + status.room:.3g} "
+            f"Guarantee: None: under this kernel no record lies beyond {1 + status.room:.3g} "
             f"radii from the anchor, so a drift budget of {budget:g} puts nothing out of reach."
         )
     else:
         what = limits[0] if len(limits) == 1 else f"always alarms beyond {1 + budget:g} radii"
-        more = " from its anchor" * (len(limits) != 1) + (":" if len(limits) > 1 else ".")
+        more = " from where it was fitted" * (len(limits) != 1) + (":" if len(limits) > 1 else ".")
         yield from paragraph(
-            f"Guarantee. The drift budget is {budget:g} radii{sized}. Whatever it is sent, and "
-            f"for however long, it {what}{more}"
+            f"Guarantee: Whatever the detector is sent, and for however long, it {what}{more}",
+            style="good",
         )
     for each in limits[:COLUMNS_SHOWN] if len(limits) > 1 else ():
         yield from paragraph(str(each), "  ")
     if len(limits) > COLUMNS_SHOWN:
-        yield f"  and {plural(len(limits) - COLUMNS_SHOWN, 'more column')}, which --json lists"
+        yield f"  and {plural(len(limits) - COLUMNS_SHOWN, 'more column')}, which ‹json› lists"
+    if budget is not None and budget < status.room:
+        yield from paragraph(f"This follows from its drift budget of {budget:g} radii{sized}.")
     if reach := status.targets:
         yield from paragraph(
-            f"Targets. Of {reach.of:,}: {reach.unreachable:,} out of reach, {reach.accepted:,} "
+            f"Targets: Of {reach.of:,}: {reach.unreachable:,} out of reach, {reach.accepted:,} "
             f"accepted already, and {reach.of - reach.unreachable - reach.accepted:,} that "
             "poison may get accepted."
         )
@@ -115,7 +140,7 @@ def _false_alarms(fit: Fit) -> str:
         "traffic moves faster or farther than it can follow."
     )
     return (
-        f"Expect about {rate(alarms.rate)} on traffic like this file's: the rate when it starts on "
+        f"Expect about {rate(alarms.rate)} on traffic like this: the rate when it starts on "
         f"the earliest normal rows and runs over the other {alarms.tested:,} in order."
         + (lost if alarms.locked_out else "")
     )

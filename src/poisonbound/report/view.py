@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from poisonbound.core.option_names import as_flags
+from poisonbound.core.options import as_path
 from poisonbound.report.text import printable
 
 if TYPE_CHECKING:
@@ -46,11 +46,12 @@ class View(ABC, Generic[Result]):
         """The summary, with its control characters spelled out."""
         return [printable(line) for line in self.lines()]
 
-    @staticmethod
-    def write(page: str, path: str | PathLike[str]) -> None:
-        """Write a page whole or not at all, and never over a model."""
-        from poisonbound.files.writing import refuse_to_replace_model, replacing
+    def write(self, page: str, path: str | PathLike[str]) -> None:
+        """Write a page whole or not at all, and never over a model or the result's own input."""
+        from poisonbound.files.writing import refuse_overwrite, refuse_to_replace_model, replacing
 
-        refuse_to_replace_model([Path(path)])
-        with replacing(Path(path)) as file:
+        out = as_path(path, "the path")
+        refuse_overwrite([out], getattr(self.result, "read_from", ()))
+        refuse_to_replace_model([out])
+        with replacing(out) as file:
             file.write(page.encode())

@@ -14,10 +14,11 @@ from poisonbound.blind.error_limits.least_count import least_count
 from poisonbound.core.claim import Basis, Claim, Side
 from poisonbound.core.limits import MAX_RECORDS
 from poisonbound.core.numbers import positive, whole
+from poisonbound.core.shown import Shown
 
 
-@dataclass(frozen=True)
-class Limits:
+@dataclass(frozen=True, repr=False)
+class Limits(Shown):
     """Worst-case squared errors, summed over the coordinates of what is estimated.
 
     Attributes
@@ -28,13 +29,20 @@ class Limits:
         The best of our estimators, which `achieved.method` names.
     asymptotic_floor
         What no amount of data removes.
+    need
+        The records that a `wanted` root mean squared error takes, if that was asked.
     """
+
+    view = "error_limits:LimitsView"
 
     floor: Claim
     achieved: Claim
     asymptotic_floor: float
     floors: tuple[Claim, ...]
     assumptions: tuple[str, ...]
+    records: int
+    need: "Need | None" = None
+    wanted: float | None = None
 
 
 @dataclass(frozen=True)
@@ -111,7 +119,7 @@ def limits(problem: Problem, records: int, *, seed: int = 0) -> Limits:
         # Simulation noise, or a worst case between the points tried: the truth is no lower.
         achieved = replace(achieved, value=floors[0].value)
     assumptions = (problem.kind.assumption(problem.injected), *problem.setting())
-    return Limits(floors[0], achieved, problem.asymptotic_floor(), floors, assumptions)
+    return Limits(floors[0], achieved, problem.asymptotic_floor(), floors, assumptions, records)
 
 
 def records_needed(problem: Problem, error: float, *, seed: int = 0) -> Need:

@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
-
-from poisonbound.core.arrays import Flags, Kernel, Matrix, Vector
+from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.errors import InputError, NotFittedError
 from poisonbound.core.lazy_rows import LazyRows, Rows, part_of, stacked
-from poisonbound.core.numbers import Number
+from poisonbound.core.options import options_of, with_options, wrong_type
 from poisonbound.families.sphere.choices import RadiusRule
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
-from poisonbound.families.sphere.options import SphereOptions
+from poisonbound.families.sphere.options import DetectorOptions, SphereOptions
 from poisonbound.families.sphere.space import AnySpace, Space, fit_space
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.known_strings import KnownStrings
@@ -107,32 +105,9 @@ class FittedSphere:
 class Hypersphere:
     """Accept what lies within a radius of the centroid, and retrain on it.
 
-    The keywords are the options of ``poisonbound audit``, with the same defaults.
-
-    Parameters
-    ----------
-    policy
-        ``grow``, ``average-out``, ``random-out``, ``oldest-out`` or ``nearest-out``.
-    window
-        Start from the last this many rows. Default: all under ``grow``, else up to 1,000.
-    geometry
-        ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``; a covariance matrix; or a kernel
-        function from two arrays of rows to their Gram matrix. It is frozen at `fit`.
-    bandwidth
-        The width of ``rbf``, in scaled columns. Default: the median distance between normal rows.
-    radius, false_alarms
-        The fixed radius in the geometry's units, or the share of normal rows to leave outside.
-    radius_rule, sigmas
-        ``fixed``, or re-estimated at each retraining: ``quantile``, ``sd`` or ``mad``.
-    learns
-        What becomes of an alarming record: ``accepted`` drops it, ``clipped`` learns it as if it
-        lay on the edge, and ``all`` learns it as it is.
-    drift_budget, leak, rate_limit, reset_above
-        The guards.
-    ignore, text, categorical, number, integer, valid
-        Column names; `valid` takes ``"COL:LOW:HIGH"``. An array's columns are x1, x2, ….
-    seed
-        Fixes the evictions of ``random-out``.
+    The keywords are the options of ``poisonbound audit``; ``help(Hypersphere)`` describes each.
+    The geometry is frozen at `fit`. A kernel is a function from two arrays of rows to their Gram
+    matrix. An array's columns are named x1, x2, ….
 
     Examples
     --------
@@ -143,51 +118,18 @@ class Hypersphere:
     array([2.])
     """
 
+    @with_options
     def __init__(
         self,
         *,
-        policy: str = "average-out",
-        window: Number | None = None,
-        geometry: str | ArrayLike | Kernel = "scaled",
-        bandwidth: Number | None = None,
-        radius: Number | None = None,
-        false_alarms: Number | None = None,
-        radius_rule: str | None = None,
-        sigmas: Number | None = None,
-        learns: str = "accepted",
-        drift_budget: Number | None = None,
-        leak: Number | None = None,
-        rate_limit: Number | None = None,
-        reset_above: Number | None = None,
-        ignore: Sequence[str] = (),
-        text: Sequence[str] = (),
-        categorical: Sequence[str] = (),
-        number: Sequence[str] = (),
-        integer: Sequence[str] = (),
-        valid: Sequence[str] = (),
-        seed: Number = 0,
+        given: DetectorOptions = options_of(DetectorOptions, learns="accepted"),
+        guards: Guards = options_of(Guards),
+        roles: Roles = options_of(
+            Roles, "ignore", "text", "categorical", "number", "integer", "valid"
+        ),
     ) -> None:
-        self.design = SphereOptions.checked(
-            policy=policy,
-            window=window,
-            geometry=geometry,
-            bandwidth=bandwidth,
-            radius=radius,
-            false_alarms=false_alarms,
-            radius_rule=radius_rule,
-            sigmas=sigmas,
-            learns=learns,
-            guards=Guards.checked(drift_budget, leak, rate_limit, reset_above),
-            seed=seed,
-        )
-        self.roles = Roles(
-            ignore=ignore,
-            text=text,
-            categorical=categorical,
-            number=number,
-            integer=integer,
-            valid=valid,
-        )
+        """Describe a detector. It is fitted by `fit`."""
+        self.design, self.roles = given.design(guards), roles
         self._fitted: FittedSphere | None = None
 
     @staticmethod
@@ -240,3 +182,10 @@ class Hypersphere:
     def radius(self) -> float:
         """The radius now, in the geometry's units."""
         return self.fitted.sphere.radius
+
+
+def as_detector(value: Any, name: str) -> Hypersphere:
+    """Refuse an argument that is no detector of ours."""
+    if not isinstance(value, Hypersphere):
+        raise wrong_type(value, name, "a Hypersphere (an adapter holds one as an attribute)")
+    return value

@@ -1,7 +1,7 @@
 """The sphere detectors as a family: one subject for each way of retraining."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +11,6 @@ from poisonbound.core.claim import Claim
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding
 from poisonbound.core.limits import KERNEL_ROWS
-from poisonbound.core.numbers import Number
 from poisonbound.core.results import Advice, FalseAlarms
 from poisonbound.families.protocol import Family, Subject
 from poisonbound.families.request import Progress, Request
@@ -23,9 +22,10 @@ from poisonbound.families.sphere.audit.traffic_share import Shares
 from poisonbound.families.sphere.choices import Learns, Policy
 from poisonbound.families.sphere.description import Assumed
 from poisonbound.families.sphere.engine.protocol import linear
+from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.hardening import budgeted
 from poisonbound.families.sphere.kernel.kernel_space import KernelSpace
-from poisonbound.families.sphere.options import DEFAULT_WINDOW, SphereOptions
+from poisonbound.families.sphere.options import DEFAULT_WINDOW, DetectorOptions, SphereOptions
 from poisonbound.families.sphere.space import fit_space
 from poisonbound.features.durations import is_duration, parse_duration
 from poisonbound.features.spans import rows_held, usual_rows
@@ -44,17 +44,14 @@ class Policies:
     span: float | None = None
 
     @staticmethod
-    def checked(
-        design_for: Callable[[str, Number | None], SphereOptions],
-        policies: Sequence[str],
-        window: Number | None,
-    ) -> "Policies":
-        """Build the designs from a policy and a window; by default, all that the options allow."""
-        span = parse_duration(str(window)) if is_duration(window) else None
+    def checked(given: DetectorOptions, guards: Guards, policies: Sequence[str]) -> "Policies":
+        """One design for each of these policies; by default, for all that the options allow."""
+        span = parse_duration(str(given.window)) if is_duration(given.window) else None
+        given = replace(given, window=None) if span else given
         designs, refusals = [], []
         for policy in dict.fromkeys(policies or Policy):
             try:
-                designs.append(design_for(policy, None if span else window))
+                designs.append(replace(given, policy=policy).design(guards))
             except InputError as refusal:
                 refusals.append(refusal)
         if refusals and (policies or not designs):

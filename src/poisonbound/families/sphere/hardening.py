@@ -9,13 +9,14 @@ import numpy as np
 
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import KERNEL_ROWS
-from poisonbound.core.numbers import Number, rounded
+from poisonbound.core.numbers import rounded
+from poisonbound.core.options import REQUIRED, as_given, option, options_of, with_options
 from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.families.sphere.detector import FittedSphere, Hypersphere, encode_normal
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
-from poisonbound.families.sphere.options import SphereOptions
+from poisonbound.families.sphere.options import DetectorOptions, SphereOptions
 from poisonbound.families.sphere.space import AnySpace, fit_space
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles
@@ -30,14 +31,17 @@ PASS_WORK = 5e9
 """The step budget of one pass over the normal rows. A slow detector is run over fewer of them."""
 
 
+@with_options
 def hardened(
-    normal: Any,
+    normal: Any = option(
+        None, "Rows that you trust: a 2-D array or a table.", as_given, default=REQUIRED
+    ),
     *,
-    window: Number | None = None,
-    geometry: str = "scaled",
-    false_alarms: Number | None = None,
-    drift_budget: Number | None = None,
-    roles: Roles = Roles(),
+    given: DetectorOptions = options_of(
+        DetectorOptions, "window", "geometry", "false_alarms", learns="clipped"
+    ),
+    guards: Guards = options_of(Guards, "drift_budget"),
+    roles: Roles = option(None, "What the columns are.", as_given, default=Roles()),
 ) -> Hypersphere:
     """A fitted detector with the defaults of ``poisonbound fit``.
 
@@ -48,25 +52,12 @@ def hardened(
     >>> detector.design.retraining.guards.drift_budget
     0.1
     """
-    design = hardened_design(window, geometry, false_alarms, drift_budget)
+    design = given.design(guards)
     encoding, vectors = encode_normal(normal, roles)
     space = fit_space(design, vectors, encoding.numeric)
     design = budgeted(design, encoding, space, vectors)
     fitted = FittedSphere.start(design, encoding, space, vectors).with_stock(normal)
     return Hypersphere.running(design, fitted, roles)
-
-
-def hardened_design(
-    window: Number | None, geometry: str, false_alarms: Number | None, drift_budget: Number | None
-) -> SphereOptions:
-    """The options of `hardened`, checked."""
-    return SphereOptions.checked(
-        window=window,
-        geometry=geometry,
-        false_alarms=false_alarms,
-        learns=Learns.CLIPPED,
-        guards=Guards.checked(drift_budget),
-    )
 
 
 def budgeted(

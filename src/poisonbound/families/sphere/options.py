@@ -1,6 +1,8 @@
 """Everything that a user chooses about a detector."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +12,103 @@ from poisonbound.core.arrays import Kernel, Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import KERNEL_ROWS, MAX_KERNEL_WINDOW, MAX_WINDOW
 from poisonbound.core.numbers import Number, positive, proportion, whole
+from poisonbound.core.options import OptionGroup, as_given, option
 from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.retraining import DEFAULT_SIGMAS, Retraining
 
 DEFAULT_WINDOW = 1000
+POLICIES = ", ".join(f"{each} ({each.description})" for each in Policy)
+
+
+def _read_geometry(geometry: str | ArrayLike | Kernel, name: str) -> Geometry | Matrix | Kernel:
+    if isinstance(geometry, str):
+        return Geometry.named(geometry, name)
+    if callable(geometry):
+        return geometry
+    try:
+        return np.array(geometry, dtype=np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a name, a covariance matrix or a kernel") from None
+
+
+@dataclass(frozen=True, eq=False)
+class DetectorOptions(OptionGroup):
+    """A detector as the user describes it. None is an option that they left out."""
+
+    title = "The detector"
+
+    policy: str = option(
+        "POLICY", f"How the detector retrains: {POLICIES}.", Policy.named, default="average-out"
+    )
+    window: Number | None = option(
+        "N",
+        "How many of the last normal rows the detector starts from. With ‹time›, it may be a "
+        "duration such as 6h. Default: all rows for grow, else up to 1,000.",
+        as_given,
+    )
+    learns: str | None = option(
+        "RULE",
+        "What the detector does with a record that raises an alarm: accepted drops it, clipped "
+        "learns it as if it lay on the edge, and all learns it as it is.",
+        Learns.named,
+    )
+    geometry: str | ArrayLike | Kernel = option(
+        "NAME",
+        "How distance is measured: scaled (each column divided by its standard deviation), "
+        "euclidean, mahalanobis or rbf. Python also takes a covariance matrix or a kernel.",
+        _read_geometry,
+        default="scaled",
+    )
+    bandwidth: float | None = option(
+        "WIDTH",
+        "The width of the rbf kernel, in scaled columns. Default: the median distance between "
+        "normal rows.",
+        positive,
+    )
+    radius: float | None = option("DISTANCE", "A fixed radius, in the geometry's units.", positive)
+    false_alarms: float | None = option(
+        "SHARE",
+        "Set the radius so that this share of the normal rows raise an alarm. Default: 0.01.",
+        partial(proportion, or_zero=True),
+    )
+    radius_rule: str | None = option(
+        "RULE",
+        "fixed (the default), or how the radius is re-estimated at each retraining: quantile, sd "
+        "or mad.",
+        RadiusRule.named,
+    )
+    sigmas: float | None = option(
+        "K",
+        "The detector accepts the mean ± K standard deviations, or under ‹radius_rule=mad› the "
+        "median ± K robust ones. Default for sd and mad: 3.",
+        positive,
+    )
+    seed: int = option(
+        "N", "Fixes every random choice.", partial(whole, least=0, most=2**63 - 1), default=0
+    )
+
+    def design(self, guards: Guards) -> "SphereOptions":
+        """The detector with these guards. Options that contradict each other are refused."""
+        rule = read_radius_rule(self.radius_rule, self.sigmas)
+        _refuse_unused(rule, self.radius, self.false_alarms, self.sigmas)
+        space = _read_geometry(self.geometry, "‹geometry›")
+        if self.bandwidth is not None and space is not Geometry.RBF:
+            raise InputError("‹bandwidth› needs ‹geometry=rbf›")
+        retraining = Retraining(
+            policy=Policy(self.policy),
+            radius_rule=rule,
+            sigmas=self.sigmas or float(DEFAULT_SIGMAS),
+            false_alarms=DEFAULT_FALSE_ALARMS if self.false_alarms is None else self.false_alarms,
+            learns=Learns(self.learns or Learns.ACCEPTED),
+            guards=guards,
+        )
+        window = None if self.window is None else whole(self.window, "‹window›", most=MAX_WINDOW)
+        stated_rule = self.radius_rule or self.radius or self.sigmas
+        unstated = _unstated(self.learns, stated_rule, self.false_alarms)
+        return SphereOptions(
+            retraining, window, space, self.bandwidth, self.radius, self.seed, unstated
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,44 +141,9 @@ class SphereOptions:
             raise InputError(f"a kernel geometry {refusal}")
 
     @staticmethod
-    def checked(
-        *,
-        policy: str = Policy.AVERAGE_OUT,
-        window: Number | None = None,
-        geometry: str | ArrayLike | Kernel = Geometry.SCALED,
-        bandwidth: Number | None = None,
-        radius: Number | None = None,
-        false_alarms: Number | None = None,
-        radius_rule: str | None = None,
-        sigmas: Number | None = None,
-        learns: str | None = None,
-        guards: Guards | None = None,
-        seed: Number = 0,
-    ) -> "SphereOptions":
-        """Read the options, and refuse those that contradict each other."""
-        rule = read_radius_rule(radius_rule, sigmas)
-        _refuse_unused(rule, radius, false_alarms, sigmas)
-        space = _read_geometry(geometry)
-        if bandwidth is not None and space is not Geometry.RBF:
-            raise InputError("‹bandwidth› needs ‹geometry=rbf›")
-        rate = DEFAULT_FALSE_ALARMS if false_alarms is None else false_alarms
-        retraining = Retraining(
-            policy=Policy.named(policy, "‹policy›"),
-            radius_rule=rule,
-            sigmas=positive(DEFAULT_SIGMAS if sigmas is None else sigmas, "‹sigmas›"),
-            false_alarms=proportion(rate, "‹false_alarms›", or_zero=True),
-            learns=Learns.named(Learns.ACCEPTED if learns is None else learns, "‹learns›"),
-            guards=guards or Guards(),
-        )
-        return SphereOptions(
-            retraining,
-            window=None if window is None else whole(window, "‹window›", most=MAX_WINDOW),
-            geometry=space,
-            bandwidth=None if bandwidth is None else positive(bandwidth, "‹bandwidth›"),
-            radius=None if radius is None else positive(radius, "‹radius›"),
-            seed=whole(seed, "‹seed›", least=0, most=2**63 - 1),
-            unstated=_unstated(learns, radius_rule or radius or sigmas, false_alarms),
-        )
+    def checked(*, guards: Guards = Guards(), **given: Any) -> "SphereOptions":
+        """Read the options of `DetectorOptions`."""
+        return DetectorOptions.checked(**given).design(guards)
 
     @property
     def has_kernel(self) -> bool:
@@ -133,7 +192,7 @@ def kernel_refusal(retraining: Retraining, window: int | None) -> str | None:
 
 
 def read_radius_rule(name: str | None, sigmas: Number | None) -> RadiusRule:
-    """The rule that the options ask for: ``--sigmas`` alone implies ``sd``."""
+    """The rule that the options ask for: `sigmas` alone implies ``sd``."""
     if name is None:
         return RadiusRule.FIXED if sigmas is None else RadiusRule.SD
     return RadiusRule.named(name, "‹radius_rule›")
@@ -150,14 +209,3 @@ def _refuse_unused(
         raise InputError(f"‹sigmas› contradicts ‹radius_rule={rule}›; it goes with sd or mad")
     if false_alarms is not None and rule.is_band:
         raise InputError(f"‹false_alarms› contradicts the {rule} rule, whose width is ‹sigmas›")
-
-
-def _read_geometry(geometry: str | ArrayLike | Kernel) -> Geometry | Matrix | Kernel:
-    if isinstance(geometry, str):
-        return Geometry.named(geometry, "‹geometry›")
-    if callable(geometry):
-        return geometry
-    try:
-        return np.array(geometry, dtype=np.float64, ndmin=2)
-    except (TypeError, ValueError):
-        raise InputError("geometry must be a name, a covariance matrix or a kernel") from None

@@ -9,8 +9,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from poisonbound.cli.blind_options import category_names
-from poisonbound.cli.blind_table import InputTable
+from poisonbound.blind.answers import Rows
+from poisonbound.blind.commands.options import Categories
+from poisonbound.blind.commands.table import InputTable
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import exact
@@ -21,15 +22,6 @@ from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import MOST_SKIPPED
 from poisonbound.features.traffic import split_traffic
 from poisonbound.files.file_errors import naming
-
-
-@dataclass(frozen=True)
-class Rows:
-    """How many rows were used and skipped, with the file's warnings and what was left out."""
-
-    used: int
-    skipped: int = 0
-    notes: tuple[str, ...] = ()
 
 
 def read_values(table: InputTable, column: str) -> tuple[Vector, Rows]:
@@ -55,18 +47,17 @@ def skip(missing: Flags, table: InputTable, column: str) -> Rows:
 
 
 def read_places(
-    table: InputTable, column: str, categories: str | None, bins: str | None
+    table: InputTable, column: str, given: Categories
 ) -> tuple[tuple[str, ...], Counts]:
     """The names of the user's categories or bins, and each row's place among them."""
-    if categories is not None and bins is None:
-        names = category_names(categories)
-        return names, read_categories(table, column, names)
-    if bins is not None and categories is None:
-        edges, names = _bin_edges(bins)
+    if given.categories is not None and given.bins is None:
+        return tuple(given.categories), read_categories(table, column, given.categories)
+    if given.bins is not None and given.categories is None:
+        edges, names = _bin_edges(given.bins)
         return names, _read_bins(table, column, edges)
     raise InputError(
-        "give either --categories A,B,… with every possible value, or for continuous values "
-        "--bins E0,E1,…; they are never taken from the data, since the list itself would leak"
+        "give either ‹categories› A,B,… with every possible value, or for continuous values "
+        "‹bins› E0,E1,…; they are never taken from the data, since the list itself would leak"
     )
 
 
@@ -86,17 +77,17 @@ def read_categories(table: InputTable, column: str, names: Sequence[str]) -> Cou
         raise InputError(
             f"{table.path}: row {row + 1} of column {column!r} holds {quoted(cells[row])}, which "
             f"is not among the categories {listed(names)}"
-            + ("; for continuous values, give --bins in place of --categories" * continuous)
+            + ("; for continuous values, give ‹bins› in place of ‹categories›" * continuous)
         )
     return cells.replace_strict(places, default=-1, return_dtype=pl.Int64).to_numpy()
 
 
-def _bin_edges(text: str) -> tuple[Vector, tuple[str, ...]]:
-    """The edges in ``E0,E1,…``, and a name for each bin between them."""
-    spelled = [edge.strip() for edge in text.split(",")]
-    edges = np.array([float(exact(edge, "each edge in --bins")) for edge in spelled])
+def _bin_edges(given: Sequence[str]) -> tuple[Vector, tuple[str, ...]]:
+    """The edges as numbers, and a name for each bin between them."""
+    spelled = [edge.strip() for edge in given]
+    edges = np.array([float(exact(edge, "each edge in ‹bins›")) for edge in spelled])
     if len(edges) < 3 or np.any(np.diff(edges) <= 0):
-        raise InputError("--bins needs three or more rising edges, such as 0,18,65,120")
+        raise InputError("‹bins› needs three or more rising edges, such as 0,18,65,120")
     return edges, tuple(f"{low} to {high}" for low, high in pairwise(spelled))
 
 
@@ -106,7 +97,7 @@ def _read_bins(table: InputTable, column: str, edges: Vector) -> Counts:
     if (outside := np.flatnonzero((values < edges[0]) | (values > edges[-1]))).size:
         raise InputError(
             f"{table.path}: row {outside[0] + 1} of column {column!r} holds "
-            f"{values[outside[0]]:.15g}, which is outside --bins {edges[0]:.15g} to "
+            f"{values[outside[0]]:.15g}, which is outside ‹bins› {edges[0]:.15g} to "
             f"{edges[-1]:.15g}"
         )
     return np.where(np.isnan(values), -1, np.searchsorted(edges[1:-1], values, side="right"))
@@ -129,7 +120,7 @@ class Regressors:
 
 def _reworded(advice: str) -> str:
     """Columns are typed as in an audit, whose advice names options that a regression lacks."""
-    return re.sub(r"to --\w+, or (to )", r"\1", advice).replace("--text", "--categorical")
+    return re.sub(r"to ‹\w+›, or (to )", r"\1", advice).replace("‹text", "‹categorical")
 
 
 @contextmanager

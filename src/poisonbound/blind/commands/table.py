@@ -1,0 +1,104 @@
+"""The table that ``estimate`` or ``decoys mix`` reads, with the warnings that its file carries."""
+
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from poisonbound.core.errors import InputError
+from poisonbound.core.log import log_warning
+from poisonbound.core.options import wrong_type
+from poisonbound.features.frames import as_frame
+from poisonbound.features.quoting import listed
+from poisonbound.features.records import is_table
+from poisonbound.files.cells import Cells
+from poisonbound.files.file_errors import naming
+from poisonbound.files.reading import Reading
+from poisonbound.files.source import file_of
+from poisonbound.files.tables import read_cells, type_cells
+
+VALUES = "values"
+"""The name of a column that is given by itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class InputTable:
+    """A file's cells, before any column has a type."""
+
+    path: Path | str
+    cells: Cells
+    decimal: str | None
+
+    @staticmethod
+    def read(
+        data: Any,
+        reading: Reading,
+        series: Sequence[str],
+        column: str | None = None,
+        named: Collection[str] = (),
+    ) -> "InputTable":
+        """Read a file or take a table. Series are pooled if their column is among those `named`."""
+        if (path := file_of(data, reading)) is None:
+            cells = _chosen_series(Cells(_frame_of(data, column)), series)
+            return InputTable("the data", cells, None)
+        with naming(path):
+            cells = read_cells(path, reading)
+            for note in cells.notes:
+                log_warning(note)
+            if series or cells.by not in named:
+                cells = _chosen_series(cells, series)
+        return InputTable(path, cells, reading.decimal)
+
+    def only_column(self) -> str:
+        """The column to use if none is named."""
+        if len(names := self.cells.frame.columns) > 1:
+            raise InputError(f"give ‹column›, one of {listed(names)}")
+        return names[0]
+
+    def typed(
+        self,
+        text: Collection[str] = (),
+        numbers: Collection[str] = (),
+        columns: Collection[str] | None = None,
+    ) -> pl.DataFrame:
+        """The table, with the arguments of `read_table`."""
+        with naming(self.path):
+            return type_cells(self.cells, self.decimal, text=text, numbers=numbers, columns=columns)
+
+
+def _frame_of(data: Any, column: str | None) -> pl.DataFrame:
+    if is_table(data):
+        frame = as_frame(data)
+    elif hasattr(data, "to_frame"):
+        frame = as_frame(data.to_frame(column or VALUES))
+    elif isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.ndim == 1):
+        frame = pl.DataFrame({column or VALUES: data}, strict=False)
+    else:
+        raise wrong_type(data, "the data", "a file's path, a data frame or one column of values")
+    if frame.is_empty():
+        raise InputError("the data have no rows")
+    return frame
+
+
+def _chosen_series(cells: Cells, chosen: Sequence[str]) -> Cells:
+    """The series of a Prometheus reply are different populations, and are pooled only if asked."""
+    if cells.by is None:
+        if chosen:
+            raise InputError("it is no Prometheus reply, so leave out ‹series›")
+        return cells
+    column = cells.frame[cells.by]
+    names = column.unique(maintain_order=True).to_list()
+    if tuple(chosen) == ("all",) or (not chosen and len(names) == 1):
+        return cells
+    unknown = [name for name in chosen if name not in names]
+    if chosen and not unknown:
+        return replace(cells, frame=cells.frame.filter(column.is_in(list(chosen))))
+    cause = f"it has no series {unknown[0]!r}" if unknown else f"it holds {len(names):,} series"
+    raise InputError(
+        f"{cause}; choose one, as with ‹series={shlex.quote(names[0])}›, or pool them with "
+        f"‹series=all› (the series are {listed(names)})"
+    )
