@@ -123,7 +123,9 @@ class Sphere:
     def copy(self) -> "Sphere":
         """A detector in the same state that learns on its own."""
         state = self.state
-        return replace(self, state=assemble(state.rules, state.memory.copy(), state.trusted))
+        copied = assemble(state.rules, state.memory.copy(), state.trusted)
+        copied.ranked[:] = state.ranked  # This saves sorting the window again.
+        return replace(self, state=copied)
 
     def learning(self, learns: Learns) -> "Sphere":
         """A copy that treats alarming records in another way."""

@@ -107,7 +107,10 @@ def nearest_slot(points: Matrix, point: Vector) -> int:
     """The first of the stored points nearest to `point`."""
     nearest, least = 0, np.inf
     for slot in range(len(points)):
-        squared = squared_distance(points[slot], point)
+        if len(point) <= 2:  # Twice as fast as a loop. A lone column counts twice, for all alike.
+            squared = (points[slot, 0] - point[0]) ** 2 + (points[slot, -1] - point[-1]) ** 2
+        else:
+            squared = squared_distance(points[slot], point)
         if squared < least:
             nearest, least = slot, squared
     return nearest

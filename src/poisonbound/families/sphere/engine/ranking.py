@@ -6,6 +6,8 @@ date: records are then learned without it, and it is sorted afresh when a radius
 
 import math
 
+import numpy as np
+
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.compiling import routine, step
 
@@ -60,8 +62,8 @@ def exchange(ranked: Vector, leaving: float, entering: float, pending: int) -> N
         moved[-1] = entering
     else:
         moved = ranked[place : hole + 1]
-        for i in range(len(moved) - 1, 0, -1):
-            moved[i] = moved[i - 1]
+        for i in range(len(moved) - 1, 0, -1):  # Only with unsigned places is this vectorised.
+            moved[np.uint64(i)] = moved[np.uint64(i - 1)]
         moved[0] = entering
 
 
