@@ -1,5 +1,6 @@
 """The entry point: it picks a command, and turns every failure into an exit status."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -68,4 +69,5 @@ def main() -> None:
     prepare_streams()
     with unwinding_on_signals():
         status = run(sys.argv[1:])
+    gc.freeze()  # Python would otherwise spend up to a second collecting garbage as it exits.
     sys.exit(status)
