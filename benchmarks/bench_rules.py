@@ -137,7 +137,7 @@ def _scale_rows(name: str, shape: str) -> Iterator[Row]:
     def cost(history: int, window: int) -> tuple[float, int]:
         values = np.random.default_rng(0).normal(20, 1, history)
         run = partial(_backtest, question_of([alert(shape.format(window))], values))
-        seconds = _cpu_seconds(run, 7)
+        seconds = _cpu_seconds(run, 5)
         tracemalloc.start()
         run()
         peak = tracemalloc.get_traced_memory()[1]
@@ -145,10 +145,11 @@ def _scale_rows(name: str, shape: str) -> Iterator[Row]:
         return seconds, peak
 
     for grown, sizes in {
-        "history": [(4 * WEEK // 10, 1440), (4 * WEEK, 1440)],
+        "history": [(4 * WEEK, 1440), (40 * WEEK, 1440)],
         "window": [(4 * WEEK, WEEK // 10), (4 * WEEK, WEEK)],
     }.items():
         (quick, small), (slow, large) = (cost(*size) for size in sizes)
         work = f"Backtest of a {name} rule with ten times the {grown}"
-        yield Row(f"{work}: time", slow / quick, f"{slow * 1e3:.1f} ms for four weeks", at_most=12)
+        times = f"{slow * 1e3:.0f} ms against {quick * 1e3:.0f} ms"
+        yield Row(f"{work}: time", slow / quick, times, at_most=12)
         yield Row(f"{work}: memory", large / small, f"{large / 1e6:.0f} MB", at_most=12)

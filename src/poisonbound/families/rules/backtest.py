@@ -50,7 +50,7 @@ class Backtest:
 
 def backtest(graph: Graph, samples: Mapping[int, Samples], first: int, last: int) -> Backtest:
     """Evaluate each group from `first` to `last`, given the samples of each data node."""
-    program = Program.of(graph, samples, first, last)
+    program = Program.of(graph, samples, first, last, goes_back=False)
     advance(program.machine, 0, len(program.moments))
     alerts = tuple(
         AlertHistory(alert, program.ticks[at], program.values(at) == 1)

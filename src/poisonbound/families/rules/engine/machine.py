@@ -61,6 +61,8 @@ _WHOLE_FIELDS = (
     "span",  # Its first column in `Machine.spans`.
     "tick_row",  # Its rows of `Machine.memory`: one for each tick, and one for each source tick.
     "source_row",
+    "tick_mask",  # Rows are used in a ring: a tick's number is masked with these.
+    "source_mask",
     "pool",  # Its part of `Machine.pool`.
     "version",
     "rebuilt",  # From here on, fields change as it runs. See `summaries` and `quantiles`.
@@ -105,12 +107,14 @@ class Program:
     cells: Counts
 
     @staticmethod
-    def of(graph: Graph, samples: Mapping[int, Samples], first: int, last: int) -> "Program":
-        """Ready to evaluate groups from `first` to `last`."""
+    def of(
+        graph: Graph, samples: Mapping[int, Samples], first: int, last: int, goes_back: bool = True
+    ) -> "Program":
+        """Ready to evaluate groups from `first` to `last`. Only going forwards saves memory."""
         timeline = Timeline.of(graph, {at: samples[at].times for at in graph.data}, first, last)
         ticks = (*timeline.ticks, *(timeline.ticks[alert.node] for alert in graph.alerts))
         cells = np.cumsum([0, *map(len, ticks)])
-        layout = _Layout(graph, timeline, cells)
+        layout = _Layout(graph, timeline, cells, goes_back)
         moments, numbers = _moments(list(layout.clocks.values()))
         machine = Machine(
             layout.instructions,
@@ -147,8 +151,8 @@ class Program:
 class _Layout:
     """Gives each node and alert an instruction, and its share of the arrays."""
 
-    def __init__(self, graph: Graph, timeline: Timeline, cells: Counts) -> None:
-        self.graph, self.timeline, self.cells = graph, timeline, cells
+    def __init__(self, graph: Graph, timeline: Timeline, cells: Counts, goes_back: bool) -> None:
+        self.graph, self.timeline, self.cells, self.goes_back = graph, timeline, cells, goes_back
         self.clocks = {id(timeline.ticks[at]): timeline.ticks[at] for at in self._clocked()}
         self.times = {id(ticks): ticks for ticks in timeline.ticks}
         ends = np.cumsum([0, *map(len, self.times.values())])
@@ -179,9 +183,10 @@ class _Layout:
             "rebuilt": -1,
         }
 
-    def _rows(self, count: int) -> int:
-        self.rows += count
-        return self.rows - count
+    def _rows(self, name: str, count: int, at_once: int) -> dict[str, int]:
+        mask = -1 if self.goes_back else 2 ** at_once.bit_length() - 1
+        first, self.rows = self.rows, self.rows + (count if self.goes_back else mask + 1)
+        return {f"{name}_row": first, f"{name}_mask": mask}
 
     def _node(self, at: int) -> dict[str, Any]:
         node, ticks = self.graph.nodes[at], self.timeline.ticks[at]
@@ -198,13 +203,13 @@ class _Layout:
                 "offset": node.range.offset,
                 "span": self.spans,
             }
+            begins, ends = self.timeline.spans[at]
+            most = int((ends - begins).max(initial=0))
             if node.op not in (Op.LATEST, Op.SMOOTHED):
-                fields |= {
-                    "tick_row": self._rows(len(ticks)),
-                    "source_row": self._rows(len(source)),
-                }
+                fields |= self._rows("tick", len(ticks), 2) | self._rows(
+                    "source", len(source), most
+                )
             self.spans += len(ticks)
-            most = len(source)
         self.pool += most if fields["kind"] == SORTED else 0
         return fields
 
@@ -213,7 +218,7 @@ class _Layout:
         ticks = self.timeline.ticks[alert.node]
         fields = self._common(ALERT, len(self.graph.nodes) + number, ticks, (alert.node,))
         durations = {"a": alert.rule.pending, "b": alert.rule.keep_firing}
-        return fields | durations | {"tick_row": self._rows(len(ticks))}
+        return fields | durations | self._rows("tick", len(ticks), 2)
 
 
 def _moments(clocks: list[Counts]) -> tuple[Counts, Counts]:

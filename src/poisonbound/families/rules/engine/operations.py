@@ -6,7 +6,7 @@ import numpy as np
 
 from poisonbound.core.compiling import ordered
 from poisonbound.families.rules.engine.machine import Instruction, Machine
-from poisonbound.families.rules.engine.summaries import Summary, mean
+from poisonbound.families.rules.engine.summaries import Summary, mean, tick_row
 from poisonbound.families.rules.graph import Op
 
 
@@ -120,11 +120,12 @@ def smoothed(machine: Machine, node: Instruction, begin: int, end: int) -> tuple
 @ordered
 def alert_state(machine: Machine, node: Instruction, tick: int, active: bool) -> tuple[bool, float]:
     """Whether the alert is pending or firing, and 1 if it is firing."""
-    memory, row, cell = machine.memory, node["tick_row"] + tick, node["cell"] + tick
+    memory, row, cell = machine.memory, tick_row(node, tick), node["cell"] + tick
     now = float(machine.times[node["time"] + tick])
     began, ceased, firing = now, now, False
     if tick > 0 and machine.present[cell - 1]:
-        began, ceased = memory[row - 1, 0], min(now, memory[row - 1, 1])
+        before = tick_row(node, tick - 1)
+        began, ceased = memory[before, 0], min(now, memory[before, 1])
         firing = machine.values[cell - 1] == 1
     memory[row, 0], memory[row, 1] = began, math.inf if active else ceased
     firing = now - began >= node["a"] if active else firing and now - ceased < node["b"]

@@ -7,6 +7,7 @@ import numpy as np
 from poisonbound.core.arrays import Vector
 from poisonbound.core.compiling import ordered
 from poisonbound.families.rules.engine.machine import Instruction, Machine
+from poisonbound.families.rules.engine.summaries import source_row
 
 
 @ordered
@@ -46,7 +47,7 @@ def slide(machine: Machine, node: Instruction, begin: int, seen: int, end: int) 
             at = kept_to if at == kept_from else at
             if at >= stop:
                 break
-            row, cell = node["source_row"] + at, node["source"] + at
+            row, cell = source_row(node, at), node["source"] + at
             if count > 0:
                 copies[row, 0], copies[row, 1] = machine.present[cell], machine.values[cell]
             if copies[row, 0]:

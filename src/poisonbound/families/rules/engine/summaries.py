@@ -69,6 +69,18 @@ def mean(summary: Summary) -> float:
 
 
 @ordered
+def tick_row(node: Instruction, tick: int) -> int:
+    row: int = node["tick_row"] + (tick & node["tick_mask"])
+    return row
+
+
+@ordered
+def source_row(node: Instruction, tick: int) -> int:
+    row: int = node["source_row"] + (tick & node["source_mask"])
+    return row
+
+
+@ordered
 def _load(memory: Matrix, row: int) -> Summary:
     return memory[row, 0], memory[row, 1], memory[row, 2], memory[row, 3], memory[row, 4]
 
@@ -94,9 +106,10 @@ def window_summary(
 ) -> Summary:
     """Of the source's ticks from `begin` to `end`. The reader's last tick read up to `seen`."""
     memory, values, kind = machine.memory, machine.values, node["kind"]
-    row, late, pivot = node["tick_row"] + tick, EMPTY, -1
+    row, late, pivot = tick_row(node, tick), EMPTY, -1
     if tick > 0:
-        late, pivot = _load(memory, row - 1), int(memory[row - 1, _PIVOT])
+        before = tick_row(node, tick - 1)
+        late, pivot = _load(memory, before), int(memory[before, _PIVOT])
     if tick < node["rebuilt"]:
         node["rebuilt"] = -1
     if begin > pivot:
@@ -104,11 +117,11 @@ def window_summary(
         if node["rebuilt"] != tick:  # Trying another newest sample changes nothing before `seen`.
             for at in range(pivot - 1, begin - 1, -1):
                 early = merged(kind, _at(machine, node, at), early, values)
-                _store(memory, node["source_row"] + at, early)
+                _store(memory, source_row(node, at), early)
         node["rebuilt"] = tick
     for at in range(seen, end):
         late = merged(kind, late, _at(machine, node, at), values)
     _store(memory, row, late)
     memory[row, _PIVOT] = pivot
-    early = _load(memory, node["source_row"] + begin) if begin < pivot else EMPTY
+    early = _load(memory, source_row(node, begin)) if begin < pivot else EMPTY
     return merged(kind, early, late, values)
