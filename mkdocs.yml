@@ -23,9 +23,13 @@ plugins:
             show_source: false
 nav:
   - index.md
+  - prometheus.md
   - tutorial.md
   - threat-model.md
   - Reference:
+      - rules.md
+      - rule-checks.md
+      - translating-rules.md
       - audit.md
       - reading-data.md
       - time-series.md

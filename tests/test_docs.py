@@ -1,9 +1,10 @@
-"""Every example in the manual runs, page by page, in an empty folder."""
+"""Every example in the manual runs, page by page, in a copy of docs/examples."""
 
 import doctest
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,9 +16,11 @@ from poisonbound.cli.main import COMMANDS
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
+FAILURE = re.compile(r"Gate failed$|\d+ problems? found")
 OPTION = re.compile(r"--[a-z][a-z-]*[a-z]")
 SUBCOMMANDS = {
     "estimate": ["mean", "median", "counts", "regression"],
+    "rules": ["check", "audit"],
     "decoys": ["plan", "mix", "design"],
 }
 PAGES = [
@@ -79,7 +82,7 @@ def run_session(session, command):
                 line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
             )
             status, printed = done.returncode, done.stdout + done.stderr
-        assert status == ("Gate failed" in shown), f"{line}\n{printed}"
+        assert status == any(map(FAILURE.match, shown)), f"{line}\n{printed}"
         lines = with_searched_places(printed)
         for expected in (each for each in shown if each.strip() not in ("", "...")):
             assert any(is_shown(expected, *each) for each in lines), f"{expected}\n{printed}"
@@ -87,7 +90,7 @@ def run_session(session, command):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_as_shown(page, command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True))
     names = {}
     for language, source in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "python":

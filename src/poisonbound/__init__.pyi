@@ -1,4 +1,4 @@
-from . import blind as blind, mixed as mixed, study as study
+from . import blind as blind, mixed as mixed, rules as rules, study as study
 from .auditing.api import audit as audit
 from .auditing.bound import Bound as Bound, bound as bound
 from .auditing.fleet import Fleet as Fleet

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from poisonbound.auditing.choosing import ProbeOptions, family_options
 from poisonbound.auditing.workers import Workers
+from poisonbound.core.log import log_warning
 from poisonbound.core.options import (
     REQUIRED,
     as_given,
@@ -79,6 +80,8 @@ def audit(
     options = family_options(given, guards, policy, probe, threat)
     is_only_for_targets = paths_in(targets) and not paths_in(normal)
     source = read_source(normal, Reading() if is_only_for_targets else reading, roles)
+    if source.is_reply:
+        log_warning("If alert rules watch this metric, `poisonbound rules audit` audits those.")
     records = read_targets(targets, reading, source)
     found: Audit | Fleet
     if source.roles.by is None:

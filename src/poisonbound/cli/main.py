@@ -14,6 +14,7 @@ from poisonbound.core.log import LOGGER
 
 # A command's module is imported only when it runs, so that --help stays quick.
 COMMANDS: dict[str, tuple[str, str]] = {
+    "rules": ("rules:app", "Check and audit Prometheus alert rules that learn from their past."),
     "audit": (
         "audit:audit",
         "Tell how much poison beats a detector that retrains on your traffic.",

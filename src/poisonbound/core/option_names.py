@@ -9,10 +9,16 @@ from typing import Any
 
 _OPTION = re.compile(r"‹([a-z_]+)(?:=([^‹›]*))?›")
 _LIKE_A_FLAG = re.compile("'?-[^0-9]")
-_FLAGS = {"value_range": "range", "normal_label": "normal"}
+_FLAGS = {
+    "value_range": "range",
+    "normal_label": "normal",
+    "for_": "for",
+    "signal_target": "target",
+}
 _KEYWORDS = {
     "range": "value_range",
     "target": "targets",
+    "signal_target": "target",
     "details": ".details()",
     "report": ".to_html()",
     "json": ".to_dict()",

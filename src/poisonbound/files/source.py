@@ -41,6 +41,7 @@ class Source:
     roles: Roles
     notes: tuple[str, ...] = ()
     partial: bool = False
+    is_reply: bool = False
 
     def traffic(self, targets: Any = None) -> Traffic:
         """The whole table as traffic, with the file's warnings."""
@@ -90,7 +91,8 @@ def source_of(cells: Cells, roles: Roles, how: Reading) -> Source:
         roles = replace(roles, valid=(*roles.valid, ("value", None, None)))
     roles.check(cells.frame.columns)
     table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
-    source = Source(table, roles, cells.notes, isinstance(cells, Reply) and cells.partial)
+    is_partial = isinstance(cells, Reply) and cells.partial
+    source = Source(table, roles, cells.notes, is_partial, isinstance(cells, Reply))
     return source if roles.time is not None else _timed_if_gapped(source)
 
 

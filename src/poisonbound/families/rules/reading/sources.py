@@ -1,11 +1,12 @@
 """Where rules come from: files, folders, text in memory, or one expression."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 from poisonbound.core.errors import InputError
+from poisonbound.core.options import wrong_type
 from poisonbound.families.rules.groups import DEFAULT_INTERVAL, Group, Rule
 from poisonbound.families.rules.reading.rule_text import (
     MAX_CHARACTERS,
@@ -16,7 +17,7 @@ from poisonbound.families.rules.reading.rule_text import (
 from poisonbound.files.file_errors import naming
 
 Source: TypeAlias = str | PathLike[str] | RuleText
-Sources: TypeAlias = Source | Sequence[Source]
+Sources: TypeAlias = Source | list[Source] | tuple[Source, ...]
 
 SUFFIXES = (".yml", ".yaml", ".rules")
 TYPED_ALERT = "Alert"
@@ -50,7 +51,11 @@ def rule_files(rules: Sources) -> list[Path]:
 
 
 def _listed(rules: Sources) -> list[Source]:
-    return [rules] if isinstance(rules, str | PathLike | RuleText) else list(rules)
+    sources = list(rules) if isinstance(rules, list | tuple) else [rules]
+    for source in sources:
+        if not isinstance(source, str | PathLike | RuleText):
+            raise wrong_type(source, "the rules", "a path or a RuleText")
+    return sources
 
 
 def _groups(source: Source, interval: int, seen: set[Path]) -> list[Group]:

@@ -1,0 +1,95 @@
+"""``poisonbound rules check`` and ``rules audit``."""
+
+from pathlib import Path
+from typing import Any
+
+from cyclopts import App
+
+from poisonbound import rules
+from poisonbound.cli.command import JSON, command, working
+from poisonbound.cli.output import show_result, warn
+from poisonbound.core.options import as_path, option, switch
+from poisonbound.families.rules.reading.sources import rule_files
+from poisonbound.files.writing import refuse_overwrite, refuse_to_replace_model
+
+_RULES = "Prometheus rule files, PrometheusRule manifests, or folders of them."
+
+app = App(
+    name="rules",
+    help="""Check and audit Prometheus alert rules that compare a metric with its own past.
+
+    ```
+    poisonbound rules check alerts.yml
+    poisonbound rules audit alerts.yml --data history.json --target 60
+    ```
+    """,
+)
+
+
+@app.command
+@command(rules.check)
+def check(
+    paths: tuple[Path, ...] = option("RULES", _RULES, as_path, repeatable=True),
+    *,
+    json: bool = switch(JSON),
+    **options: Any,
+) -> int:
+    """Find alerts that cannot fire or are easily blinded, and tell what to export for an audit.
+
+    ```
+    poisonbound rules check alerts.yml
+    poisonbound rules check rules/ --scrape-interval 15s --json
+    ```
+
+    It needs no data. The exit status is 1 if there is a problem.
+    """
+    found = rules.check(paths, **options)
+    show_result(found, json=json)
+    return int(bool(found.problems))
+
+
+@app.command
+@command(rules.audit, common="data target valid min_lead report json")
+def audit(
+    paths: tuple[Path, ...] = option("RULES", _RULES, as_path, repeatable=True),
+    *,
+    data: tuple[Path, ...] = option(
+        "FILE", "A table with times, or a saved reply of Prometheus.", as_path, repeatable=True
+    ),
+    json: bool = switch(JSON),
+    report: Path | None = option("FILE.html", "Write a report with charts.", as_path),
+    export_attack: Path | None = option("FILE.csv", "Write the samples of each attack.", as_path),
+    export_test: Path | None = option(
+        "FILE.yml", "Write a promtool test of the attacks, and its rules beside it.", as_path
+    ),
+    **options: Any,
+) -> int:
+    """Tell how long an intruder needs to move a metric to a target with no alert firing.
+
+    ```
+    poisonbound rules audit alerts.yml --data cpu.json --target 60 --report audit.html
+    poisonbound rules audit rules/ --data fleet.json --target 3x --min-lead 6h --jobs 4
+    poisonbound rules audit --expr 'cpu > 2 * cpu offset 1h' --for 5m --data cpu.csv
+    ```
+
+    `poisonbound rules check` tells which query to export as the data.
+    """
+    from poisonbound.families.rules.promtool.writing import rules_path
+
+    beside = rules_path(export_test) if export_test and export_test.name else None
+    outputs = [report, export_attack, export_test, beside]
+    refuse_overwrite(outputs, [*rule_files(paths), *data])
+    refuse_to_replace_model(outputs)
+    with working() as progress:
+        found = rules.audit(paths, data=data, **options, progress=progress)
+        if export_attack:
+            found.export_attack(export_attack)
+        if report:
+            progress("Drawing the report")
+            found.to_html(report)
+        if export_test:
+            progress("Writing the test")
+            for note in found.export_test(export_test):
+                warn(note)
+    show_result(found, json=json)
+    return int(found.gate is not None and not found.gate.passed)

@@ -1,0 +1,1 @@
+"""Auditing the signals of a set of rules on their history."""

@@ -1,0 +1,1 @@
+"""Faults that show in a rule itself, with no data."""

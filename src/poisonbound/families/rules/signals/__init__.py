@@ -1,0 +1,1 @@
+"""Finding, with no data, the series that alerts learn from."""

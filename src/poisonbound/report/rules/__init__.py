@@ -1,0 +1,1 @@
+"""How the results of ``rules check`` and ``rules audit`` are shown."""

@@ -1,0 +1,52 @@
+"""``rules.audit``: from rules and a history to floors, attacks and a gate."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from poisonbound.auditing.workers import Workers
+from poisonbound.core.options import as_given, callback, option, options_of, with_options
+from poisonbound.families.rules.audit.layout import Layout
+from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.reading.sources import Sources
+from poisonbound.families.rules.signals.plan import plan_of
+from poisonbound.files.reading import Reading
+from poisonbound.rules.given import RULES, RuleOptions
+
+if TYPE_CHECKING:
+    from poisonbound.rules.results import RulesAudit
+
+
+@with_options
+def audit(
+    rules: Sources | None = option(None, RULES, as_given),
+    *,
+    data: Any = option(
+        None,
+        "The history: a table with times, a saved reply of Prometheus or a data frame, or a list.",
+        as_given,
+    ),
+    given: RuleOptions = options_of(RuleOptions),
+    settings: Settings = options_of(Settings),
+    alert: Sequence[str] = option("NAME", "Consider only this alert.", repeatable=True),
+    layout: Layout = options_of(Layout),
+    workers: Workers = options_of(Workers),
+    reading: Reading = options_of(Reading),
+    progress: Callable[[str], None] | None = callback("Called with each stage of the work."),
+) -> "RulesAudit":
+    """Tell how long an intruder needs to move a metric to a target with no alert firing.
+
+    >>> import polars as pl
+    >>> cpu = pl.DataFrame({"time": range(0, 7200, 60), "cpu": 20.0})
+    >>> found = audit(expr="cpu > 2 * cpu offset 1h", data=cpu, target=60, starts=1)
+    >>> lead = found.signals[0].weakest.lead
+    >>> lead.floor, lead.attack
+    (60, 60)
+    """
+    from poisonbound.families.rules.audit.binding import bound, subjects_in
+    from poisonbound.families.rules.audit.metrics import read_metrics
+    from poisonbound.rules.running import audit_plan
+
+    index, metrics = given.read(rules), read_metrics(data, layout, reading)
+    plan = plan_of(index, alert, set(subjects_in(metrics).values()))
+    metrics, version = bound(metrics, plan, index), given.prometheus_version
+    return audit_plan(plan, metrics, settings, version, layout.absent, workers, progress)

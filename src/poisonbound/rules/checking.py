@@ -1,0 +1,48 @@
+"""``rules.check``: what can be told from the rules alone."""
+
+from dataclasses import dataclass
+
+from poisonbound.core.options import as_given, option, options_of, with_options
+from poisonbound.core.shown import Shown
+from poisonbound.families.rules.audit.settings import length
+from poisonbound.families.rules.checks.problems import Problem, problems_in
+from poisonbound.families.rules.reading.sources import Sources
+from poisonbound.families.rules.signals.exports import Signal
+from poisonbound.families.rules.signals.plan import plan_of
+from poisonbound.rules.given import RULES, RuleOptions
+
+
+@dataclass(frozen=True, repr=False)
+class RulesCheck(Shown):
+    """The `problems` in so many `alerts`, and the `signals` of those that are `learning`."""
+
+    view = "rules.check:CheckView"
+
+    problems: tuple[Problem, ...]
+    signals: tuple[Signal, ...]
+    alerts: int
+    learning: int
+
+
+@with_options
+def check(
+    rules: Sources | None = option(None, RULES, as_given),
+    *,
+    scrape_interval: int | None = option(
+        "DURATION",
+        "The time between two samples of a metric. Default: that between two evaluations.",
+        length,
+    ),
+    given: RuleOptions = options_of(RuleOptions),
+) -> RulesCheck:
+    """Find alerts that cannot fire or are easily blinded, and the queries that an audit needs.
+
+    >>> z_score = "abs(cpu - avg_over_time(cpu[10m])) / stddev_over_time(cpu[10m])"
+    >>> [problem.check for problem in check(expr=f"{z_score} > 3").problems]
+    ['cannot-fire']
+    """
+    index = given.read(rules)
+    problems = tuple(problems_in(index, scrape_interval, given.prometheus_version))
+    plan = plan_of(index)
+    learning = sum(bool(reads.learned) for reads in plan.reads.values())
+    return RulesCheck(problems, plan.signals if learning else (), len(index.alerts), learning)

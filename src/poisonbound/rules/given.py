@@ -1,0 +1,47 @@
+"""The options that say which rules are meant, and how Prometheus runs them."""
+
+from dataclasses import dataclass
+
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import Number
+from poisonbound.core.options import OptionGroup, option
+from poisonbound.families.rules.audit.settings import length
+from poisonbound.families.rules.reading.rule_text import RuleText
+from poisonbound.families.rules.reading.sources import Sources, read_groups
+from poisonbound.families.rules.signals.recordings import RuleIndex
+
+__all__ = ["RULES", "RuleOptions", "RuleText"]
+
+RULES = "A rule file, a PrometheusRule manifest, a folder or a `RuleText`, or a list of them."
+
+
+def _major_version(given: Number, name: str) -> int:
+    if (major := str(given).partition(".")[0]) not in ("2", "3"):
+        raise InputError(f"{name} must be 2 or 3, not {given!r}")
+    return int(major)
+
+
+@dataclass(frozen=True)
+class RuleOptions(OptionGroup):
+    """`evaluation_interval` is in milliseconds once it is read."""
+
+    title = "The rules"
+
+    expr: str | None = option("PROMQL", "One alert's expression, in place of rule files.")
+    for_: str | None = option("DURATION", "How long that alert is pending before it fires.")
+    evaluation_interval: int = option(
+        "DURATION",
+        "Prometheus's global setting, for groups and subqueries that state no interval.",
+        length,
+        default="1m",
+    )
+    prometheus_version: int = option(
+        "2|3",
+        "The major version. A range includes its early end in 2, and not in 3.",
+        _major_version,
+        default=3,
+    )
+
+    def read(self, rules: Sources | None) -> RuleIndex:
+        """The rules, parsed."""
+        return RuleIndex(read_groups(rules or (), self.expr, self.for_, self.evaluation_interval))

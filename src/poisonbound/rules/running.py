@@ -1,0 +1,80 @@
+"""Audit each series that a plan covers, and gather the outcomes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from poisonbound.auditing.workers import Workers
+from poisonbound.core.errors import InputError
+from poisonbound.families.rules.audit.coverage import coverage_of
+from poisonbound.families.rules.audit.findings import Progress, audit_series
+from poisonbound.families.rules.audit.metrics import Metrics
+from poisonbound.families.rules.audit.results import Outcome, Skipped
+from poisonbound.families.rules.audit.series import Series
+from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.signals.plan import Plan
+from poisonbound.families.rules.signals.syntax import duration
+from poisonbound.rules.results import RulesAudit, SignalAudit
+
+_PARTIAL = "The data is a partial reply, so samples may be missing. Run the query again."
+_LOST = "its worker process kept dying, perhaps for lack of memory"
+
+
+def audit_plan(
+    plan: Plan,
+    metrics: Metrics,
+    settings: Settings,
+    version: int,
+    absent: Sequence[str],
+    workers: Workers,
+    progress: Progress | None,
+) -> RulesAudit:
+    """Audit rules that are read already, on series that are bound to them."""
+    coverage = coverage_of(plan, metrics, version, absent)
+    outcomes = dict(_outcomes(coverage.series, settings, workers, progress))
+    signals, skipped = list[SignalAudit](), list(coverage.skipped)
+    for series in coverage.series:
+        if isinstance(outcome := outcomes[series], Outcome):
+            signals.append(SignalAudit(series, outcome.backtest, outcome.findings, outcome.starts))
+        else:
+            names = dict.fromkeys(each.rule.name for each in series.graph.alerts)
+            skipped += [Skipped(name, outcome, True, series.title) for name in names]
+    if not signals:
+        raise InputError(_nothing_audited(skipped))
+    signals.sort(key=lambda signal: signal.times(signal.weakest))
+    doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts, *_short_histories(signals)]
+    notes = (*metrics.notes, *coverage.notes)
+    return RulesAudit(
+        tuple(signals), tuple(skipped), tuple(doubts), notes, settings, version, plan.groups
+    )
+
+
+def _outcomes(
+    many: Sequence[Series], settings: Settings, workers: Workers, progress: Progress | None
+) -> Iterator[tuple[Series, Outcome | str]]:
+    if len(many) <= 1:
+        yield from ((series, audit_series(settings, progress, series)) for series in many)
+        return
+    work = partial(audit_series, settings, None)
+    for done, (series, outcome) in enumerate(workers.map(work, many), 1):
+        if progress:
+            progress(f"Audited {done:,} of {len(many):,} series")
+        yield series, outcome or f"for {series.title}, {_LOST}"
+
+
+def _short_histories(signals: Iterable[SignalAudit]) -> Iterator[str]:
+    needs = {(x.series.signal.alerts, x.series.needed): None for x in signals}
+    for alerts, needed in needs:
+        if needed.whole > needed.usable:
+            yield (
+                f"A term of {' and '.join(alerts)} looks back {duration(needed.whole)}, further "
+                "than the data goes, so the floors hold only for a series this young. Export at "
+                "least that much history."
+            )
+
+
+def _nothing_audited(skipped: Sequence[Skipped]) -> str:
+    if own := [each.reason for each in skipped if each.series]:
+        return own[0]
+    reasons = [f"{each.alert}: {each.reason}" for each in skipped]
+    more = f"; and {len(reasons) - 3:,} more" * (len(reasons) > 3)
+    return f"no alert could be audited. {'; '.join(reasons[:3])}{more}"
