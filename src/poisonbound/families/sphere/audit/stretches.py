@@ -32,7 +32,9 @@ RANKING_COST = 100
 LOOKS_IN_A_WINDOW = 10
 """A refinement may always work out this many floors for each window's worth of states."""
 REPLAYED_STATES = 200
-REPLAYED_KERNEL_STATES = 16
+REPLAYED_KERNEL_STATES = 16, 500
+KERNEL_CELLS = 10**7
+"""Between those limits, the kernel values that one refinement may work out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +133,7 @@ class Stretch:
     def affordable(self) -> int | None:
         """How many floors one refinement may work out; None if they cost next to nothing."""
         if self.spheres is None:
-            return REPLAYED_KERNEL_STATES
+            return int(np.clip(KERNEL_CELLS // self.count**2, *REPLAYED_KERNEL_STATES))
         if not (self.states or self._is_stacked):
             return REPLAYED_STATES
         if not reads_points(self.retraining):
