@@ -7,7 +7,7 @@ import pytest
 from poisonbound import Hypersphere, InputError, Threat, audit, certify, simulate
 from poisonbound.core.claim import Basis
 from poisonbound.families.sphere.choices import Policy
-from poisonbound.report.tables import audit_tables
+from poisonbound.report.tables import all_tables
 
 NORMAL = np.random.default_rng(0).normal(size=(2000, 2))
 TARGET = [9.0, 0.0]
@@ -183,7 +183,7 @@ def test_with_times_the_finding_and_the_gate_start_from_the_weakest_window():
 
 def test_the_table_leaves_out_accepted_targets_and_rows_without_a_figure():
     def last_table(targets, policy):
-        return list(audit_tables(audit(NORMAL, targets, policy=policy, window=200)))[-1]
+        return list(all_tables(audit(NORMAL, targets, policy=policy, window=200)))[-1]
 
     targets = [[0.0, 0.0], TARGET, [0.0, 8.0]]
     table = last_table(targets, ["average-out", "oldest-out"])

@@ -19,7 +19,7 @@ from poisonbound.report.formatting import plural, rate
 
 NOISY = 0.03
 """With fewer false alarms than this, their course over the file is only noise."""
-SQUASHING = 100
+SQUASHING = 1000
 """A cost this many times the median of a chart is left off its top."""
 
 

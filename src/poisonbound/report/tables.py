@@ -61,6 +61,7 @@ def _table(
 ) -> TextTable:
     """A lone target is named in the title. Several have a column, and are named once each."""
     is_lone = len(groups) == 1
+    has_room = is_lone and groups[0][0].seconds is None
     rows = []
     for group in groups:
         for place, each in enumerate(group):
@@ -69,7 +70,13 @@ def _table(
             )
             own, *silent = cells(each)
             rows.append(
-                target | {"detector": phrases.policy_name(each) if is_lone else each.policy} | own
+                target
+                | {
+                    "detector": phrases.policy_name(each)
+                    if has_room or each.compared
+                    else each.policy
+                }
+                | own
             )
             rows += [{"detector": "  raising no alarm"} | row for row in silent]
     title += f" for {phrases.target_name(groups[0][0].target)}" * is_lone

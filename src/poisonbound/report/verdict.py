@@ -10,7 +10,7 @@ from poisonbound.report.formatting import count, plural, rate
 
 MUCH_CHEAPER = 0.5
 """The verdict mentions another detector if it falls to less than this share of the poison."""
-DEPLOY = "To deploy it: poisonbound fit takes the same options, and builds a detector that enforces them."
+DEPLOY = "poisonbound fit takes the same options, and builds a detector that enforces them."
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,19 @@ def fixes(audit: Audit) -> Iterator[tuple[str, str]]:
     actions = [advice.action for advice in audit.advice]
     for place, advice in enumerate(audit.advice):
         action = f"{advice.action.capitalize()}. " * (advice.action not in actions[:place])
-        effect = f"This {advice.effect[0].lower()}{advice.effect[1:]} {_price(advice)}"
+        effect = f"This {advice.effect[0].lower()}{advice.effect[1:]} {_price(audit, advice)}"
         yield f"{action}{effect}", f"{'or ' * bool(place)}{phrases.options(advice.options)}"
 
 
-def _price(advice: Advice) -> str:
-    lost = f", and {', '.join(advice.locked_out)} loses the traffic" * bool(advice.locked_out)
-    return f"False alarms are then {rate(advice.false_alarms)}{lost}."
+def _price(audit: Audit, advice: Advice) -> str:
+    """With several policies, the rate is that of the noisiest."""
+    if len(audit.false_alarms) == 1:
+        most, lost = "", ", with a lock-out"
+    else:
+        most, lost = "up to ", f", with a lock-out of {', '.join(advice.locked_out)}"
+    return (
+        f"False alarms are then {most}{rate(advice.false_alarms)}{lost * bool(advice.locked_out)}."
+    )
 
 
 def _headline(audit: Audit) -> str:
@@ -94,7 +100,7 @@ def _proved(audit: Audit) -> Iterator[str]:
     elif cost.floor is None:
         yield "No floor is proved for this detector, so a cheaper attack may exist."
     elif cost.floor > 1:
-        yield f"It is proved that no attack on it works with fewer than {count(cost.floor)} records."
+        yield f"It is proved that no attack on it can take fewer than {count(cost.floor)}."
     if (silent := finding.silent_cost) and silent.attack:
         yield (
             "That attack may raise alarms. One that raises none takes "

@@ -73,7 +73,7 @@ class Assumed:
             )
         held = self.windows.get(Policy.GROW, self.window)
         grow = "" if held == self.window else f" (grow: {held:,})"
-        several = " Each row below is one way of forgetting old records (‹policy›)." * (
+        several = " Several ways of forgetting old records (‹policy›) are audited." * (
             len(self.windows) > 1
         )
         guards = [
