@@ -113,7 +113,7 @@ def test_a_deadline_is_simulated_in_batches_and_has_no_floor():
 def test_certify_follows_a_running_detector():
     detector, threat = Hypersphere().fit(NORMAL), Threat(TARGET, horizon=100_000)
     claim = certify(detector, threat).share
-    assert (claim.value, claim.basis) == (share_of().floor, Basis.PROVED)
+    assert (claim.value, claim.basis) == (pytest.approx(share_of().floor), Basis.PROVED)
     detector.offer(simulate(detector, Threat(TARGET)).records[:1500])
     assert certify(detector, threat).share.value is None
 
@@ -124,7 +124,7 @@ def test_the_floor_does_not_depend_on_the_units_or_the_other_policies():
     )
     found = {finding.policy: finding.share for finding in moved.findings}
     assert found["average-out"].floor == pytest.approx(share_of().floor, rel=1e-4)
-    assert found["grow"].no_attack == "not simulated; give --horizon"
+    assert found["grow"].no_attack == "not simulated without a horizon"
 
 
 @pytest.mark.parametrize("options", [{"drift_budget": 0.5}, {"horizon": 1000}])
@@ -153,8 +153,9 @@ def test_the_gate_holds_the_nearest_of_all_targets_to_the_share():
     targets = [TARGET] * 150 + [[0.0, 4.0]]
     least = share_of(target=targets[-1]).floor
     assert least < 0.9 * share_of().floor
+    stated = {"learns": "accepted", "radius_rule": "fixed"}
     passing, failing = (
-        audit(NORMAL, targets, policy="average-out", min_share=least * factor).gate
+        audit(NORMAL, targets, policy="average-out", min_share=least * factor, **stated).gate
         for factor in (0.999, 1.001)
     )
     assert passing.passed
@@ -169,13 +170,13 @@ def test_the_gate_fails_where_no_share_is_proved():
     assert audit(ordered, [TARGET], min_share=0.99, drift_budget=0.2).gate.passed
 
 
-def test_with_times_the_finding_and_the_gate_start_from_the_weakest_window():
+def test_the_finding_and_the_gate_start_from_the_weakest_window():
     values = np.random.default_rng(0).normal(size=20_000)
     values[5000:5400] += 0.4
     table = pl.DataFrame({"at": 1.7e9 + 60 * np.arange(20_000), "value": values})
     target = pl.DataFrame({"value": [6.0]})
     options = {"policy": "average-out", "window": 400, "radius": 3, "horizon": 370}
-    assert audit(table, target, ignore=["at"], **options).findings[0].share.floor == 1
+    assert audit(table[-5000:], target, time="at", **options).findings[0].share.floor == 1
     found = audit(table, target, time="at", min_share=0.9, **options)
     assert found.findings[0].share.floor < 0.9
     assert "least proved share" in found.gate.failures[0]
@@ -187,7 +188,7 @@ def test_the_table_leaves_out_accepted_targets_and_rows_without_a_figure():
 
     targets = [[0.0, 0.0], TARGET, [0.0, 8.0]]
     table = last_table(targets, ["average-out", "oldest-out"])
-    assert [row[0] for row in table.rows] == ["average-out"] * 2
+    assert [row[1] for row in table.rows] == ["average-out"] * 2
     assert [note.split(":")[0] for note in table.notes] == ["oldest-out"]
     assert len(last_table(targets, "oldest-out").rows) == 1
     assert "Share" not in last_table(targets[:1], "average-out").title

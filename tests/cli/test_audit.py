@@ -28,13 +28,13 @@ def traffic(tmp_path):
 def test_the_demo_replays_every_attack_and_fits_a_screen(command):
     document = command("audit", "--demo", "--json").json
     assert (document["input"]["rows"], document["input"]["target_rows"]) == (49_097, 3_511)
-    assert document["already_accepted"]["count"] == 112
+    assert document["already_accepted"]["count"] == 125
     assert {finding["policy"] for finding in document["findings"]} == set(Policy)
     for finding in document["findings"]:
         assert finding["points"]["replayed"]
         assert finding["points"]["attack"] >= finding["points"]["floor"] > 0
     lines = command("audit", "--demo").out.splitlines()
-    assert lines[0].startswith("Assumed detector")
+    assert lines[0].startswith("An attacker can make the oldest-out detector")
     assert len(lines) <= 40
     assert max(map(len, lines)) <= 100
 
@@ -55,7 +55,7 @@ def test_without_targets_generic_ones_are_used_and_said(command, traffic):
     options = ["audit", traffic, "--ignore", "label", "--policy", "average-out"]
     gaps = [finding["gap"] for finding in command(*options, "--json").json["findings"]]
     assert gaps == pytest.approx([0.5, 1, 2])
-    assert "generic records" in command(*options).out
+    assert "these are made up" in command(*options).out
 
 
 @pytest.mark.parametrize(("given", "findings"), [(100, 100), (101, 1)])

@@ -124,7 +124,7 @@ def test_staggered_columns_keep_every_sample(command):
     assert (len(traffic.normal), traffic.interval) == (199, 300)
     assert command("audit", EXPORTS / "staggered.csv", *QUICK).status == 0
     frame = pl.read_csv(EXPORTS / "staggered.csv")
-    with pytest.raises(InputError, match="`time Time"):
+    with pytest.raises(InputError, match="`time='Time'`"):
         split_traffic(frame)
     assert split_traffic(frame, Roles(time="Time")).normal.tolist() == traffic.normal.tolist()
 

@@ -40,20 +40,27 @@ def with_broken_host(frame):
     return pl.concat([pl.DataFrame({"host": ["dead"] * 3, "cpu": [None, 1.0, None]}), frame])
 
 
+def without_row_numbers(document):
+    """A group's rows keep their numbers in the whole file."""
+    findings = [x | {"history": x["history"] | {"weakest_row": 0}} for x in document["findings"]]
+    return document | {"findings": findings}
+
+
 def test_each_group_is_audited_as_it_would_be_alone_and_the_weakest_leads(command, saved, by_host):
     found = by_host(hosts(), "--target", 60, "--json").json["groups"]
     assert list(found) == ["wild", "fair", "calm"]
     for name, document in found.items():
         own = saved(hosts().filter(host=name), "own.csv")
         alone = command("audit", own, "--ignore", "host", *BAND, "--target", 60, "--json")
-        assert document == alone.json
+        assert without_row_numbers(document) == without_row_numbers(alone.json)
 
 
 def test_the_gate_covers_every_group(by_host):
     found = by_host(hosts(), "--target", 60, "--json").json["groups"]
-    least = found["wild"]["findings"][0]["points"]["floor"]
-    assert by_host(hosts(), "--target", 60, "--min-points", least).status == 0
-    failed = by_host(hosts(), "--target", 60, "--min-points", least + 1, "--json")
+    least = found["wild"]["findings"][0]["history"]["weakest"]
+    stated = ["--target", 60, "--learns", "accepted", "--min-points"]
+    assert by_host(hosts(), *stated, least).status == 0
+    failed = by_host(hosts(), *stated, least + 1, "--json")
     assert failed.status == 1
     assert [each.split(":")[0] for each in failed.json["gate"]["failures"]] == ["wild"]
     assert by_host(hosts(), "--min-points", 1).status == 2
@@ -73,8 +80,8 @@ def test_a_group_that_fails_stops_no_other_and_fails_the_gate(by_host):
 
 
 def test_an_unforeseen_error_is_one_groups_too(by_host, monkeypatch):
-    def failing(traffic, request, run=fleet_module.run_audit):
-        return run(traffic, request) if traffic.normal.std() < 3 else 1 / 0
+    def failing(traffic, *others, run=fleet_module.run_audit):
+        return run(traffic, *others) if traffic.normal.std() < 3 else 1 / 0
 
     monkeypatch.setattr(fleet_module, "run_audit", failing)
     found = by_host(hosts(), "--json").json["groups"]
@@ -163,7 +170,7 @@ def test_the_terminal_shows_no_more_for_a_larger_fleet(by_host):
 
     small, large = printed(40), printed(120)
     assert large.count("\n") <= small.count("\n") + 2 < 60
-    assert "100 more groups" in large
+    assert "110 more groups" in large
     assert "Gate failed in 120 of 120 groups" in large
 
 

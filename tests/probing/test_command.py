@@ -61,11 +61,12 @@ def test_an_exported_attack_beats_the_library_in_a_loop_of_its_own(probe):
     assert model.predict(scaled([TARGET])) == 0
 
 
-def test_the_text_opens_with_the_loop_and_sets_the_hardened_floor_beside_the_attack(probe):
+def test_the_text_describes_the_loop_and_sets_the_hardened_floor_beside_the_attack(probe):
     text = " ".join(probe("--detector", BALL, "--retrain-every", "10").out.split())
-    assert text.startswith("Probed detector. Ball. It keeps its own threshold")
+    assert "No floor is proved for this detector" in text
+    assert "Probed detector: Ball. It keeps its own threshold" in text
     assert "after every 10 arrivals it is refitted on the last 300" in text
-    assert "rejected unreachable" in text
+    assert "average-out (hardened) unreachable" in text
 
 
 def test_a_seed_gives_one_document_even_if_the_detector_prints(probe):
@@ -172,5 +173,6 @@ def test_the_page_judges_the_probed_detector_and_not_the_hardened_one(probe, tmp
     frozen = ("--detector", "tests.probing.detectors:Frozen", "--probe-arrivals", "50")
     assert probe(*frozen, "--report", "page.html").status == 0
     page = (tmp_path / "page.html").read_text()
-    assert "<h1>No attack was found, which does not mean safe.</h1>" in page
-    assert page.index("Probed detector.") < page.index("Hardened detector.") < page.index("<svg")
+    assert "<h1>No attack was found that gets" in page
+    assert "which does not mean safe.</h1>" in page
+    assert page.index("Probed detector:") < page.index("Hardened detector:") < page.index("<table")

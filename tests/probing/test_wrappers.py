@@ -110,7 +110,7 @@ def test_warm_up_scores_never_enter_the_quantile():
         (detectors.WrongLabels(), "predict and decision_function"),
         (detectors.Ball(0.1), r"rejects \d+% of the normal rows"),
         (detectors.Ball(100), "accepts every target"),
-        (anomaly.HalfSpaceTrees(height=3, window_size=400), "larger --window"),
+        (anomaly.HalfSpaceTrees(height=3, window_size=400), "larger `window`"),
     ],
 )
 def test_an_unsound_detector_is_refused_with_the_reason(detector, reason):
@@ -119,5 +119,5 @@ def test_an_unsound_detector_is_refused_with_the_reason(detector, reason):
 
 
 def test_a_filter_keeps_its_threshold():
-    with pytest.raises(ValueError, match="`false_alarms contradicts"):
+    with pytest.raises(ValueError, match="`false_alarms` contradicts"):
         wrapped(anomaly.QuantileFilter(trees(), q=0.9), false_alarms=0.1)

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from poisonbound import audit
+
 COLUMN = "$\\frac$</text><script>alert(1)</script>"
 LABEL = "<img src=x onerror=alert(1)>\x1b[2J"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -37,8 +39,7 @@ def options(tmp_path):
 
 
 def check(page):
-    assert page.tags.count("svg") >= 3
-    assert page.tags.index("h1") < page.tags.index("svg")
+    assert page.tags.index("h1") < page.tags.index("table")
     assert not {"script", "img", "link", "iframe"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     assert COLUMN in page.text
@@ -65,6 +66,52 @@ def test_the_page_stands_alone_and_keeps_users_text_as_text(command, options, tm
     assert "\x1b" not in markup + outcome.out + outcome.err
 
 
+def test_the_drawn_attack_is_the_one_in_the_headline_and_the_advice_comes_first():
+    values = np.random.default_rng(0).normal(size=(600, 1))
+    values[200:260] *= 2
+    found = audit(values, [[12.0]], policy="oldest-out", window=60, sigmas=3, learns="all")
+    finding, text = found.headline, Page(found.to_html()).text
+    assert finding.silent_cost.attack < finding.points_silent.attack
+    assert f"by sending {finding.cost.attack} poisoned record" in text
+    assert f"after {finding.silent_cost.attack} records, x1 = 12 is accepted" in text
+    drawn = found.made_from.chart_data(finding)
+    assert drawn.walk.sent[-1] == finding.cost.attack
+    assert drawn.silent_walk.sent[-1] == finding.silent_cost.attack
+    assert text.index("What to do") < text.index("Assumed detector") < text.index("The attack")
+
+
+def test_no_chart_is_empty_or_flat():
+    values = np.random.default_rng(0).normal(size=(300, 1))
+    found = audit(values, [[12.0]], policy="average-out", window=60, drift_budget=0.1)
+    assert "<svg" not in found.to_html()
+
+
+def test_a_result_prints_its_summary_and_converts(tmp_path):
+    table = pl.DataFrame(
+        {"cpu": np.random.default_rng(0).normal(size=300), "host": ["a", "b"] * 150}
+    )
+    fleet = audit(table, [[12.0]], policy="grow", by="host")
+    found = fleet.groups[fleet.weakest]
+    assert str(found).startswith("An attacker can make the detector accept cpu = 12 by sending")
+    assert "`drift_budget=" in str(found)
+    assert "--" not in str(found)
+    assert len(str(found.details())) > len(str(found))
+    assert found.to_frame()["floor"].to_list() == [found.findings[0].cost.floor]
+    assert fleet.to_frame()["group"].to_list() == list(fleet.groups)
+    assert fleet.to_dict()["groups"][fleet.weakest] == found.to_dict()
+    assert fleet.to_html(tmp_path / "a.html") == (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "&lt;svg" in fleet._repr_html_()
+
+
+def test_a_terminal_gets_colour_and_a_pipe_does_not(command, options, monkeypatch):
+    arguments = [*options, "--ignore", "at", "--policy", "grow", "--quick"]
+    assert "\x1b" not in command(*arguments).out
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert command(*arguments).out.startswith("\x1b[1;31mAn attacker")
+
+
 def test_the_page_is_the_same_each_time(command, options, tmp_path):
     for name in "ab":
         command(*options, "--time", "at", "--policy", "grow", "--report", tmp_path / name)
@@ -84,5 +131,6 @@ def test_a_browser_shows_the_verdict_and_the_charts(command, options, tmp_path):
     )
     page = Page(shown.stdout.decode())
     check(page)
-    assert "An attacker gets a bad record accepted" in page.text
+    assert page.tags.count("svg") >= 3
+    assert "An attacker can make the" in page.text
     assert "<img src=x onerror=alert(1)>" in page.text

@@ -13,6 +13,7 @@ from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.core.chart_data import ChartData
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Target
+from poisonbound.core.option_names import as_flags
 from poisonbound.core.results import Audit, Input
 from poisonbound.families.costs import cost_of, silent_cost_of
 from poisonbound.families.protocol import Family, Options, Subject
@@ -114,5 +115,5 @@ def input_of(traffic: Traffic, notes: tuple[str, ...] = ()) -> Input:
         skipped_rows=traffic.skipped_rows,
         columns=traffic.kinds,
         interval=traffic.interval,
-        notes=traffic.notes + notes,
+        notes=tuple(map(as_flags, traffic.notes + notes)),
     )

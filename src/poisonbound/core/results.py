@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from poisonbound.core.chart_data import ChartData
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding, Seconds, Target
+from poisonbound.core.option_names import as_flags
 from poisonbound.core.shown import Shown
 
 if TYPE_CHECKING:
@@ -99,9 +100,14 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Gate:
-    """Each reason for which the gate failed."""
+    """Whether the gate passed, and why not. In `marked`, options are still written as ‹name›."""
 
-    failures: tuple[str, ...]
+    marked: tuple[str, ...]
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """Each reason for which it failed, as in the JSON document."""
+        return tuple(map(as_flags, self.marked))
 
     @property
     def passed(self) -> bool:

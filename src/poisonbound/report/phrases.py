@@ -9,7 +9,8 @@ from poisonbound.features.durations import format_duration
 from poisonbound.report.formatting import count, figure, moment, plural, rate, share
 
 NAMES_SHOWN = 6
-LONGEST_NAME = 24
+LONGEST_NAME = 32
+MERE_FLAGS = ("1", "1.0", "-1", "true", "yes")
 KINDS = {"number": "Numeric columns", "category": "Categorical columns", "text": "Text columns"}
 
 
@@ -49,13 +50,13 @@ def already_accepted(audit: Audit) -> str:
 
 
 def target_name(target: Target, columns: int = 2) -> str:
-    """A target by its most unusual values, and by its label where that is a word."""
+    """A target by its most unusual values, and by its label unless that only marks it as bad."""
     values = ", ".join(f"{shortened(name)} = {_value(x)}" for name, x in target.values[:columns])
     if not values:
         return "a made-up record" if target.row is None else f"target {target.row}"
     if len(target.values) > columns:
         values += ", ..."
-    if target.label and target.label[0].isalpha():
+    if target.label and target.label.lower() not in MERE_FLAGS:
         return f"{shortened(target.label)} ({values})"
     return f"({values})" if len(target.values) > 1 else values
 

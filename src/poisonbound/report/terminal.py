@@ -15,7 +15,7 @@ MORE = "For every target, the traffic share and all assumptions: ‹details›, 
 def audit_lines(audit: Audit) -> Iterator[str]:
     """The verdict and the fix, then the detector that was assumed, then the evidence."""
     yield from verdict_lines(verdict_of(audit))
-    yield from section("Why the gate failed", audit.gate.failures if audit.gate else ())
+    yield from section("Why the gate failed", audit.gate.marked if audit.gate else ())
     yield from fix_lines(audit, "What to do")
     yield from ("", *evidence_lines(audit))
 

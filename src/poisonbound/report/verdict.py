@@ -101,6 +101,8 @@ def _proved(audit: Audit) -> Iterator[str]:
         yield "No floor is proved for this detector, so a cheaper attack may exist."
     elif cost.floor > 1:
         yield f"It is proved that no attack on it can take fewer than {count(cost.floor)}."
+    if finding.history and (rounds := finding.points.deadline):
+        yield f"It is unreachable in {plural(rounds, 'round')}, but an attacker can wait for more."
     if (silent := finding.silent_cost) and silent.attack:
         yield (
             "That attack may raise alarms. One that raises none takes "
