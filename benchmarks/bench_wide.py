@@ -42,9 +42,15 @@ def many_categories(folder: Path) -> Iterator[Row]:
     codes = [f"c{code}" for code in random.integers(CATEGORIES, size=ROWS)]
     pl.DataFrame({"code": codes, "ms": random.normal(50, 5, ROWS).round(1)}).write_csv(path)
     dense = f"{ROWS * (CATEGORIES + 2) * 8 / 1e9:.1f} GB as one matrix"
-    for command in (("fit", path, "--out", folder / "model"), ("audit", path)):
+    pl.DataFrame({"code": ["c1"], "ms": [90.0]}).write_csv(target := folder / "target.csv")
+    policies = "--policy", "grow", "--policy", "average-out"
+    commands = {
+        "`fit`": ("fit", path, "--out", folder / "model"),
+        "`audit` (one target, two policies)": ("audit", path, "--targets", target, *policies),
+    }
+    for name, command in commands.items():
         run = run_command(*command)
-        work = f"Peak GB of `{command[0]}`, {ROWS:,} rows with {CATEGORIES} categories"
+        work = f"Peak GB of {name}, {ROWS:,} rows with {CATEGORIES} categories"
         yield Row(work, run.gigabytes, f"{run.seconds:.0f} s; {dense}", at_most=1)
 
 
