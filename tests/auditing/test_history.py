@@ -239,8 +239,8 @@ def test_a_flat_last_window_does_not_hide_an_alternative_whose_earlier_states_ar
         audit(rows, [[15.0]], radius_rule="sd", **options)
 
 
-def test_a_small_kernel_window_has_a_floor_in_every_state_of_a_long_run():
+def test_a_small_kernel_window_loses_little_to_carried_floors_in_a_long_run():
     rows = np.random.default_rng(0).normal(0, 0.3, (400, 1))
-    found = audit(rows, [[9.0]], policy="average-out", min_points=3, quick=True, **KERNEL)
+    found = audit(rows, [[9.0]], policy="average-out", min_points=10, quick=True, **KERNEL)
     assert found.gate.passed
-    assert 3 <= found.findings[0].cost.floor <= found.findings[0].points.floor
+    assert 10 <= found.findings[0].cost.floor <= found.findings[0].points.floor
