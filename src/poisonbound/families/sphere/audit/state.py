@@ -21,7 +21,7 @@ from poisonbound.families.sphere.reference import PlainSphere
 REFERENCE_WORK, ROUND_WORK = 3e7, 1e4
 """The stored coordinates that the plain detector may read in one replay, and a round's own cost."""
 TOO_LONG = "too long to replay"
-SEEDED = "The attack was replayed against the evictions of this seed; others need another attack."
+SEEDED = "The attack was replayed against one seeded run of evictions; another run needs its own."
 EXACT_KERNEL = (
     "The floor is about the exact kernel detector. It holds even against an attacker who could "
     "send any point of the feature space; real records usually cost more."
