@@ -122,13 +122,14 @@ def test_data_finds_its_signal(audit, texts, data, options, title):
         (["topk(1, cpu > cpu offset 5m)"], table(), (), "Odd: it uses topk"),
         ([DOUBLED], pl.concat([table(), table(cpu=1.0)]), (), "two values at one time"),
         ([DOUBLED], table().drop("time"), (), "--time"),
+        ([DOUBLED], table(9, step=-(10**8)), (), "past the limit of 10,000,000 evaluations"),
         ([DOUBLED], table(cpu=0.0), (), "median of cpu is 0"),
         ([DOUBLED], table(), ("--valid", "0:50"), "outside the values that can be sent"),
         ([DOUBLED], table(), ("--min-lead", "1h"), "needs a stated target"),
         ([DOUBLED], table(), ("--alert", "Other"), "no alert 'Other'"),
         ([DOUBLED], table(), ("--export-test", "r.yml"), "would overwrite the input"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_input_is_refused(audit, texts, data, options, message):
     outcome = audit(texts, data, *options)
@@ -155,6 +156,7 @@ def test_the_gate_judges_the_floor(audit):
         ([f"{DOUBLED} unless muted"], table(), "--absent muted"),
         ([DOUBLED], reply(({"__name__": "cpu"}, 20), warnings=["a store is down"]), "partial"),
         ([f"{DOUBLED} or cpu > 9 * cpu offset 1w"], table(), "further than the data goes"),
+        (["cpu > cpu offset 10m - 99"], table(), "fires on most of the history"),
         ([SUMMED], table(step=120, value=20.0), "has a sample every 2m"),
         (
             [DOUBLED],
@@ -162,7 +164,7 @@ def test_the_gate_judges_the_floor(audit):
             "short",
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_not_proved_fails_the_gate(audit, texts, data, failure):
     outcome = audit(texts, data, *GATE, "--json")
@@ -251,6 +253,14 @@ def test_python_takes_frames_and_names_its_own_keywords():
     assert str(found).startswith("Odd can be walked")
     with pytest.raises(InputError, match="`min_lead` needs a stated target, such as `target=60`"):
         rules.audit(expr=DOUBLED, data=frame, min_lead="1h")
+
+
+def test_python_never_writes_over_its_input(audit):
+    audit()
+    found = rules.audit("r.yml", data="data", starts=1)
+    for write in (found.to_html, found.export_attack, found.export_test):
+        with pytest.raises(InputError, match="would overwrite the input"):
+            write("r.yml")
 
 
 def test_the_pandas_translations_fire_when_pandas_does():

@@ -73,6 +73,7 @@ def test_a_selector_takes_the_place_of_an_expression():
     )
     named = f'label_replace({SUM}, "__name__", "signal:Alert", "", "")'
     assert plan.signals[0].queries() == [f"{named}[7d:1m]", "y[7d]"]
+    assert rules.check(expr=expr, scrape_interval="15s").signals[0].queries()[0].endswith(":15s]")
 
 
 @pytest.mark.parametrize(

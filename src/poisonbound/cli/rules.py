@@ -90,6 +90,6 @@ def audit(
         if export_test:
             progress("Writing the test")
             for note in found.export_test(export_test):
-                warn(note)
+                warn(f"note: {note}")
     show_result(found, json=json)
     return int(found.gate is not None and not found.gate.passed)

@@ -1,13 +1,14 @@
 """``rules.audit``: from rules and a history to floors, attacks and a gate."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.options import as_given, callback, option, options_of, with_options
 from poisonbound.families.rules.audit.layout import Layout
 from poisonbound.families.rules.audit.settings import Settings
-from poisonbound.families.rules.reading.sources import Sources
+from poisonbound.families.rules.reading.sources import Sources, rule_files
 from poisonbound.families.rules.signals.plan import plan_of
 from poisonbound.files.reading import Reading
 from poisonbound.rules.given import RULES, RuleOptions
@@ -44,9 +45,11 @@ def audit(
     """
     from poisonbound.families.rules.audit.binding import bound, subjects_in
     from poisonbound.families.rules.audit.metrics import read_metrics
+    from poisonbound.files.source import paths_in
     from poisonbound.rules.running import audit_plan
 
     index, metrics = given.read(rules), read_metrics(data, layout, reading)
     plan = plan_of(index, alert, set(subjects_in(metrics).values()))
     metrics, version = bound(metrics, plan, index), given.prometheus_version
-    return audit_plan(plan, metrics, settings, version, layout.absent, workers, progress)
+    found = audit_plan(plan, metrics, settings, version, layout.absent, workers, progress)
+    return replace(found, read_from=(*rule_files(rules or ()), *paths_in(data)))

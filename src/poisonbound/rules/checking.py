@@ -1,6 +1,6 @@
 """``rules.check``: what can be told from the rules alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from poisonbound.core.options import as_given, option, options_of, with_options
 from poisonbound.core.shown import Shown
@@ -45,4 +45,12 @@ def check(
     problems = tuple(problems_in(index, scrape_interval, given.prometheus_version))
     plan = plan_of(index)
     learning = sum(bool(reads.learned) for reads in plan.reads.values())
-    return RulesCheck(problems, plan.signals if learning else (), len(index.alerts), learning)
+    signals = tuple(_as_scraped(x, scrape_interval) for x in plan.signals) if learning else ()
+    return RulesCheck(problems, signals, len(index.alerts), learning)
+
+
+def _as_scraped(signal: Signal, scrape_interval: int | None) -> Signal:
+    """An expression can change with every scrape, so that is the pace at which to export it."""
+    if signal.is_expression and signal.interval and scrape_interval:
+        return replace(signal, interval=min(signal.interval, scrape_interval))
+    return signal

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from poisonbound.auditing.exporting import write_attacks
 from poisonbound.core.shown import Shown
 from poisonbound.families.rules.audit.exporting import attack_cases, attack_table
 from poisonbound.families.rules.audit.results import Finding, Firings, Skipped
@@ -16,9 +17,9 @@ from poisonbound.families.rules.audit.series import ANY, Series
 from poisonbound.families.rules.audit.settings import Settings
 from poisonbound.families.rules.groups import Group
 from poisonbound.families.rules.promql.labels import NAME
-from poisonbound.families.rules.promtool.writing import write_test
+from poisonbound.families.rules.promtool.writing import rules_path, write_test
 from poisonbound.features.durations import format_duration
-from poisonbound.files.writing import write_csv
+from poisonbound.files.writing import refuse_overwrite
 
 MOST_TESTED = 20
 """The series whose attacks go into an exported test."""
@@ -79,6 +80,8 @@ class RulesAudit(Shown):
         The ways in which the data may not be what the rules really see. Each fails a gate.
     groups
         The rules as they were evaluated.
+    read_from
+        The input files, which no output may replace.
     """
 
     view = "rules.audit:AuditView"
@@ -90,6 +93,7 @@ class RulesAudit(Shown):
     settings: Settings
     version: int
     groups: tuple[Group, ...]
+    read_from: tuple[Path, ...] = ()
 
     @property
     def gate(self) -> Gate | None:
@@ -107,7 +111,7 @@ class RulesAudit(Shown):
         """Write `attacks` to a CSV file, at full precision."""
         table = self.attacks()
         text = table["time"].dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
-        write_csv(Path(path), [table.with_columns(text)])
+        write_attacks(path, [table.with_columns(text)], self.read_from)
 
     def export_test(self, path: str | PathLike[str]) -> list[str]:
         """Write a ``promtool test rules`` file that shows the attacks, with its rules beside it.
@@ -117,6 +121,7 @@ class RulesAudit(Shown):
         beaten = [x for x in self.signals if any(f.values is not None for f in x.findings)]
         if not beaten:
             return [f"No attack was found, so {path} was not written."]
+        refuse_overwrite([Path(path), rules_path(Path(path))], self.read_from)
         cases = attack_cases((x.series, each) for x in beaten[:MOST_TESTED] for each in x.findings)
         notes = write_test(Path(path), self.groups, list(cases), self.version)
         cut = [f"The test covers the {MOST_TESTED} weakest series."] * (len(beaten) > MOST_TESTED)

@@ -42,6 +42,7 @@ def audit_plan(
         raise InputError(_nothing_audited(skipped))
     signals.sort(key=lambda signal: signal.times(signal.weakest))
     doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts, *_short_histories(signals)]
+    doubts += _constant_alarms(signals)
     notes = (*metrics.notes, *coverage.notes)
     return RulesAudit(
         tuple(signals), tuple(skipped), tuple(doubts), notes, settings, version, plan.groups
@@ -70,6 +71,16 @@ def _short_histories(signals: Iterable[SignalAudit]) -> Iterator[str]:
                 "than the data goes, so the floors hold only for a series this young. Export at "
                 "least that much history."
             )
+
+
+def _constant_alarms(signals: Iterable[SignalAudit]) -> Iterator[str]:
+    for signal in signals:
+        for name, past in signal.backtest.items():
+            if 2 * (past.firing - past.warming_up) > past.evaluations - past.warming_up:
+                yield (
+                    f"{name} fires on most of the history of {signal.series.title}, so its firing "
+                    "during an attack would tell nobody anything."
+                )
 
 
 def _nothing_audited(skipped: Sequence[Skipped]) -> str:

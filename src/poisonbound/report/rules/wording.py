@@ -53,7 +53,8 @@ def headline(signal: SignalAudit) -> str:
         return f"No attacker can hold {title} at {target} without firing {_joined(names, 'or')}."
     if finding.lead.attack == 0:
         verb = "does" if len(names) == 1 else "do"
-        return f"{alerts} {verb} not fire when {title} steps straight to {target} and stays there."
+        hold = in_words(finding.hold * signal.series.interval)
+        return f"{alerts} {verb} not fire when {title} steps straight to {target} for {hold}."
     if finding.lead.attack is None and not floor:
         return f"Nothing is proved about walking {alerts} to {target}, and no attack was found."
     if finding.lead.attack is None:
@@ -99,6 +100,11 @@ def assumptions(audit: RulesAudit, signal: SignalAudit) -> list[str]:
         f"The attacker chooses every {chosen} from {starts}, and must then hold the target for "
         f"{span(finding.hold * series.interval)}. A pending alert is not firing.",
     ]
+    if series.signal.is_expression:
+        said.append(
+            "The expression changes no more often than that. If its inputs are scraped more often, "
+            "export it at their pace: a subquery can learn values that no evaluation tests."
+        )
     if len(series.history) > 1:
         said.append(
             f"The alerts read {len(series.history) - 1:,} other series. Floors hold whatever those "
@@ -172,7 +178,7 @@ def _attack(signal: SignalAudit, finding: Finding) -> Iterator[str]:
 
 def _backtest(signal: SignalAudit) -> Iterator[str]:
     history = span(signal.series.end - int(signal.series.samples.times[0]))
-    for name, (firing, episodes, early) in signal.backtest.items():
+    for name, (firing, episodes, early, _) in signal.backtest.items():
         fired = f"have fired {plural(episodes, 'time')}, for {plural(firing, 'evaluation')}"
         fired += f" ({early:,} of them while its windows were still filling)" if early else ""
         yield f"On {history} of history, {name} would {fired if firing else 'never have fired'}."

@@ -7,11 +7,11 @@ from dataclasses import replace
 import promql_parser as ast
 
 from poisonbound.core.errors import InputError
-from poisonbound.families.rules.audit.metrics import Metrics, series_text
+from poisonbound.families.rules.audit.metrics import Metrics, as_labels, series_text
 from poisonbound.families.rules.graph import Labels
 from poisonbound.families.rules.groups import Rule
 from poisonbound.families.rules.promql.catalog import Catalog, matchers_of
-from poisonbound.families.rules.promql.labels import NAME, updated
+from poisonbound.families.rules.promql.labels import NAME
 from poisonbound.families.rules.promql.nodes import UnsupportedError
 from poisonbound.families.rules.promql.parsing import parse
 from poisonbound.families.rules.signals.exports import Signal
@@ -42,7 +42,7 @@ def bound(metrics: Metrics, plan: Plan, index: RuleIndex) -> Metrics:
         implied = _implied_labels(name, selectors, index) if labels in metrics.loose else {}
         # A baseline is computed from the attacked signal, whatever the data holds under its name.
         if name not in plan.index.recorded:
-            series[updated((), implied | dict(labels) | {NAME: name})] = samples
+            series[as_labels(implied | dict(labels) | {NAME: name})] = samples
     notes += [
         f"The data {quoted(old)} is taken as {signal.subject}."
         for old, new in names.items()

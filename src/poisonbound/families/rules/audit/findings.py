@@ -50,7 +50,7 @@ def _backtest(series: Series) -> dict[str, Firings]:
     counts: dict[str, Firings] = {}
     for each in backtest(series.graph, series.history, first, int(series.samples.times[-1])).alerts:
         name, early = each.alert.rule.name, each.ticks < first + series.needed.usable
-        own = each.firing.sum(), each.episodes, each.firing[early].sum()
+        own = each.firing.sum(), each.episodes, each.firing[early].sum(), len(each.ticks)
         counts[name] = Firings(*np.add(own, counts.get(name, 0)).tolist())
     return counts
 

@@ -16,7 +16,7 @@ from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_GROUPS
 from poisonbound.families.rules.audit.layout import Layout
 from poisonbound.families.rules.graph import Labels
-from poisonbound.families.rules.promql.labels import NAME, updated
+from poisonbound.families.rules.promql.labels import NAME
 from poisonbound.families.rules.signals.syntax import label, string
 from poisonbound.families.rules.timeline import Samples
 from poisonbound.features.frames import as_frame, as_text
@@ -84,12 +84,17 @@ def labels_of(text: str) -> Labels:
     """
     found = _SERIES.fullmatch(text := text.strip())
     if not found or _PAIR.sub("", found[2]).strip():
-        return updated((), {NAME: text})
+        return as_labels({NAME: text})
     try:
         pairs = {_unquoted(name): _unquoted(value) for name, value in _PAIR.findall(found[2])}
     except ValueError:
         raise InputError(f"the series {quoted(text)} has an unknown escape") from None
-    return updated((), {NAME: found[1].strip(), **pairs})
+    return as_labels({NAME: found[1].strip(), **pairs})
+
+
+def as_labels(pairs: Mapping[str, str]) -> Labels:
+    """To Prometheus, an empty label is no label."""
+    return tuple(sorted(pair for pair in pairs.items() if pair[1]))
 
 
 def series_text(labels: Labels, name: str | None = None) -> str:
@@ -137,12 +142,13 @@ def _metrics(cells: Cells, layout: Layout, decimal: str | None) -> Metrics:
         places, seconds, said = _ordered(times, rows, local)
         notes += said
         for name in numbers:
-            labels = updated(labels_of("" if is_reply else name), own)
-            if layout.series is not None:
-                labels = updated(labels, dict(labels_of(layout.series)))
+            heading, stated = labels_of("" if is_reply else name), labels_of(layout.series or "")
+            labels = as_labels({**dict(heading), **own, **dict(stated)})
             samples = _samples(seconds, table[name].gather(places), labels, is_reply)
             if len(samples.times) and series.setdefault(labels, samples) is not samples:
                 raise InputError(f"it holds the series {series_text(labels)} twice")
+    if not series:
+        raise InputError("it holds no samples: each row lacks a time or a value")
     loose = (x for x in series if layout.series is None and not (is_reply and NAME in dict(x)))
     return Metrics(series, frozenset(loose), tuple(notes), getattr(cells, "partial", False))
 

@@ -18,12 +18,14 @@ class Skipped(NamedTuple):
 class Firings(NamedTuple):
     """The evaluations at which an alert would have been firing, and how often it began to.
 
-    `warming_up` counts those among `firing` at which its windows were still filling.
+    `warming_up` counts those among `firing` at which its windows were still filling, and
+    `evaluations` counts all, firing or not.
     """
 
     firing: int
     episodes: int
     warming_up: int
+    evaluations: int
 
 
 @dataclass(frozen=True, eq=False)

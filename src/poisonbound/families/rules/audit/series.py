@@ -19,8 +19,10 @@ from poisonbound.families.rules.timeline import Samples
 from poisonbound.features.counters import is_counter
 
 ANY, IN_RANGE = "any", "in-range"
-MAX_EVALUATIONS = 2 * 10**8
-"""Evaluations over the history, times the subexpressions of one series' alerts."""
+MAX_EVALUATIONS = 10**7
+"""The evaluations of one rule over the history."""
+MAX_VALUES = 2 * 10**8
+"""The same, summed over the subexpressions of one series' alerts."""
 _WEEK = 7 * 86_400_000
 
 
@@ -108,11 +110,14 @@ class Series:
                 f"‹series='rate({self.signal.name}[5m])'›"
             )
         span = self.end - min(int(each.times[0]) for each in self.history.values())
-        span += self.needed.whole
-        if sum(span // x.clock.interval for x in self.graph.nodes if x.clock) > MAX_EVALUATIONS:
+        counts = [
+            (span + self.needed.whole) // x.clock.interval for x in self.graph.nodes if x.clock
+        ]
+        if max(counts) > MAX_EVALUATIONS or sum(counts) > MAX_VALUES:
             raise InputError(
                 f"the history of {self.title} covers {duration(span)}, which is past the limit of "
-                f"{MAX_EVALUATIONS:,} evaluations of its subexpressions; use a shorter one"
+                f"{MAX_EVALUATIONS:,} evaluations, or {MAX_VALUES:,} of all subexpressions; use a "
+                "shorter one, and check it for stray times"
             )
 
     def starts(self, count: int) -> list[int]:
