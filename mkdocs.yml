@@ -7,6 +7,7 @@ validation:
   omitted_files: warn
   anchors: warn
 not_in_nav: proofs/*
+exclude_docs: "*.py"
 plugins:
   - search
   - mkdocstrings:
@@ -14,6 +15,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/runtime_options.py]
             docstring_style: numpy
             docstring_options:
               warn_missing_types: false

@@ -12,10 +12,21 @@ from .core.findings import (
     Cost as Cost,
     Finding as Finding,
     History as History,
+    Probed as Probed,
+    Seconds as Seconds,
     Share as Share,
     Target as Target,
 )
-from .core.results import Advice as Advice, Audit as Audit, Gate as Gate
+from .core.results import (
+    Advice as Advice,
+    AlreadyAccepted as AlreadyAccepted,
+    Alternative as Alternative,
+    Audit as Audit,
+    FalseAlarms as FalseAlarms,
+    Gate as Gate,
+    Input as Input,
+    Tally as Tally,
+)
 from .core.threat import Threat as Threat
 from .core.trace import Trace as Trace
 from .families.sphere.detector import Hypersphere as Hypersphere

@@ -32,7 +32,7 @@ def test_the_defaults_are_hardened_and_the_guarantee_is_in_the_datas_units(comma
     assert 0 < document["false_alarms"]["average-out"] < 0.02
     text = " ".join(command("fit", *cpu, "--out", tmp_path / "model").out.split())
     assert f"always alarms above {limits['above']} and below {limits['below']} in cpu" in text
-    assert re.search(r"False alarms\. Expect about \d", text)
+    assert re.search(r"False alarms: Expect about \d", text)
 
 
 def test_it_takes_the_audits_options(command, cpu, tmp_path):

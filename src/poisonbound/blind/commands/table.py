@@ -76,7 +76,10 @@ def _frame_of(data: Any, column: str | None) -> pl.DataFrame:
     elif hasattr(data, "to_frame"):
         frame = as_frame(data.to_frame(column or VALUES))
     elif isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.ndim == 1):
-        frame = pl.DataFrame({column or VALUES: data}, strict=False)
+        try:
+            frame = pl.Series(column or VALUES, data, strict=False).to_frame()
+        except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"the data are no column of numbers or text: {error}") from None
     else:
         raise wrong_type(data, "the data", "a file's path, a data frame or one column of values")
     if frame.is_empty():

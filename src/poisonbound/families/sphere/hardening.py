@@ -10,7 +10,14 @@ import numpy as np
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.core.numbers import rounded
-from poisonbound.core.options import REQUIRED, as_given, option, options_of, with_options
+from poisonbound.core.options import (
+    REQUIRED,
+    as_given,
+    option,
+    options_of,
+    with_options,
+    wrong_type,
+)
 from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.families.sphere.detector import FittedSphere, Hypersphere, encode_normal
 from poisonbound.families.sphere.engine.protocol import AnySphere
@@ -52,6 +59,8 @@ def hardened(
     >>> detector.design.retraining.guards.drift_budget
     0.1
     """
+    if not isinstance(roles, Roles):
+        raise wrong_type(roles, "‹roles›", "a Roles")
     design = given.design(guards)
     encoding, vectors = encode_normal(normal, roles)
     space = fit_space(design, vectors, encoding.numeric)
