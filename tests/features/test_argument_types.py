@@ -44,8 +44,9 @@ TAKING_ROWS = {
 @pytest.mark.parametrize("message", NO_ROWS)
 @pytest.mark.parametrize("call", TAKING_ROWS)
 def test_a_value_without_rows_is_named(call, message):
+    reads_a_file = call.startswith("audit") and "names a file" in message
     if (call, message) != ("audit by", "not None"):  # No targets is a fair thing to ask.
-        with pytest.raises(InputError, match=message):
+        with pytest.raises(InputError, match="cannot read traffic" if reads_a_file else message):
             TAKING_ROWS[call](NO_ROWS[message]())
 
 

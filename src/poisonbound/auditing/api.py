@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, overload
 
 from poisonbound.auditing.choosing import ProbeOptions, family_options
 from poisonbound.auditing.workers import Workers
@@ -32,6 +33,12 @@ TARGETS = "The records to get accepted: rows, a table, or the path of a file or 
 PROGRESS = "A function that is called with the name of each stage of the work."
 
 
+@overload
+def audit(normal: Any, targets: Any = None, *, by: str, **options: Any) -> "Fleet": ...
+@overload
+def audit(normal: str | PathLike[str], targets: Any = None, **options: Any) -> "Audit | Fleet": ...
+@overload
+def audit(normal: Any, targets: Any = None, *, by: None = None, **options: Any) -> "Audit": ...
 @with_options
 def audit(
     normal: Any = option(

@@ -16,7 +16,7 @@ fit = plain_command(
 
     ```
     poisonbound fit vetted.csv --out model.npz
-    poisonbound fit cpu.csv --time time --window 6h --drift-budget 0.5 --out cpu.npz
+    poisonbound fit cpu.csv --time time --window 6h --out cpu.npz
     ```
 
     Without --drift-budget, it gets one and a half times the drift in the file, and at least 0.1.

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from poisonbound.auditing.api import PROGRESS, TARGETS
 from poisonbound.core.errors import InputError
@@ -115,6 +115,10 @@ def reanchor(
         return fit_and_save(source, Policies((design,)), path, progress)
 
 
+@overload
+def certify(detector: Any, threat: Threat) -> "Certificate": ...
+@overload
+def certify(detector: Any, **options: Any) -> "Status": ...
 @with_options
 def certify(
     detector: Any = option(

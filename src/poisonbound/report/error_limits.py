@@ -46,7 +46,7 @@ class LimitsView(View[Limits]):
             )
         yield from paragraph(
             f"With {found.records:,} records, every estimator has a root mean squared error (RMSE) "
-            f"of at least {rows[0][2]} in the worst case. Ours has {rows[1][2]}.",
+            f"of at least {rows[0][2]} in the worst case. Ours has {achieved.side} {rows[1][2]}.",
             style=None if found.need else "heading",
         )
         ours = f"{achieved.method} ({_STANDING.get(achieved.basis, achieved.basis)})"

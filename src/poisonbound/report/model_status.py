@@ -52,7 +52,7 @@ class StatusView(View[Status]):
         if status.findings and status.targets:
             yield from ("", *table_lines(_costs(status.findings, status.targets)))
         yield from ("", *paragraph(f"Detector: {_detector(status)}"))
-        yield f"Drift: It has moved {status.drift:.3g} radii from where it was fitted."
+        yield f"Drift: It has moved {round(status.drift, 9):.3g} radii from where it was fitted."
 
     def document(self) -> dict[str, Any]:
         findings = [finding_document(each) for each in self.result.findings]
