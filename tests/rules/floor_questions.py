@@ -1,11 +1,17 @@
 """Small questions for the tests of floors, and attackers that know nothing of the proofs."""
 
+import math
 from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
 
 from poisonbound.families.rules import timeline
+from poisonbound.families.rules.bounds.alignments import alignments
+from poisonbound.families.rules.bounds.intervals.series import Budget
+from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, MAY_BE_NAN
+from poisonbound.families.rules.bounds.intervals.world import World
+from poisonbound.families.rules.bounds.scanning import Scan
 from poisonbound.families.rules.groups import Group, Rule
 from poisonbound.families.rules.promql.resolving import resolve
 from poisonbound.families.rules.question import Question
@@ -83,6 +89,15 @@ def grid_lead(question, grid, longest):
     return None
 
 
+def silent_towards(question, sent, far, calm):
+    """A next sample that keeps the alerts silent, as near to `far` as halving finds."""
+    good = next((v for v in (far, *sent[-2:], calm) if is_silent(question, [*sent, v])), None)
+    for _ in range(0 if good in (far, None) else 12):
+        middle = (good + far) / 2
+        good, far = (middle, far) if is_silent(question, [*sent, middle]) else (good, middle)
+    return good
+
+
 def edge_lead(question, calm, longest, opening=()):
     """The lead of an attacker who sends the silent value nearest the far end of their range."""
     sent, far = list(opening), question.high if question.target > calm else question.low
@@ -91,12 +106,33 @@ def edge_lead(question, calm, longest, opening=()):
     while len(sent) <= longest:
         if wins(question, sent):
             return len(sent)
-        good = next((v for v in (far, *sent[-2:], calm) if is_silent(question, [*sent, v])), None)
-        if good is None:
+        if (good := silent_towards(question, sent, far, calm)) is None:
             return None
-        bad = far
-        for _ in range(0 if good == far else 12):
-            middle = (good + bad) / 2
-            good, bad = (middle, bad) if is_silent(question, [*sent, middle]) else (good, middle)
         sent.append(good)
     return None
+
+
+def holds(value, number, is_present=True):
+    low, high, flags = value
+    if not is_present:
+        return flags & MAY_BE_ABSENT
+    return flags & MAY_BE_NAN if math.isnan(number) else low <= number <= high
+
+
+def _places(box, question, phases):
+    """The time of tick 0 of each clock, if the box holds these phases."""
+    zeros = {None: question.start}
+    for clock, (parent, least, most) in box.phases.items():
+        tick = 0 if clock.group is None else question.first_evaluation + phases[clock.group]
+        delay = (tick - zeros[parent]) % clock.interval
+        if not least <= delay <= most:
+            return None
+        zeros[clock] = zeros[parent] + delay
+    return zeros
+
+
+def scan_at(question, phases, has_past=True):
+    """A scan of the one box that holds these phases, and the time of each clock's tick 0."""
+    boxes = alignments(question, any_start=not has_past)
+    ((box, zeros),) = [(b, at) for b in boxes if (at := _places(b, question, phases))]
+    return Scan(World(question, box, Budget(10**9), has_past)), zeros

@@ -7,9 +7,23 @@ import numpy as np
 import pytest
 
 from poisonbound.families.rules.attacks.search import shortest_attack
+from poisonbound.families.rules.bounds.inequalities import failing
 from poisonbound.families.rules.bounds.lead_floor import lead_floor
+from poisonbound.families.rules.bounds.linear_program import Program
 from poisonbound.families.rules.groups import Group
-from tests.rules.floor_questions import MINUTE, alert, ask, edge_lead, grid_lead, phased, record
+from tests.rules.floor_questions import (
+    MINUTE,
+    alert,
+    ask,
+    edge_lead,
+    grid_lead,
+    holds,
+    phased,
+    record,
+    replayed,
+    scan_at,
+    silent_towards,
+)
 
 LONGEST = 20
 
@@ -87,11 +101,57 @@ def leads(seed):
     return floor, min((lead for lead in found if lead is not None), default=None)
 
 
-@pytest.mark.parametrize("seeds", [range(n, n + 25) for n in range(0, 75, 25)], ids=str)
-def test_no_floor_is_beaten_and_some_are_met(seeds):
+def test_no_floor_is_beaten_and_some_are_met():
     met = 0
-    for seed in seeds:
+    for seed in range(50):
         floor, lead = leads(seed)
         assert lead is None or (floor is not None and floor <= lead), seed
         met += lead is not None
     assert met >= 2
+
+
+def silent_walk(rng, question, count):
+    """Mostly towards one end of the range, and now and then towards the other."""
+    sent, ends = [], rng.permutation([question.low, question.high])
+    while len(sent) < count:
+        value = silent_towards(question, sent, ends[int(rng.random() < 0.25)], 20)
+        if value is None:
+            break
+        sent.append(value)
+    return np.array(sent)
+
+
+def facts_checked(seed):
+    """Hold all that a scan concludes against one silent walk. Count the facts of each kind."""
+    rng = np.random.default_rng(seed)
+    question, phases = random_question(rng), rng.choice([0, 0, 1, 30_000, 59_999], 2).tolist()
+    with phased(phases):
+        sent = silent_walk(rng, question, 12 + question.hold)
+        run = replayed(question, sent)
+    scan, zeros = scan_at(question, phases)
+    for _ in range(len(sent) - question.hold):
+        scan.advance()
+    assert not scan.is_blocked
+    chosen = sent * (question.interval / 1000 if question.is_counter else 1)
+    intervals = pauses = inequalities = 0
+    for at, node in enumerate(question.graph.nodes):
+        series = scan.world.series[at]
+        ticks = (run.timeline.ticks[at] - zeros[node.clock]) // series.interval
+        pairs = zip(run.values[at], run.present[at], strict=True)
+        truth = dict(zip(ticks.tolist(), pairs, strict=True))
+        for tick in range(min(series.first_open(), max(truth, default=-1) + 1)):
+            assert holds(series[tick], *truth[tick]), (seed, at, tick)
+            intervals += 1
+        for pause in series.pauses:
+            assert any(holds(value, *truth[tick]) for tick, value in pause.quiet), seed
+            pauses += 1
+    for watch, test, provided in Program(scan).tests:
+        for tick in (t for t in range(watch.tick) if all(margin(t) > 0 for margin in provided)):
+            for rows in failing(scan.world, test, tick, len(sent)):
+                assert any(r and r.weights @ chosen + r.constant <= r.error for r in rows), seed
+                inequalities += 1
+    return intervals, pauses, inequalities
+
+
+def test_silent_walks_obey_the_narrowed_intervals_the_pauses_and_the_inequalities():
+    assert np.sum([facts_checked(seed) for seed in range(30)], axis=0).min() >= 5

@@ -6,28 +6,17 @@ import math
 import numpy as np
 import pytest
 
-from poisonbound.families.rules.bounds.alignments import alignments
 from poisonbound.families.rules.bounds.intervals import arithmetic
-from poisonbound.families.rules.bounds.intervals.series import Budget
-from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, MAY_BE_NAN
-from poisonbound.families.rules.bounds.intervals.world import World
-from poisonbound.families.rules.bounds.scanning import Scan
+from poisonbound.families.rules.bounds.intervals.values import MAY_BE_NAN
 from poisonbound.families.rules.graph import Op
 from poisonbound.families.rules.promql.resolving import resolve
 from poisonbound.families.rules.question import Question
 from poisonbound.families.rules.reference import _POINTWISE
-from tests.rules.floor_questions import MINUTE, phased, replayed
+from tests.rules.floor_questions import MINUTE, holds, phased, replayed, scan_at
 from tests.rules.random_rules import random_groups, random_series
 
 LARGEST = np.finfo(float).max
 AWKWARD = [-math.inf, -LARGEST, -1e200, -3, -1, -0.0, 0.0, 1e-320, 0.5, 1, 2, 800, 1e200, math.inf]
-
-
-def holds(value, number, is_present=True):
-    low, high, flags = value
-    if not is_present:
-        return flags & MAY_BE_ABSENT
-    return flags & MAY_BE_NAN if math.isnan(number) else low <= number <= high
 
 
 @pytest.mark.parametrize("op", _POINTWISE, ids=lambda op: op.name)
@@ -75,18 +64,6 @@ def random_attack(rng, question, count):
     return rng.choice(rng.choice(values, 3), count)
 
 
-def places(box, question, phases):
-    """The time of tick 0 of each clock, if the box holds these phases."""
-    zeros = {None: question.start}
-    for clock, (parent, least, most) in box.phases.items():
-        tick = 0 if clock.group is None else question.first_evaluation + phases[clock.group]
-        delay = (tick - zeros[parent]) % clock.interval
-        if not least <= delay <= most:
-            return None
-        zeros[clock] = zeros[parent] + delay
-    return zeros
-
-
 def check(seed):
     rng = np.random.default_rng(seed)
     if (question := random_question(rng)) is None:
@@ -96,10 +73,8 @@ def check(seed):
         run = replayed(question, random_attack(rng, question, 12 * MINUTE // question.interval))
     checked = 0
     for has_past in (True, False):
-        boxes = alignments(question, any_start=not has_past)
-        ((box, zeros),) = [(b, at) for b in boxes if (at := places(b, question, phases))]
-        world = World(question, box, Budget(10**9), has_past)
-        scan = Scan(world)
+        scan, zeros = scan_at(question, phases, has_past)
+        world = scan.world
         for at, node in enumerate(question.graph.nodes):
             for index, time in enumerate(run.timeline.ticks[at] if node.clock else ()):
                 tick = int(time - zeros[node.clock]) // node.clock.interval

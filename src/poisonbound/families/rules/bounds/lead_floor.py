@@ -82,7 +82,7 @@ def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) 
 
 
 def _always_fires(question: Question, lead: int) -> bool:
-    """Whether an alert fires in a hold after `lead` samples or more, at any time, after any past."""
+    """Whether an alert fires in any hold after `lead` samples or more, whatever came before."""
     budget = Budget(_WORK // 4)
     try:
         for box in alignments(question, any_start=True):

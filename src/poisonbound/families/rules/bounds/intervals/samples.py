@@ -29,7 +29,7 @@ def past(question: Question, at: int) -> tuple[Sequence[int], Sequence[float]]:
     times, values = question.history[at]
     count = int(np.searchsorted(times, question.start))
     before = np.ascontiguousarray(values[:count], dtype=np.float64)
-    return (times[:count] - question.start).astype(np.int64).data, before.data  # type: ignore[return-value]
+    return (times[:count] - question.start).astype(np.int64).data, before.data
 
 
 def gains_of(source: Series, first: int) -> Series:
