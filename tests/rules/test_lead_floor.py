@@ -51,9 +51,7 @@ def test_a_lagged_ratio_gains_its_factor_once_in_each_lag(expr, target):
 
 @pytest.mark.parametrize(("short", "long", "sign"), [("min", "max", ">"), ("max", "min", "<")])
 @pytest.mark.parametrize(("version", "is_recorded"), [(2, True), (3, True), (3, False)])
-def test_a_rising_ceiling_holds_against_any_values(
-    version, short, long, sign, is_recorded
-):
+def test_a_rising_ceiling_holds_against_any_values(version, short, long, sign, is_recorded):
     factor, target = (1.2, 60) if sign == ">" else (1 / 1.2, 20 / 3)
     s = f"{short}_over_time(x[5m])"
     past = "s[3h]" if is_recorded else f"{s}[3h:1m]"
