@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from poisonbound.families.rules.attacks.search import shortest_attack
 from poisonbound.families.rules.bounds.inequalities import failing

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from poisonbound.families.rules.attacks.search import shortest_attack
-from poisonbound.families.rules.bounds import lead_floor as module
-from poisonbound.families.rules.bounds import linear_program
+from poisonbound.families.rules.bounds import lead_floor as module, linear_program
 from poisonbound.families.rules.bounds.intervals.bands import Band
 from poisonbound.families.rules.bounds.intervals.series import Budget, Series, Trail
 from poisonbound.families.rules.bounds.lead_floor import lead_floor
