@@ -162,3 +162,13 @@ def test_a_model_may_replace_a_model(tmp_path):
     with replacing(tmp_path / "model") as file:
         file.write(other)
     assert (tmp_path / "model").read_bytes() == other
+
+
+@posix
+def test_help_whose_reader_has_left_is_no_crash():
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = [sys.executable, "-m", "poisonbound", "audit", "--help"]
+    done = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")

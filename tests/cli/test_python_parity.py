@@ -215,3 +215,13 @@ assert not any(run([*name.split("."), "--help"]) for name in {FUNCTIONS})
 assert not {{"numba", "polars", "scipy"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_certify_names_a_target_by_its_most_unusual_value(model):
+    assert "(y = 7, x = 0.5)" in str(pb.certify("m.npz", targets=[[0.5, 7]]))
+
+
+def test_an_error_that_no_records_remove_is_rounded_down():
+    found = pb.limits("bernoulli", injected=0.3, error=0.1)
+    assert found.asymptotic_floor**0.5 == pytest.approx(0.214286, abs=1e-6)
+    assert found.need.reason.endswith("below 0.2142")

@@ -193,7 +193,7 @@ def test_the_radius_is_set_on_rows_that_the_covariance_has_not_seen():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"policy": "newest-out"}, "unknown --policy"),
+        ({"policy": "newest-out"}, "unknown `policy`"),
         ({"window": 1.5}, "whole number"),
         ({"window": 61}, "larger than the 60"),
         ({"radius": -1}, "above 0"),
@@ -201,7 +201,7 @@ def test_the_radius_is_set_on_rows_that_the_covariance_has_not_seen():
         ({"radius": 1, "sigmas": 3}, "contradicts"),
         ({"radius_rule": "quantile"}, "stores no points"),
         ({"policy": "grow", "radius_rule": "mad"}, "one number column"),
-        ({"policy": "grow", "leak": 0.1}, "--leak needs"),
+        ({"policy": "grow", "leak": 0.1}, "`leak` needs"),
         ({"geometry": [[1, 2], [2, 1]]}, "positive definite"),
         ({"geometry": [[1, 1], [1, 1]]}, "positive definite"),
         ({"geometry": [[1, 0.5], [0, 1]]}, "symmetric"),

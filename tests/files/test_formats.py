@@ -59,7 +59,7 @@ SAVERS = {
 def test_every_format_gives_the_same_traffic(tmp_path, name):
     SAVERS[name](sample(), tmp_path / name)
     read = read_source(tmp_path / name, Reading(), COLUMNS).traffic()
-    expected = split_traffic(sample(), COLUMNS.roles())
+    expected = split_traffic(sample(), COLUMNS)
     assert read.encoding.features == expected.encoding.features
     assert read.target_labels == ("1",) * 6
     for part in ("normal", "targets", "times", "target_rows"):
@@ -122,7 +122,7 @@ def reply(*series, kind="matrix"):
     return {"status": "success", "data": {"resultType": kind, "result": list(series)}}
 
 
-def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, capsys):
+def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, caplog):
     first = {"metric": {"job": "a", "__name__": "up", "host": "h"}, "values": [[1.5, "1.234"]]}
     second = {"metric": {}, "values": [[16.5, "+Inf"], [31.5, "NaN"]]}
     path = tmp_path / "reply.json"
@@ -130,7 +130,7 @@ def test_a_prometheus_reply_becomes_groups_in_time(tmp_path, capsys):
     source = read_source(path, Reading(), Roles())
     table, roles = source.table, source.roles
     assert (roles.by, roles.time) == ("series", "timestamp")
-    assert "Prometheus warned: partial" in capsys.readouterr().err
+    assert "Prometheus warned: partial" in caplog.text
     assert table.columns == ["series", "timestamp", "value"]
     assert read_table(path).rows()[:2] == [
         ('up{host="h",job="a"}', 1.5, 1.234),

@@ -92,7 +92,7 @@ def test_an_unforeseen_error_is_one_groups_too(by_host, monkeypatch):
 def test_rows_without_a_group_are_reported_and_padding_makes_no_group(by_host):
     frame = hosts().with_columns(hosts()["host"].scatter([3, 6], [None, "calm "]))
     found = by_host(frame, "--json").json["groups"]
-    assert found[""]["error"].endswith("rows: 4")
+    assert found[""]["error"].endswith("no group: 4")
     assert found["calm"]["input"]["rows"] == 199
 
 

@@ -53,7 +53,8 @@ class ProbeOptions(OptionGroup):
 
         if not isinstance(self.detector, str):
             if self.detector_arg:
-                raise InputError("‹detector_arg› needs ‹detector› as MODULE:CLASS")
+                by_name = "" if self.detector is None else " as MODULE:CLASS, not an object"
+                raise InputError(f"‹detector_arg› needs ‹detector›{by_name}")
             return self.detector
         # At the end of the path, a file in this folder cannot pose as an installed library.
         if (folder := str(Path.cwd())) not in sys.path:

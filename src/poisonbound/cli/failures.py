@@ -14,6 +14,8 @@ from poisonbound.core.errors import InputError
 BAD_INPUT = 2
 FAILED = 3
 SIGNALLED = 128
+READER_LEFT = SIGNALLED + 13
+"""As after SIGPIPE, which Windows lacks."""
 
 
 def report_failure(error: BaseException) -> int:
@@ -24,6 +26,8 @@ def report_failure(error: BaseException) -> int:
         if isinstance(cause, MemoryError) or _has_code(cause, errno.ENOMEM):
             warn("error: out of memory; use fewer rows, columns or jobs, or a smaller window")
             return FAILED
+    if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):
+        return READER_LEFT  # So rich ends a page of help that is piped into head.
     if isinstance(error, CycloptsError | InputError):
         warn(f"error: {getattr(error, 'message', error)}")
         return BAD_INPUT

@@ -9,6 +9,7 @@ from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.findings import Target
 from poisonbound.core.results import AlreadyAccepted, Tally
 from poisonbound.families.detectors import Verdicts
+from poisonbound.features.encoding import Encoding
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.clouds import thinned
 
@@ -53,6 +54,13 @@ def _most_unusual_first(
     rows, encoding = thinned(traffic.normal, COMPARED_ROWS), traffic.encoding
     with np.errstate(all="ignore"):
         scores = np.nan_to_num(np.abs(vector - rows.mean(axis=0)) / rows.std(axis=0))
+    return by_score(encoding, scores, record)
+
+
+def by_score(
+    encoding: Encoding, scores: Vector, record: dict[str, Any]
+) -> tuple[tuple[str, Any], ...]:
+    """A record's values, from the column that has the highest of these coordinates' scores."""
     starts = np.cumsum([0, *(feature.width for feature in encoding.features[:-1])])
     order = np.argsort(-np.maximum.reduceat(scores, starts), kind="stable")
     names = (encoding.names[place] for place in order)

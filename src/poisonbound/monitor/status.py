@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from poisonbound.auditing.run import input_of
-from poisonbound.core.arrays import Matrix
+from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.findings import Finding, Target
 from poisonbound.core.results import FalseAlarms, Input
 from poisonbound.core.shown import Shown
@@ -20,13 +20,13 @@ from poisonbound.families.sphere.audit.false_alarms import false_alarms
 from poisonbound.families.sphere.audit.state import SphereState
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.bounds.points import target_floors
-from poisonbound.families.sphere.detector import Hypersphere
+from poisonbound.families.sphere.detector import FittedSphere, Hypersphere
 from poisonbound.families.sphere.engine.protocol import linear
 from poisonbound.families.sphere.family import Policies
 from poisonbound.families.sphere.hardening import budgeted, drift_of, room_of
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.space import fit_space
-from poisonbound.families.targets import MOST_SHOWN
+from poisonbound.families.targets import MOST_SHOWN, by_score
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import as_frame
 from poisonbound.features.records import is_table
@@ -35,6 +35,7 @@ from poisonbound.files.model_columns import ModelColumns
 from poisonbound.files.reading import Reading
 from poisonbound.files.source import Source, paths_in, read_target_table
 from poisonbound.files.streams import require_one_series
+from poisonbound.monitor.drift_notice import drift_notice_of
 from poisonbound.monitor.model_file import write_model
 
 
@@ -160,13 +161,20 @@ def attacked_status(detector: Hypersphere, records: pl.DataFrame, rounds: int | 
     findings = tuple(
         Finding(
             policy=sphere.retraining.policy,
-            target=Target(None, row + 1, None, targets[row]),
+            target=_target(fitted, row, records.row(row, named=True), targets[row]),
             gap=state.gap(targets[row]),
             points=cost_of(state, targets[row], rounds),
         )
         for row in np.argsort(distances, kind="stable")[:MOST_SHOWN].tolist()
     )
     return replace(status_of(detector, targets), findings=findings)
+
+
+def _target(fitted: FittedSphere, row: int, record: dict[str, Any], vector: Vector) -> Target:
+    """A model keeps no normal rows, but its drift notice has their means and scales."""
+    usual = drift_notice_of(fitted)
+    scores = np.abs(vector - usual.anchor) * usual.weights
+    return Target(None, row + 1, record, vector, by_score(fitted.encoding, scores, record))
 
 
 def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:

@@ -64,7 +64,7 @@ class Categorical(Law):
     def __post_init__(self) -> None:
         object.__setattr__(self, "chances", tuple(map(float, self.chances)))
         if not (min(self.chances, default=-1) >= 0 and abs(math.fsum(self.chances) - 1) < 1e-9):
-            raise InputError("the chances of a law must be 0 or more and add up to 1")
+            raise InputError("the chances of a distribution must be 0 or more and add up to 1")
 
     def moments(self) -> tuple[float, float]:
         mean = float(self.atoms() @ self.chances)
@@ -108,7 +108,9 @@ class Gaussian(Law):
 
     def __post_init__(self) -> None:
         if not (math.isfinite(self.mean) and 0 < self.sigma < math.inf):
-            raise InputError("a normal law needs a finite mean and a standard deviation above 0")
+            raise InputError(
+                "a normal distribution needs a finite mean and a standard deviation above 0"
+            )
 
     def moments(self) -> tuple[float, float]:
         return self.mean, self.sigma**2
@@ -144,7 +146,9 @@ class Uniform(Law):
 
     def __post_init__(self) -> None:
         if not -math.inf < self.low < self.high < math.inf:
-            raise InputError(f"a uniform law needs LOW below HIGH, not {self.low} and {self.high}")
+            raise InputError(
+                f"a uniform distribution needs LOW below HIGH, not {self.low} and {self.high}"
+            )
 
     def moments(self) -> tuple[float, float]:
         return (self.low + self.high) / 2, (self.high - self.low) ** 2 / 12
@@ -196,5 +200,5 @@ def from_scipy(frozen: Any) -> Law:
         return _Continuous(frozen)
     first, last = frozen.ppf(TAILS[0]), frozen.isf(TAILS[0])
     if not last - first < MAX_SHARES:
-        raise InputError(f"the law takes more values than the limit of {MAX_SHARES:,}")
+        raise InputError(f"the distribution takes more values than the limit of {MAX_SHARES:,}")
     return Categorical(frozen.pmf(np.arange(int(first), int(last) + 1)), int(first))

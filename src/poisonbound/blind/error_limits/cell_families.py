@@ -68,7 +68,9 @@ class CellFamily:
         low, high = ordered_pair(within or _RANGES[shape], "‹range›")
         if shape is Shape.BERNOULLI:
             if low < 0 or high > 1 or cells not in (None, 2):
-                raise InputError("a Bernoulli law has 2 cells, and a ‹range› within 0 and 1")
+                raise InputError(
+                    "a Bernoulli distribution has 2 cells, and a ‹range› within 0 and 1"
+                )
             return cls(shape, (low, high), np.arange(2.0))
         if shape is not Shape.GAUSSIAN and low <= 0:
             raise InputError(f"the ‹range› of the {shape} family's mean must lie above 0")

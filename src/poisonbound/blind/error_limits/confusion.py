@@ -37,7 +37,7 @@ def confusing_decoys(laws: Matrix, injected: float) -> Matrix:
     """
     genuine, needed = genuine_share(injected), confusing_share(laws)
     if injected == 0 or needed > injected + 1e-12:
-        raise InputError(f"confusing these laws takes an injected share of {needed:.6g}")
+        raise InputError(f"confusing these distributions takes an injected share of {needed:.6g}")
     cover = np.max(laws, axis=0)
     decoys = np.maximum(cover / cover.sum() - genuine * laws, 0)
     return np.asarray(decoys / decoys.sum(axis=1, keepdims=True))

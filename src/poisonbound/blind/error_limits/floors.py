@@ -80,7 +80,7 @@ def fano(points: Matrix, laws: Sequence[Law], records: int) -> float:
     0.5
     """
     if not 2 <= len(points) == len(laws):
-        raise InputError("Fano's floor needs two or more points, and one law for each")
+        raise InputError("Fano's floor needs two or more points, and one distribution for each")
     table = log_masses(laws)
     average = logsumexp(table, axis=0) - math.log(len(laws))
     information = float(np.mean([kl_of_logs(row, average) for row in table]))

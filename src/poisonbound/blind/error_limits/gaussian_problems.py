@@ -23,7 +23,9 @@ from poisonbound.core.numbers import positive, whole
 
 _SETTLED = 2000
 """With this much information for each parameter, in units of sigma, the asymptotic error holds."""
-_SPLIT = "with half the records or more, a mimic may split them between two laws of the family"
+_SPLIT = (
+    "with half the records or more, a mimic may split them between two distributions of the family"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -13,7 +14,7 @@ from poisonbound.blind.distributions.univariate import Law
 from poisonbound.blind.error_limits.least_count import least_count
 from poisonbound.core.claim import Basis, Claim, Side
 from poisonbound.core.limits import MAX_RECORDS
-from poisonbound.core.numbers import positive, whole
+from poisonbound.core.numbers import positive, rounded, whole
 from poisonbound.core.shown import Shown
 
 
@@ -131,7 +132,8 @@ def records_needed(problem: Problem, error: float, *, seed: int = 0) -> Need:
     """
     target, seed = positive(error, "‹error›") ** 2, whole(seed, "‹seed›", least=0)
     if (lasting := problem.asymptotic_floor()) > target:
-        reason = f"no number of records brings the error below {lasting**0.5:.4g}"
+        least = rounded(lasting**0.5, 4, ROUND_FLOOR)
+        reason = f"no number of records brings the error below {least}"
         return Need(None, None, impossible=True, reason=reason)
     guess = _size(_floors(problem, 1000)[0]) * 1000 / target
     tolerance = 1e-3

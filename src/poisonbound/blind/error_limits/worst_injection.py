@@ -37,7 +37,9 @@ class Design:
 def _laws(laws: Matrix) -> Matrix:
     laws = np.asarray(laws, dtype=float)
     if laws.ndim != 2 or not (np.all(laws >= 0) and np.allclose(laws.sum(axis=1), 1, atol=1e-9)):
-        raise InputError("each law must be a row of chances that are 0 or more and add up to 1")
+        raise InputError(
+            "each distribution must be a row of chances that are 0 or more and add up to 1"
+        )
     return laws
 
 

@@ -129,7 +129,10 @@ def _among_known(table: Table, genuine: float, decoys: Law, level: float, gaussi
     if found.scant or _misfit_chance(model, found, decoys) < _DOUBT:
         if not found.scant and math.isfinite(decoys.moments()[1]):
             found = _without_gaussian_noise(table, model, found, decoys)
-        method, noise = " widened to debiased least squares", "has any law with a finite variance"
+        method, noise = (
+            " widened to debiased least squares",
+            "has any distribution with a finite variance",
+        )
     elif gaussian:
         wider = np.where(_thin(table, found), wider, found.limits)
         method, noise, target = "", "is Gaussian, of one size", "a linear model"
@@ -140,7 +143,7 @@ def _among_known(table: Table, genuine: float, decoys: Law, level: float, gaussi
         near = band_limits(table, genuine, decoys, line, reach, level)
         wider = np.where(_thin(table, found), wider, near)
         method = " widened to least squares debiased near the fit"
-        noise = f"has any law whose tails beyond ±{reach:.3g} do not move its mean"
+        noise = f"has any distribution whose tails beyond ±{reach:.3g} do not move its mean"
     ends = np.vstack([found.limits, found.values, wider])
     return Answer(
         _estimates(table, found.values, np.array([ends.min(0), ends.max(0)]), found.sensitivities),
