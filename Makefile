@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint docs bench figures wheel
+.PHONY: demo quick test lint docs bench figures wheel
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
 	$(BIN)/poisonbound audit --demo
 
-# A fresh cache folder makes every run compile the kernels from their source.
+quick: $(INSTALLED)
+	$(BIN)/pytest -q -m 'not slow'
+
+# An empty cache folder makes every run compile the engines from their source.
 test: lint docs
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	NUMBA_CACHE_DIR=$$cache $(BIN)/pytest -q --numprocesses auto --maxprocesses 4
@@ -34,7 +39,12 @@ bench: $(INSTALLED)
 figures: $(INSTALLED)
 	$(BIN)/python -m figures
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(RUNNABLE): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
+	touch $@
+
+# The development tools, on top of what the demo needs.
+$(INSTALLED): $(RUNNABLE)
+	$(INSTALL) '.[dev]'
 	touch $@

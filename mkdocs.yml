@@ -25,26 +25,34 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - prometheus.md
-  - tutorial.md
-  - threat-model.md
-  - Reference:
+  - Getting started:
+      - prometheus.md
+      - tutorial.md
+      - which-options.md
+      - ci.md
+      - threat-model.md
+  - Alert rules:
       - rules.md
       - rule-checks.md
       - translating-rules.md
+  - Detectors:
       - audit.md
-      - reading-data.md
-      - time-series.md
       - geometries.md
       - mixed-traffic.md
       - fleets.md
       - probing.md
       - hardened-detector.md
+  - Injected records:
       - blind.md
+  - Reference:
+      - reading-data.md
+      - time-series.md
       - python.md
+      - glossary.md
   - Evidence:
       - proofs/index.md
       - tightness.md
       - sources.md
       - benchmarks.md
-  - architecture.md
+  - Contributing:
+      - architecture.md

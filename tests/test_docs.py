@@ -16,7 +16,7 @@ from poisonbound.cli.main import COMMANDS
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
-FAILURE = re.compile(r"Gate failed$|\d+ problems? found")
+FAILURE = re.compile(r"Gate failed\.|Gate failed$|\d+ problems? found")
 OPTION = re.compile(r"--[a-z][a-z-]*[a-z]")
 SUBCOMMANDS = {
     "estimate": ["mean", "median", "counts", "regression"],
