@@ -144,6 +144,13 @@ def test_a_band_on_the_rate_of_a_counter(past):
     assert 15 <= floor(question) <= shortest_attack(question, longest=200).lead
 
 
+def test_the_linear_program_uses_the_last_evaluation_of_the_hold():
+    rule = alert("avg_over_time(x[4m]) > 1.3 * avg_over_time(x[20m] offset 4m)")
+    question = ask([rule], FLAT, 60, 15, 60, hold=2)
+    least = floor(question)
+    assert least == shortest_attack(question, longest=200, hint=least).lead
+
+
 def test_a_wrong_answer_from_the_solver_proves_nothing(monkeypatch):
     question = next(case for case in CASES if case.name == "short-long").question()
     solve, rng = linear_program.linprog, np.random.default_rng(0)

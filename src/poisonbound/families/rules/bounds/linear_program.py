@@ -112,8 +112,9 @@ class Program:
         """The names, weights and constants of the inequalities, and each sample's two ends."""
         question, signal = self.scan.question, self.world.signal
         # Only evaluations that surely come before the end of the hold may have narrowed anything.
-        lag = max(watch.delay - watch.reach for watch in self.scan.watches)
-        sent = lead + question.hold - max(-(-lag // question.interval), 0)
+        sent, end = lead + question.hold, (lead + question.hold) * question.interval
+        while sent and any(w.last_used(sent * question.interval) >= end for w in self.scan.watches):
+            sent -= 1
         self._collect(sent)
         chosen = [signal.chosen[at] if at < lead else signal.held_at(at) for at in range(sent)]
         ends, begin = np.reshape(chosen, (-1, 3))[:, :2], lead * question.interval

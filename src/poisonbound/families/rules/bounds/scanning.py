@@ -46,6 +46,10 @@ class Watch:
         first = max(self.tick, -((self.reach - begin) // self.interval))
         return range(first, -((self.delay - end) // self.interval))
 
+    def last_used(self, now: int) -> int:
+        """The latest time of an evaluation that a scan has used by `now`."""
+        return (now - 1 - self.reach) // self.interval * self.interval + self.delay
+
     def quiet(self, series: Series, tick: int, at: int, *, in_hold: bool = False) -> Value:
         """Where a series lies at its tick `at`, if this alert is not active at `tick`."""
         key = id(series), in_hold
