@@ -41,6 +41,7 @@ nav:
       - mixed-traffic.md
       - fleets.md
       - probing.md
+      - your-pipeline.md
       - hardened-detector.md
   - Injected records:
       - blind.md

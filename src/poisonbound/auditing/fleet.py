@@ -14,7 +14,7 @@ from poisonbound.auditing.run import NO_TARGETS, run_audit
 from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding
-from poisonbound.core.results import Audit, Gate
+from poisonbound.core.results import Audit, Gate, Tally
 from poisonbound.core.shown import Shown
 from poisonbound.core.trace import refuse_to_keep
 from poisonbound.families.protocol import Options
@@ -83,8 +83,13 @@ class Fleet(Shown):
         """The gate over all groups; None if nothing was demanded."""
         if self.groups[self.weakest].gate is None:
             return None
-        reasons = self.failures.items()
-        return Gate(tuple(f"{name}: {reason}" for name, each in reasons for reason in each))
+        reasons, thresholds = self.failures.items(), self.request.thresholds
+        tallies = [x.gate.left_out for x in self.groups.values() if x.gate and x.gate.left_out]
+        return Gate(
+            tuple(f"{name}: {reason}" for name, each in reasons for reason in each),
+            Tally(sum(x.count for x in tallies), sum(x.of for x in tallies)) if tallies else None,
+            by_search=bool(thresholds.min_attack),
+        )
 
 
 def run_fleet(

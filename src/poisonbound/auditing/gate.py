@@ -6,12 +6,14 @@ from decimal import ROUND_FLOOR
 import numpy as np
 
 from poisonbound.auditing.alternatives import Variant, combined
-from poisonbound.core.arrays import Matrix
+from poisonbound.auditing.history import cost_from
+from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.errors import InputError
+from poisonbound.core.findings import Finding
 from poisonbound.core.numbers import significant
-from poisonbound.core.results import FalseAlarms, Gate
+from poisonbound.core.results import FalseAlarms, Gate, Tally
 from poisonbound.families.protocol import UNPROVED, Family, Subject, WeakestState
-from poisonbound.families.request import Request
+from poisonbound.families.request import Request, Thresholds
 
 PARTIAL = "the monitoring server warned that its reply may lack samples; export the data again"
 THIN_WINDOW = 0.5
@@ -23,52 +25,67 @@ def judge(
     family: Family,
     variants: dict[str, list[Variant]],
     measured: list[FalseAlarms],
+    findings: Sequence[Finding],
 ) -> Gate | None:
-    """Hold every audited detector to the thresholds, and each variant to those on floors."""
+    """Hold every audited detector to the thresholds, and each variant to those on poison."""
     subjects = family.subjects
     thresholds, traffic = request.thresholds, subjects[0].traffic
     if not thresholds:
         return None
     failures = [PARTIAL] * traffic.partial
-    if thresholds.on_floors:
-        failures += _unprotected(subjects)
+    if thresholds.on_poison:
+        failures += _unprotected(subjects, thresholds)
     for subject, alarms in zip(subjects, measured, strict=True):
-        faults = list(_too_weak(subject, _detected([subject]), request, family))
+        own = [each for each in findings if each.policy == subject.name]
+        faults = list(_too_weak(subject, _detected([subject]), request, family, own))
         if thresholds.max_false_alarms is not None:
             faults += _too_noisy(alarms, thresholds.max_false_alarms)
         failures += [f"{subject.name}: {fault}" for fault in faults]
-    if thresholds.on_floors:
+    if thresholds.on_poison:
         # One failure for each unstated option is enough to say that it must be stated.
         for values in variants.values():
             failures += _first_failure(values, request, family)
         failures = failures or _first_failure(list(combined(variants)), request, family)
-    return Gate(tuple(failures))
+    accepted = _accepted(subjects)
+    left_out = Tally(int(accepted.sum()), len(accepted)) if thresholds.detected_only else None
+    return Gate(tuple(failures), left_out, by_search=bool(thresholds.min_attack))
+
+
+def _accepted(subjects: Sequence[Subject]) -> Flags:
+    return np.asarray(np.any([subject.accepted(running=True) for subject in subjects], axis=0))
 
 
 def _detected(subjects: Sequence[Subject]) -> Matrix:
     """The targets that none of these detectors ever accepts without poison."""
-    accepted = np.any([subject.accepted(running=True) for subject in subjects], axis=0)
-    return np.asarray(subjects[0].traffic.targets[~accepted])
+    return np.asarray(subjects[0].traffic.targets[~_accepted(subjects)])
 
 
-def _unprotected(subjects: Sequence[Subject]) -> Iterator[str]:
-    traffic = subjects[0].traffic
-    total = len(traffic.targets)
+def _unprotected(subjects: Sequence[Subject], thresholds: Thresholds) -> Iterator[str]:
+    if not thresholds.detected_only:
+        yield from _already_accepted(subjects)
+    elif _accepted(subjects).all():
+        yield "every target is accepted with no poison, so ‹detected_only› leaves none to judge"
+    if thresholds.on_floors:
+        yield from dict.fromkeys(spot for each in subjects for spot in each.blind_spots())
+    if skipped := subjects[0].traffic.skipped_targets:
+        yield f"nothing is proved for the {skipped:,} targets that were skipped"
+
+
+def _already_accepted(subjects: Sequence[Subject]) -> Iterator[str]:
+    total = len(subjects[0].traffic.targets)
     fitted = int(np.any([each.accepted(running=False) for each in subjects], axis=0).sum())
     if fitted:
         when = " in some window" if any(each.has_history for each in subjects) else ""
         yield (
             f"{fitted:,} of {total:,} targets are already accepted{when}. "
-            "No guard helps against those: they need a tighter radius or better features"
+            "No guard helps against those: they need a tighter radius or better features. "
+            "To judge only the others, give ‹detected_only›"
         )
     if drifted := total - fitted - len(_detected(subjects)):
         yield (
             f"{drifted:,} of {total:,} targets are already accepted at some point, as the running "
             "detector follows the normal traffic. A ‹drift_budget› can stop that"
         )
-    yield from dict.fromkeys(spot for each in subjects for spot in each.blind_spots())
-    if traffic.skipped_targets:
-        yield f"nothing is proved for the {traffic.skipped_targets:,} targets that were skipped"
 
 
 def _first_failure(variants: list[Variant], request: Request, family: Family) -> list[str]:
@@ -97,11 +114,24 @@ def _variant_faults(variant: Variant, request: Request, family: Family) -> Itera
             yield f"{fault} ({subject.name})"
 
 
-def _too_weak(subject: Subject, targets: Matrix, request: Request, family: Family) -> Iterator[str]:
+def _too_weak(
+    subject: Subject,
+    targets: Matrix,
+    request: Request,
+    family: Family,
+    findings: Sequence[Finding] = (),
+) -> Iterator[str]:
     thresholds = request.thresholds
-    if not len(targets) or not thresholds.on_floors:
+    if not len(targets) or not thresholds.on_poison:
         return
     weakest = subject.weakest_state(targets, request.threat.rounds)
+    if (least_attack := thresholds.min_attack) and weakest.floor < least_attack:
+        short = (x for x in _attacks(subject, weakest, targets, findings) if x[0] < least_attack)
+        if found := next(short, None):
+            yield (
+                f"an attack of length {found[0]:,} gets the target in row {found[1]} accepted, "
+                f"below ‹min_attack={least_attack:,}›"
+            )
     if thresholds.min_points and weakest.floor < thresholds.min_points:
         yield _too_cheap(subject, weakest, thresholds.min_points, request.threat.rounds)
     if thresholds.min_share:
@@ -111,6 +141,34 @@ def _too_weak(subject: Subject, targets: Matrix, request: Request, family: Famil
         elif least.value < thresholds.min_share:
             shown = significant(least.value, 3, ROUND_FLOOR)
             yield f"the least proved share is {shown}, below ‹min_share={thresholds.min_share:g}›"
+
+
+def _attacks(
+    subject: Subject, weakest: WeakestState, targets: Matrix, findings: Sequence[Finding]
+) -> Iterator[tuple[int, int | None]]:
+    """The length of each attack on these targets, and its target's row.
+
+    The findings hold only typical targets, so the one nearest to being accepted is attacked too.
+    """
+    found = [
+        (length, finding.target.row)
+        for finding in findings
+        if (targets == finding.target.vector).all(axis=1).any()
+        for length in _lengths(finding)
+    ]
+    yield from sorted(found, key=lambda each: each[0])
+    detector, traffic = weakest.detector(), subject.traffic
+    floors = np.nan_to_num(detector.floors(targets), nan=UNPROVED)
+    nearest = targets[np.lexsort((detector.judge(targets).scores, floors))[0]]
+    if (length := cost_from(weakest, nearest).attack) is not None:
+        yield length, int(traffic.target_rows[(traffic.targets == nearest).all(axis=1).argmax()])
+
+
+def _lengths(finding: Finding) -> list[int]:
+    """A target that the run with no poison lets in has an attack of length 0."""
+    is_unaided = finding.probed and finding.probed.control_accepted_after is not None
+    lengths = (finding.cost.attack, finding.points.attack, 0 if is_unaided else None)
+    return [length for length in lengths if length is not None]
 
 
 def _too_cheap(subject: Subject, weakest: WeakestState, min_points: int, rounds: int | None) -> str:

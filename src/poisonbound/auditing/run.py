@@ -74,7 +74,7 @@ def run_audit(
         already_accepted=tally_accepted(traffic, accepted),
         findings=tuple(sorted(findings + compared, key=lambda x: (x.compared, x.weakness))),
         advice=() if request.quick else family.remedies(measured),
-        gate=judge(request, family, variants, measured),
+        gate=judge(request, family, variants, measured, findings),
         alternatives=alternatives,
         made_from=Inputs(traffic, options, request),
     )

@@ -100,9 +100,31 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Gate:
-    """Whether the gate passed, and why not. In `marked`, options are still written as ‹name›."""
+    """Whether the gate passed, and why not. In `marked`, options are still written as ‹name›.
+
+    Attributes
+    ----------
+    left_out
+        Under ``detected_only``, the targets that were not judged because they need no poison.
+    by_search
+        Whether it demands that no short attack be found, which proves nothing.
+    """
 
     marked: tuple[str, ...]
+    left_out: Tally | None = None
+    by_search: bool = False
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What passing does not show. Options are written as in `marked`."""
+        notes = ["‹min_attack› proves nothing: an attack that was not found may be cheaper."]
+        notes *= self.by_search
+        if self.left_out:
+            notes.append(
+                f"‹detected_only› left {self.left_out.count:,} of {self.left_out.of:,} targets out "
+                "of the gate, because they are accepted with no poison."
+            )
+        return tuple(notes)
 
     @property
     def failures(self) -> tuple[str, ...]:

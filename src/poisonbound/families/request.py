@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import proportion, whole
-from poisonbound.core.options import OptionGroup, option
+from poisonbound.core.options import OptionGroup, option, switch
 from poisonbound.core.threat import Threat
 
 Progress: TypeAlias = Callable[[str], None]
@@ -31,11 +31,29 @@ class Thresholds(OptionGroup):
         "Fail if more than this share of the normal rows raise an alarm.",
         partial(proportion, or_zero=True),
     )
+    min_attack: int | None = option(
+        "N",
+        "Fail if an attack of fewer than this many records is found. Passing proves nothing, "
+        "since a cheaper attack may exist.",
+        whole,
+    )
+    detected_only: bool = switch(
+        "Judge only the targets that are detected with no poison, and report how many are left out."
+    )
+
+    def __post_init__(self) -> None:
+        if self.detected_only and not self.on_poison:
+            raise InputError("‹detected_only› needs ‹min_points›, ‹min_share› or ‹min_attack›")
 
     @property
     def on_floors(self) -> bool:
         """Whether it demands something that must be proved."""
         return bool(self.min_points or self.min_share)
+
+    @property
+    def on_poison(self) -> bool:
+        """Whether it demands anything of the targets, proved or not."""
+        return self.on_floors or bool(self.min_attack)
 
     def __bool__(self) -> bool:
         return self != Thresholds()

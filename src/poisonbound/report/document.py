@@ -30,7 +30,10 @@ def audit_document(audit: Audit) -> dict[str, Any]:
 
 def gate_document(gate: Gate) -> dict[str, Any]:
     """The entry ``gate``, of one audit or of a fleet."""
-    return {"passed": gate.passed, "failures": gate.failures}
+    document: dict[str, Any] = {"passed": gate.passed, "failures": gate.failures}
+    if gate.left_out:
+        document["left_out"] = asdict(gate.left_out)
+    return document | ({"notes": gate.notes} if gate.notes else {})
 
 
 def finding_document(finding: Finding) -> dict[str, Any]:

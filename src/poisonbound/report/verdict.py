@@ -27,7 +27,7 @@ class Verdict:
         if gate is None:
             return Verdict(headline, details, is_good=False)
         outcome = "passed" if gate.passed else "failed"
-        return Verdict(f"Gate {outcome}. {headline}", details, gate.passed)
+        return Verdict(f"Gate {outcome}. {headline}", (*gate.notes, *details), gate.passed)
 
 
 def verdict_of(audit: Audit) -> Verdict:

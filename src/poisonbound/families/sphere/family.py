@@ -68,7 +68,7 @@ class Policies:
     def fit(self, traffic: Traffic, request: Request, progress: Progress) -> "SphereFamily":
         """Fit every policy in one geometry."""
         progress("Fitting the detector")
-        designs, gated = self.designs_at(traffic.times), request.thresholds.on_floors
+        designs, gated = self.designs_at(traffic.times), request.thresholds.on_poison
         history = [wants_history(design, traffic, needed=gated) for design in designs]
         space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
         held = None if self.span is None else rows_held(traffic.times, self.span)
