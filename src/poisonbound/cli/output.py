@@ -4,6 +4,7 @@ import errno
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from io import TextIOWrapper
@@ -18,6 +19,7 @@ from poisonbound.core.standard_error import standard_error
 from poisonbound.report.text import Styled, printable
 
 COLOURS = {"bad": "bold red", "good": "bold green", "heading": "bold", "quiet": "dim"}
+_LOGIN_IN_URL = re.compile(r"(https?:/+)[^/\s]+@", re.IGNORECASE)
 
 
 def prepare_streams() -> None:
@@ -94,8 +96,8 @@ def abandon_output() -> None:
 
 
 def warn(message: str) -> None:
-    """Print one line on standard error."""
-    print(as_flags(printable(message)), file=standard_error())
+    """Print one line on standard error. A URL typed in the wrong place loses its password."""
+    print(_LOGIN_IN_URL.sub(r"\1***@", as_flags(printable(message))), file=standard_error())
 
 
 class Warnings(logging.Handler):

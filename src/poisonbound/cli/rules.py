@@ -49,7 +49,7 @@ def check(
 
 
 @app.command
-@command(rules.audit, common="data target valid min_lead report json")
+@command(rules.audit, common="data prometheus target valid min_lead report json")
 def audit(
     paths: tuple[Path, ...] = option("RULES", _RULES, as_path, repeatable=True),
     *,
@@ -68,6 +68,7 @@ def audit(
 
     ```
     poisonbound rules audit alerts.yml --data cpu.json --target 60 --report audit.html
+    poisonbound rules audit --prometheus http://localhost:9090 --target 60
     poisonbound rules audit rules/ --data fleet.json --target 3x --min-lead 6h --jobs 4
     poisonbound rules audit --expr 'cpu > 2 * cpu offset 1h' --for 5m --data cpu.csv
     ```
@@ -78,7 +79,7 @@ def audit(
 
     beside = rules_path(export_test) if export_test and export_test.name else None
     outputs = [report, export_attack, export_test, beside]
-    refuse_overwrite(outputs, [*rule_files(paths), *data])
+    refuse_overwrite(outputs, [*rule_files(paths), *data, *_login_files(options)])
     refuse_to_replace_model(outputs)
     with working() as progress:
         found = rules.audit(paths, data=data, **options, progress=progress)
@@ -93,3 +94,7 @@ def audit(
                 warn(f"note: {note}")
     show_result(found, json=json)
     return int(found.gate is not None and not found.gate.passed)
+
+
+def _login_files(options: dict[str, Any]) -> list[str]:
+    return [path for name, path in options.items() if name.endswith("_file")]

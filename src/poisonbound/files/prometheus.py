@@ -42,7 +42,7 @@ def read_prometheus(data: bytes) -> Cells | None:
     try:
         if reply.get("status") != "success":
             return None
-        notes, partial = _warnings(reply)
+        notes, partial = remarks_of(reply)
         frame = _samples(reply["data"])
     except InputError as error:
         raise InputError(". ".join([error.message, *notes])) from None
@@ -65,7 +65,7 @@ def _whole_reply(saved: Any) -> Any:
     return saved
 
 
-def _warnings(reply: dict[str, Any]) -> tuple[tuple[str, ...], bool]:
+def remarks_of(reply: dict[str, Any]) -> tuple[tuple[str, ...], bool]:
     """The reply's remarks as notes, and whether any of them may mean that samples are missing."""
     warnings = [str(warning) for warning in reply.get("warnings") or ()]
     if reply.get("isPartial"):  # VictoriaMetrics says so with this key alone.

@@ -8,8 +8,8 @@ from poisonbound.auditing.workers import Workers
 from poisonbound.core.options import as_given, callback, option, options_of, with_options
 from poisonbound.families.rules.audit.layout import Layout
 from poisonbound.families.rules.audit.settings import Settings
-from poisonbound.families.rules.reading.sources import Sources, rule_files
-from poisonbound.families.rules.signals.plan import plan_of
+from poisonbound.families.rules.reading.sources import Sources
+from poisonbound.families.rules.server.options import ServerOptions
 from poisonbound.files.reading import Reading
 from poisonbound.rules.given import RULES, RuleOptions
 
@@ -30,6 +30,7 @@ def audit(
     settings: Settings = options_of(Settings),
     alert: Sequence[str] = option("NAME", "Consider only this alert.", repeatable=True),
     layout: Layout = options_of(Layout),
+    server: ServerOptions = options_of(ServerOptions),
     workers: Workers = options_of(Workers),
     reading: Reading = options_of(Reading),
     progress: Callable[[str], None] | None = callback("Called with each stage of the work."),
@@ -43,13 +44,10 @@ def audit(
     >>> lead.floor, lead.attack
     (60, 60)
     """
-    from poisonbound.families.rules.audit.binding import bound, subjects_in
-    from poisonbound.families.rules.audit.metrics import read_metrics
-    from poisonbound.files.source import paths_in
+    from poisonbound.rules.inputs import read_inputs
     from poisonbound.rules.running import audit_plan
 
-    index, metrics = given.read(rules), read_metrics(data, layout, reading)
-    plan = plan_of(index, alert, set(subjects_in(metrics).values()))
-    metrics, version = bound(metrics, plan, index), given.prometheus_version
-    found = audit_plan(plan, metrics, settings, version, layout.absent, workers, progress)
-    return replace(found, read_from=(*rule_files(rules or ()), *paths_in(data)))
+    read = read_inputs(rules, data, given, server, alert, layout, reading, progress)
+    version = read.given.version
+    found = audit_plan(read.plan, read.metrics, settings, version, layout.absent, workers, progress)
+    return replace(found, read_from=read.read_from)

@@ -42,7 +42,7 @@ def check(
     ['cannot-fire']
     """
     index = given.read(rules)
-    problems = tuple(problems_in(index, scrape_interval, given.prometheus_version))
+    problems = tuple(problems_in(index, scrape_interval, given.version))
     plan = plan_of(index)
     learning = sum(bool(reads.learned) for reads in plan.reads.values())
     signals = tuple(_as_scraped(x, scrape_interval) for x in plan.signals) if learning else ()

@@ -1,11 +1,12 @@
 """The options that say which rules are meant, and how Prometheus runs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
 from poisonbound.core.options import OptionGroup, option
 from poisonbound.families.rules.audit.settings import length
+from poisonbound.families.rules.groups import DEFAULT_INTERVAL
 from poisonbound.families.rules.reading.rule_text import RuleText
 from poisonbound.families.rules.reading.sources import Sources, read_groups
 from poisonbound.families.rules.signals.recordings import RuleIndex
@@ -23,25 +24,36 @@ def _major_version(given: Number, name: str) -> int:
 
 @dataclass(frozen=True)
 class RuleOptions(OptionGroup):
-    """`evaluation_interval` is in milliseconds once it is read."""
+    """Durations are in milliseconds once they are read. A server may fill in what is None."""
 
     title = "The rules"
 
     expr: str | None = option("PROMQL", "One alert's expression, in place of rule files.")
     for_: str | None = option("DURATION", "How long that alert is pending before it fires.")
-    evaluation_interval: int = option(
+    evaluation_interval: int | None = option(
         "DURATION",
-        "Prometheus's global setting, for groups and subqueries that state no interval.",
+        "Prometheus's global setting, for groups and subqueries that state no interval. "
+        "Default: 1m, unless a server tells.",
         length,
-        default="1m",
     )
-    prometheus_version: int = option(
+    prometheus_version: int | None = option(
         "2|3",
-        "The major version. A range includes its early end in 2, and not in 3.",
+        "The major version. A range includes its early end in 2, and not in 3. "
+        "Default: 3, unless a server tells.",
         _major_version,
-        default=3,
     )
+    query_offset: int = 0
+    """A server's ``rule_query_offset``, for the groups that state none."""
+
+    @property
+    def version(self) -> int:
+        """The major version that the rules are run as."""
+        return self.prometheus_version or 3
 
     def read(self, rules: Sources | None) -> RuleIndex:
         """The rules, parsed."""
-        return RuleIndex(read_groups(rules or (), self.expr, self.for_, self.evaluation_interval))
+        interval = self.evaluation_interval or DEFAULT_INTERVAL
+        groups = read_groups(rules or (), self.expr, self.for_, interval)
+        return RuleIndex(
+            [replace(each, query_offset=each.query_offset or self.query_offset) for each in groups]
+        )

@@ -42,7 +42,7 @@ def audit_plan(
         raise InputError(_nothing_audited(skipped))
     signals.sort(key=lambda signal: signal.times(signal.weakest))
     doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts, *_short_histories(signals)]
-    doubts += _constant_alarms(signals)
+    doubts += [*_constant_alarms(signals), *metrics.doubts]
     notes = (*metrics.notes, *coverage.notes)
     return RulesAudit(
         tuple(signals), tuple(skipped), tuple(doubts), notes, settings, version, plan.groups

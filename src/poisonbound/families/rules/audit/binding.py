@@ -106,7 +106,7 @@ def _mismatch(metrics: Metrics, plan: Plan) -> str:
     if not plan.signals:
         return "no alert in these rules reads a metric, so there is nothing to audit"
     if not metrics.series:
-        return f"give the history with ‹data›: {how_to_export(plan.signals)}"
+        return f"give the history with ‹prometheus›, or with ‹data›: {how_to_export(plan.signals)}"
     for name in map(_name, metrics.series):
         if name and (signal := plan.hidden.get(name)):
             return (

@@ -48,6 +48,8 @@ class Metrics:
         Whether the source warned that samples may be missing.
     complete
         Whether a selector that matches none of them is known to match nothing in Prometheus.
+    doubts
+        The ways in which the source does not run the rules as the audit does.
     """
 
     series: Mapping[Labels, Samples]
@@ -55,6 +57,7 @@ class Metrics:
     notes: tuple[str, ...] = ()
     partial: bool = False
     complete: bool = False
+    doubts: tuple[str, ...] = ()
 
 
 def read_metrics(data: Any, layout: Layout, reading: Reading) -> Metrics:
@@ -73,6 +76,7 @@ def read_metrics(data: Any, layout: Layout, reading: Reading) -> Metrics:
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         any(part.partial for part in parts),
         bool(parts) and all(part.complete for part in parts),
+        tuple(doubt for part in parts for doubt in part.doubts),
     )
 
 

@@ -50,16 +50,18 @@ class Signal:
         return bool(self.name) and self.name != self.subject
 
     def queries(self, length: int | None = None) -> list[str]:
-        """Instant queries whose replies hold the last `length` of all that its alerts read.
-
-        The default is a week, or twice the reach in whole days.
-        """
-        span = duration(length or max(7, -(-2 * self.reach // _DAY)) * _DAY)
+        """Instant queries whose replies hold the last `length` of all that its alerts read."""
+        span = duration(length or usual_history(self.reach))
         own = [f"{selector}[{span}]" for selector in self.selectors]
         if self.is_expression:
             named = f'label_replace({self.subject}, "__name__", {string(self.name)}, "", "")'
             own = [f"{named}[{span}:{duration(self.interval or 0)}]"]
         return own + [f"{selector}[{span}]" for selector in self.others]
+
+
+def usual_history(reach: int) -> int:
+    """A week, or twice what the rules look back, in whole days."""
+    return max(7, -(-2 * reach // _DAY)) * _DAY
 
 
 def signals_of(
@@ -72,7 +74,7 @@ def signals_of(
     alerts: dict[str, dict[Rule, Reads]] = {}
     for alert, read in reads.items():
         own = (x for x in read.selectors.values() if not read.learned or _learns(read, x))
-        for selector in _widest(own):
+        for selector in widest(own):
             alerts.setdefault(subject_of(selector), {})[alert] = read
     subjects = {name: subject for subject, name in names.items()}
     return tuple(_signal(index, key, subjects.get(key), each) for key, each in alerts.items())
@@ -80,8 +82,8 @@ def signals_of(
 
 def _signal(index: RuleIndex, key: str, cut: str | None, reads: Mapping[Rule, Reads]) -> Signal:
     read = [(each, selector) for each in reads.values() for selector in each.selectors.values()]
-    own = _widest(selector for _, selector in read if subject_of(selector) == key)
-    others = _widest(x for each, x in read if each.learned and not _learns(each, x))
+    own = widest(selector for _, selector in read if subject_of(selector) == key)
+    others = widest(x for each, x in read if each.learned and not _learns(each, x))
     alerts = tuple(dict.fromkeys(alert.name for alert in reads))
     rules = index.recorded.get(key) or [x for x in index.alerts if x.name in alerts]
     return Signal(
@@ -100,7 +102,7 @@ def _learns(reads: Reads, selector: ast.VectorSelector) -> bool:
     return subject_of(selector) in reads.learned
 
 
-def _widest(selectors: Iterable[ast.VectorSelector]) -> list[ast.VectorSelector]:
+def widest(selectors: Iterable[ast.VectorSelector]) -> list[ast.VectorSelector]:
     """Without those that only add matchers to another."""
     tests = {
         frozenset([each.name or "", *map(str, each.matchers.matchers)]): each for each in selectors

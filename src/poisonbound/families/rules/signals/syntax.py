@@ -112,7 +112,7 @@ class Printer:
             return replaced
         if isinstance(expr, ast.MatrixSelector):
             inner, length = expr.vector_selector, duration(milliseconds(expr.range))
-            return f"{_selector(inner)}[{length}]{_modifiers(inner, shift)}"
+            return f"{selector_text(inner)}[{length}]{_modifiers(inner, shift)}"
         if isinstance(expr, ast.SubqueryExpr):
             step = milliseconds(expr.step)
             window = f"{duration(milliseconds(expr.range))}:{duration(step) if step else ''}"
@@ -126,7 +126,7 @@ class Printer:
 def _joined(expr: ast.Expr, inner: list[str], shift: int) -> str:
     match expr:
         case ast.VectorSelector():
-            return _selector(expr) + _modifiers(expr, shift)
+            return selector_text(expr) + _modifiers(expr, shift)
         case ast.NumberLiteral():
             return "NaN" if math.isnan(expr.val) else repr(expr.val).removesuffix(".0")
         case ast.StringLiteral():
@@ -145,7 +145,8 @@ def _joined(expr: ast.Expr, inner: list[str], shift: int) -> str:
     return f"({inner[0]})"
 
 
-def _selector(expr: ast.VectorSelector) -> str:
+def selector_text(expr: ast.VectorSelector) -> str:
+    """The name and the matchers, without ``offset`` and ``@``."""
     matchers = sorted(
         f"{label(each.name)}{_MATCH[_member(each.op)]}{string(each.value)}"
         for each in expr.matchers.matchers

@@ -1,0 +1,1 @@
+"""Reading rules and samples from a running Prometheus."""
