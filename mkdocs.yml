@@ -34,6 +34,7 @@ nav:
   - Alert rules:
       - rules.md
       - rule-checks.md
+      - server.md
       - translating-rules.md
   - Detectors:
       - audit.md
