@@ -41,7 +41,7 @@ def _require_same_features(old: Hypersphere, given: Roles) -> None:
         if kinds.get(name) != ("number" if option == "number" else None):
             raise InputError(
                 f"‹{option}› would change what the model does with column {name!r}, and reanchor "
-                "keeps its columns; make a new model with fit"
+                "keeps its columns; make a new model with poisonbound fit"
             )
 
 
