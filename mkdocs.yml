@@ -35,6 +35,7 @@ nav:
       - rules.md
       - rule-checks.md
       - server.md
+      - pull-requests.md
       - translating-rules.md
   - Detectors:
       - audit.md

@@ -20,6 +20,7 @@ from poisonbound.report.text import Styled, printable
 
 COLOURS = {"bad": "bold red", "good": "bold green", "heading": "bold", "quiet": "dim"}
 _LOGIN_IN_URL = re.compile(r"(https?:/+)[^/\s]+@", re.IGNORECASE)
+_COMMAND_START = re.compile(r"^( *):(?=:[A-Za-z].*::)")
 
 
 def prepare_streams() -> None:
@@ -56,7 +57,7 @@ def show(lines: Iterable[str]) -> None:
     coloured = console.color_system and not (console.no_color or console.legacy_windows)
 
     def shown(line: str) -> str:
-        text = as_flags(printable(line))
+        text = _inert(line)
         if coloured and isinstance(line, Styled):
             return Style.parse(COLOURS[line.style]).render(text)
         return text
@@ -69,9 +70,28 @@ def show_json(document: Mapping[str, object]) -> None:
     limit = sys.get_int_max_str_digits()
     sys.set_int_max_str_digits(0)  # A floor may have thousands of digits.
     try:
-        _answer(json.dumps({"schema": SCHEMA, **with_flags(document)}, indent=2, allow_nan=False))
+        text = json.dumps({"schema": SCHEMA, **with_flags(document)}, indent=2, allow_nan=False)
+        _answer(text.replace("##[", r"##\u005b"))  # See `_inert`.
     finally:
         sys.set_int_max_str_digits(limit)
+
+
+def show_annotations(commands: Iterable[str]) -> None:
+    """Print workflow commands of GitHub Actions, which are escaped already."""
+    for each in commands:
+        _answer(each)
+
+
+def _inert(line: str) -> str:
+    r"""A line in which users' text steers neither a terminal nor GitHub's runner.
+
+    The runner obeys ``::name::`` at the start of a line, and ``##[name]`` anywhere.
+
+    >>> print(_inert("  ::error::a ##[error]b"))
+      \x3a:error::a ##\x5berror]b
+    """
+    text = printable(as_flags(line))
+    return _COMMAND_START.sub(r"\1\\x3a", text).replace("##[", r"##\x5b")
 
 
 def _answer(text: str) -> None:
@@ -97,7 +117,7 @@ def abandon_output() -> None:
 
 def warn(message: str) -> None:
     """Print one line on standard error. A URL typed in the wrong place loses its password."""
-    print(_LOGIN_IN_URL.sub(r"\1***@", as_flags(printable(message))), file=standard_error())
+    print(_LOGIN_IN_URL.sub(r"\1***@", _inert(message)), file=standard_error())
 
 
 class Warnings(logging.Handler):

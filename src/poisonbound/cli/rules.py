@@ -7,8 +7,9 @@ from cyclopts import App
 
 from poisonbound import rules
 from poisonbound.cli.command import JSON, command, working
-from poisonbound.cli.output import show_result, warn
-from poisonbound.core.options import as_path, option, switch
+from poisonbound.cli.output import warn
+from poisonbound.cli.review import Review
+from poisonbound.core.options import as_path, option, options_of, switch
 from poisonbound.families.rules.reading.sources import rule_files
 from poisonbound.files.writing import refuse_overwrite, refuse_to_replace_model
 
@@ -32,6 +33,7 @@ def check(
     paths: tuple[Path, ...] = option("RULES", _RULES, as_path, repeatable=True),
     *,
     json: bool = switch(JSON),
+    review: Review = options_of(Review),
     **options: Any,
 ) -> int:
     """Find alerts that cannot fire or are easily blinded, and tell what to export for an audit.
@@ -43,8 +45,9 @@ def check(
 
     It needs no data. The exit status is 1 if there is a problem.
     """
+    review.refuse_json(json)
     found = rules.check(paths, **options)
-    show_result(found, json=json)
+    review.show(found, json=json)
     return int(bool(found.problems))
 
 
@@ -62,6 +65,7 @@ def audit(
     export_test: Path | None = option(
         "FILE.yml", "Write a promtool test of the attacks, and its rules beside it.", as_path
     ),
+    review: Review = options_of(Review),
     **options: Any,
 ) -> int:
     """Tell how long an intruder needs to move a metric to a target with no alert firing.
@@ -78,7 +82,8 @@ def audit(
     from poisonbound.families.rules.promtool.writing import rules_path
 
     beside = rules_path(export_test) if export_test and export_test.name else None
-    outputs = [report, export_attack, export_test, beside]
+    outputs = [report, export_attack, export_test, beside, review.sarif]
+    review.refuse_json(json)
     refuse_overwrite(outputs, [*rule_files(paths), *data, *_login_files(options)])
     refuse_to_replace_model(outputs)
     with working() as progress:
@@ -92,7 +97,7 @@ def audit(
             progress("Writing the test")
             for note in found.export_test(export_test):
                 warn(f"note: {note}")
-    show_result(found, json=json)
+    review.show(found, json=json)
     return int(found.gate is not None and not found.gate.passed)
 
 

@@ -1,27 +1,30 @@
 """``rules.check``: what can be told from the rules alone."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from poisonbound.core.options import as_given, option, options_of, with_options
-from poisonbound.core.shown import Shown
 from poisonbound.families.rules.audit.settings import length
 from poisonbound.families.rules.checks.problems import Problem, problems_in
-from poisonbound.families.rules.reading.sources import Sources
+from poisonbound.families.rules.reading.sources import Sources, rule_files
 from poisonbound.families.rules.signals.exports import Signal
 from poisonbound.families.rules.signals.plan import plan_of
 from poisonbound.rules.given import RULES, RuleOptions
+from poisonbound.rules.reviewable import Reviewable
 
 
 @dataclass(frozen=True, repr=False)
-class RulesCheck(Shown):
+class RulesCheck(Reviewable):
     """The `problems` in so many `alerts`, and the `signals` of those that are `learning`."""
 
     view = "rules.check:CheckView"
+    marks = "marks:check_marks"
 
     problems: tuple[Problem, ...]
     signals: tuple[Signal, ...]
     alerts: int
     learning: int
+    read_from: tuple[Path, ...] = ()
 
 
 @with_options
@@ -46,7 +49,7 @@ def check(
     plan = plan_of(index)
     learning = sum(bool(reads.learned) for reads in plan.reads.values())
     signals = tuple(_as_scraped(x, scrape_interval) for x in plan.signals) if learning else ()
-    return RulesCheck(problems, signals, len(index.alerts), learning)
+    return RulesCheck(problems, signals, len(index.alerts), learning, (*rule_files(rules or ()),))
 
 
 def _as_scraped(signal: Signal, scrape_interval: int | None) -> Signal:

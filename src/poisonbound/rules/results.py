@@ -10,7 +10,6 @@ from typing import NamedTuple
 import polars as pl
 
 from poisonbound.auditing.exporting import write_attacks
-from poisonbound.core.shown import Shown
 from poisonbound.families.rules.audit.exporting import attack_cases, attack_table
 from poisonbound.families.rules.audit.results import Finding, Firings, Skipped
 from poisonbound.families.rules.audit.series import ANY, Series
@@ -20,6 +19,7 @@ from poisonbound.families.rules.promql.labels import NAME
 from poisonbound.families.rules.promtool.writing import rules_path, write_test
 from poisonbound.features.durations import format_duration
 from poisonbound.files.writing import refuse_overwrite
+from poisonbound.rules.reviewable import Reviewable
 
 MOST_TESTED = 20
 """The series whose attacks go into an exported test."""
@@ -67,7 +67,7 @@ class Gate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RulesAudit(Shown):
+class RulesAudit(Reviewable):
     """An audit of alert rules. Leads count samples, and times are milliseconds.
 
     Attributes
@@ -85,6 +85,7 @@ class RulesAudit(Shown):
     """
 
     view = "rules.audit:AuditView"
+    marks = "audit_marks:audit_marks"
 
     signals: tuple[SignalAudit, ...]
     skipped: tuple[Skipped, ...]
@@ -102,6 +103,10 @@ class RulesAudit(Shown):
             return None
         failures = tuple(self._failures(self.settings.min_lead))
         return Gate(not failures, failures)
+
+    def is_short(self, signal: SignalAudit, finding: Finding) -> bool:
+        """Whether this finding fails the gate."""
+        return finding.attacker == ANY and signal.times(finding)[0] < (self.settings.min_lead or 0)
 
     def attacks(self) -> pl.DataFrame:
         """Every attack's samples, in the columns signal, attacker, target, time and value."""
@@ -130,7 +135,8 @@ class RulesAudit(Shown):
     def _failures(self, min_lead: int) -> Iterator[str]:
         for signal in self.signals:
             for finding in signal.findings:
-                if finding.attacker == ANY and (floor := signal.times(finding)[0]) < min_lead:
+                if self.is_short(signal, finding):
+                    floor = signal.times(finding)[0]
                     yield (
                         f"The proved lead of {signal.series.title} to {finding.target:g} is "
                         f"{format_duration(floor / 1000)}, and ‹min_lead› asks for "
