@@ -1,4 +1,4 @@
-"""Fixtures that every test may use."""
+"""Fixtures that every test may use, and the choice of tests for `make quick`."""
 
 import json
 from dataclasses import dataclass
@@ -13,6 +13,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+QUICK = {
+    "auditing": "families",
+    "blind": "numpy_numbers privacy reading",
+    "bounds": "bound_command grow_floors points_reference proofs_index",
+    "cli": "fit_out notation output",
+    "detector": "hypersphere",
+    "features": "argument_types encoding numerals order times traffic units",
+    "files": "formats influx limits model tables writing",
+    "kernel": "pairwise",
+    "probing": "wrappers",
+    "rules": "checks reference resolving rule_files signals",
+    "sources": "page",
+}
+"""By folder, the test files that take a few seconds at most. Every other test is marked slow."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    quick = {
+        Path(__file__).parent / folder / f"test_{name}.py"
+        for folder, names in QUICK.items()
+        for name in names.split()
+    }
+    for item in items:
+        if item.path not in quick:
+            item.add_marker("slow")
 
 
 @dataclass
