@@ -10,13 +10,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from poisonbound.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
-FAILURE = re.compile(r"Gate failed\.|Gate failed$|\d+ problems? found")
+FAILURE = re.compile(r"Gate failed\b|\d+ problems? found")
 OPTION = re.compile(r"--[a-z][a-z-]*[a-z]")
 SUBCOMMANDS = {
     "estimate": ["mean", "median", "counts", "regression"],
@@ -110,3 +111,21 @@ def test_the_manual_names_every_option(name, command):
     options = set(OPTION.findall(" ".join(helps))) - {"--help", "--version"}
     assert options
     assert not options - set(OPTION.findall(manual))
+
+
+def test_the_ci_recipe_passes_on_the_tutorials_metric(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tutorial, recipe = ((ROOT / "docs" / x).read_text("utf-8") for x in ("tutorial.md", "ci.md"))
+    exec(BLOCK.search(tutorial)[2], {})
+    workflow = YAML().load(re.search(r"```yaml\n(.*?)```", recipe, re.DOTALL)[1])
+    *_, gate, upload = workflow["jobs"]["audit"]["steps"]
+    assert command(*shlex.split(gate["run"])[1:]).out.startswith("Gate passed.")
+    assert Path(upload["with"]["path"]).is_file()
+
+
+def test_every_source_file_that_the_manual_names_exists():
+    files = [x.as_posix() for folder in ("src", "tests") for x in (ROOT / folder).rglob("*.py")]
+    manual = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
+    named = set(re.findall(r"`([\w/]+\.py)`", manual))
+    assert named
+    assert not {name for name in named if not any(x.endswith(f"/{name}") for x in files)}
