@@ -1,5 +1,6 @@
 """``rules audit --prometheus`` against real servers."""
 
+import json
 import time
 
 import httpx
@@ -105,6 +106,20 @@ def test_the_rules_are_those_that_the_server_loaded(prometheus):
     assert (alert.pending, alert.keep_firing) == (90_500, 600_000)
     assert alert.labels == {"team": "007", "page": "true"}
     assert alert.annotations == {"summary": "é: {{ $value }}\n # more"}
+
+
+def test_groups_keep_the_order_of_their_dependencies(prometheus):
+    groups = [
+        {"name": "z", "rules": [{"record": "now", "expr": "last_over_time(cpu[2m])"}]},
+        {"name": "m", "rules": [{"record": "usual", "expr": "avg_over_time(now[1h])"}]},
+        {"name": "a", "rules": [{"alert": "Odd", "expr": "now > 1.5 * usual", "for": "2m"}]},
+    ]
+    text = rules.RuleText(json.dumps({"groups": groups}))
+    server = prometheus({"cpu": FLAT}, text.text)
+    assert [group["name"] for group in server.get("rules")["groups"]] == ["a", "m", "z"]
+    loaded, given = (rules.audit(x, prometheus=server.url, **QUICK) for x in (None, text))
+    assert [group.name for group in loaded.groups] == ["z", "m", "a"]
+    assert loaded.to_dict() == given.to_dict()
 
 
 def test_the_servers_settings_count_unless_others_are_given(prometheus):

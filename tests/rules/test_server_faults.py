@@ -231,6 +231,16 @@ def test_a_part_of_the_rules_is_refused(audit, mock):
     assert "only a part of the rules" in refusal(audit(rule=()))
 
 
+@pytest.mark.parametrize(
+    "rule", [{"query": 5}, {"query": None}, {"name": ["a"]}, {"duration": "x"}, {"labels": [1]}]
+)
+def test_damaged_rules_are_refused(audit, mock, rule):
+    rule = {"type": "alerting", "name": "Odd", "query": DOUBLED, "duration": 0} | rule
+    group = {"name": "g", "interval": 60, "rules": [rule]}
+    mock.answers["rules"] = [Answer(success({"groups": [group]}))]
+    assert f"{mock.url}/api/v1/rules" in refusal(audit(rule=()))
+
+
 def test_the_global_query_offset_reaches_the_groups(mock):
     config = "global:\n  rule_query_offset: 2m\nscrape_configs:\n  evaluation_interval: 5s\n"
     mock.answers["status/config"] = [Answer(success({"yaml": config}))]

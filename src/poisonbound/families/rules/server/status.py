@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 
 from poisonbound.core.errors import InputError
+from poisonbound.families.rules.groups import Group, Rule
 from poisonbound.families.rules.reading.rule_text import RuleText, milliseconds
 from poisonbound.families.rules.server.client import Client, NotOfferedError
+from poisonbound.families.rules.signals.recordings import RuleIndex
 from poisonbound.families.rules.signals.syntax import duration
 
 _GLOBAL = re.compile(r"^global:\n((?: .*\n?)*)", re.MULTILINE)
@@ -60,7 +62,7 @@ def rules_of(client: Client) -> Loaded:
         if data.get("groupNextToken"):
             raise InputError(f"{name} gave only a part of the rules; give the rule files instead")
         seen = Counter[str]()
-        groups = [_group(group, seen) for group in data["groups"] or ()]
+        groups = _writers_first([_group(group, seen) for group in data["groups"] or ()], name)
         rules = [rule for group in data["groups"] or () for rule in group["rules"] or ()]
         failing = (rule for rule in rules if rule.get("health") == "err")
         errors = {rule["name"]: client.quote(rule.get("lastError")) for rule in failing}
@@ -71,6 +73,30 @@ def rules_of(client: Client) -> Loaded:
     yaml.indent(sequence=4, offset=2)
     yaml.dump({"groups": groups}, text)
     return Loaded(RuleText(text.getvalue(), name), errors)
+
+
+def _writers_first(groups: list[dict[str, Any]], file: str) -> list[dict[str, Any]]:
+    """The server sorts groups by name. Files put recording rules before their readers.
+
+    Floors hold in any order, but are tighter in that one, and attacks evaluate groups in turn.
+    """
+    parsed = [
+        tuple(
+            Rule(
+                x.get("alert") or x["record"],
+                x["expr"],
+                "alert" in x,
+                labels=x.get("labels", {}),
+                file=file,
+            )
+            for x in group.get("rules", ())
+        )
+        for group in groups
+    ]
+    index = RuleIndex([Group("", rules) for rules in parsed])
+    place = {rule: at for at, rule in enumerate(index.needed(index.trees))}
+    first = [min(map(place.__getitem__, rules), default=0) for rules in parsed]
+    return [groups[at] for at in sorted(range(len(groups)), key=first.__getitem__)]
 
 
 def _status(client: Client, page: str) -> Any:
