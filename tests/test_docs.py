@@ -124,7 +124,8 @@ def test_the_ci_recipe_passes_on_the_tutorials_metric(command, tmp_path, monkeyp
 
 
 def test_every_source_file_that_the_manual_names_exists():
-    files = [x.as_posix() for folder in ("src", "tests") for x in (ROOT / folder).rglob("*.py")]
+    folders = "src", "tests", "benchmarks"
+    files = [x.as_posix() for folder in folders for x in (ROOT / folder).rglob("*.py")]
     manual = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
     named = set(re.findall(r"`([\w/]+\.py)`", manual))
     assert named
