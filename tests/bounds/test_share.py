@@ -187,7 +187,7 @@ def test_the_floor_on_points_can_settle_the_share():
     assert settled_share(Certificate(101), 100, None).value == 1
     assert settled_share(Certificate(100), 100, None) is None
     assert settled_share(Certificate(None), 100, None) is None
-    assert "already" in settled_share(Certificate(0), 100, None).reason
+    assert "needs no poison" in settled_share(Certificate(0), 100, None).reason
     assert "batches" in settled_share(Certificate(50), 100, rounds=3).reason
 
 

@@ -126,9 +126,7 @@ def test_an_option_that_makes_no_sense_is_refused_by_name(probe, option):
     assert option.split()[0] in outcome.err
 
 
-@pytest.mark.parametrize(
-    "option", ["--detector-arg a=1", "--retrain-every 5", "--probe-arrivals 9"]
-)
+@pytest.mark.parametrize("option", ["--detector-arg a=1", "--probe-arrivals 9"])
 def test_probing_options_need_a_detector(probe, option):
     outcome = probe(*option.split())
     assert outcome.status == 2

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 from poisonbound.auditing.choosing import ProbeOptions, family_options
+from poisonbound.auditing.refitting import Refitting
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.log import log_warning
 from poisonbound.core.options import (
@@ -56,6 +57,7 @@ def audit(
         repeatable=True,
     ),
     given: DetectorOptions = options_of(DetectorOptions, without="policy"),
+    refitting: Refitting = options_of(Refitting),
     guards: Guards = options_of(Guards),
     threat: Threat = options_of(Threat, target=None),
     thresholds: Thresholds = options_of(Thresholds),
@@ -84,7 +86,7 @@ def audit(
     from poisonbound.files.source import paths_in, read_source, read_targets
 
     request, progress = Request(threat, thresholds, quick), progress or (lambda _: None)
-    options = family_options(given, guards, policy, probe, threat)
+    options = family_options(given, guards, policy, probe, threat, refitting)
     is_only_for_targets = paths_in(targets) and not paths_in(normal)
     source = read_source(normal, Reading() if is_only_for_targets else reading, roles)
     if source.is_reply:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from poisonbound.auditing.refitting import Refitting
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
 from poisonbound.core.options import OptionGroup, as_given, option
@@ -37,9 +38,6 @@ class ProbeOptions(OptionGroup):
         "contamination gets 0.01 unless it is given.",
         repeatable=True,
     )
-    retrain_every: Number | None = option(
-        "N", "The records from one retraining to the next. Default: 25, or 1 for River.", as_given
-    )
     probe_arrivals: Number | None = option(
         "N",
         "Give up an attack after this many records. Default: the most of 2,000, two windows and "
@@ -68,6 +66,7 @@ def family_options(
     policies: Sequence[str],
     own: ProbeOptions,
     threat: Threat,
+    refitting: Refitting,
 ) -> "Options":
     """One sphere for each policy, or the user's own detector beside a hardened sphere."""
     from poisonbound.families.external.family import Probing
@@ -76,13 +75,13 @@ def family_options(
 
     spheres, every, arrivals = (
         Policies.checked(given, guards, policies),
-        own.retrain_every,
+        refitting.retrain_every,
         own.probe_arrivals,
     )
     if (detector := own.loaded()) is None:
-        if every is not None or arrivals is not None:
-            raise InputError("‹retrain_every› and ‹probe_arrivals› need ‹detector›")
-        return spheres
+        if arrivals is not None:
+            raise InputError("‹probe_arrivals› needs ‹detector›")
+        return refitting.applied(spheres, threat)
     design = spheres.designs[0]
     _refuse_sphere_options(design, policies, threat)
     scales = design.geometry is Geometry.SCALED

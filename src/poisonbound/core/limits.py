@@ -6,6 +6,8 @@ MAX_RANKED_HISTORY = 10**10
 QUICK_RANKED_HISTORY = 10**7
 """Past this, such a history is worked out only for a gate or a time column."""
 MAX_ROUNDS = 10**9
+MAX_BATCH = 10**7
+"""Arrivals from one retraining of our own detectors to the next."""
 MAX_HORIZON = 10**12
 MAX_KEPT_CELLS = 10**8
 """Records times features of an attack that is kept in memory or exported."""

@@ -21,6 +21,22 @@ def without_deadline(rounds: Rounds) -> Rounds:
     return None if rounds is None else ANY_ROUNDS
 
 
+def rounds_for(batch: int, rounds: Rounds) -> Rounds:
+    """Floors for batches of any size cover a detector that retrains every `batch` arrivals."""
+    return ANY_ROUNDS if batch > 1 else rounds
+
+
+def schedule_in_words(batch: int, rounds: int | None) -> str:
+    """When a detector retrains.
+
+    >>> schedule_in_words(5000, None)
+    'after every 5,000 arrivals'
+    """
+    if rounds is not None:
+        return f"at most {rounds:,} time{'s' * (rounds > 1)}, on batches of any size"
+    return "after each record" if batch == 1 else f"after every {batch:,} arrivals"
+
+
 @dataclass(frozen=True, eq=False)
 class Threat(OptionGroup):
     """One record to get accepted.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 EXHAUSTED = "the step budget ran out"
+WHOLE_BATCHES = "The attacker sends every arrival of each batch, so the attack is whole batches."
 
 
 class Path(NamedTuple):

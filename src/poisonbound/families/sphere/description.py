@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from poisonbound.core.threat import schedule_in_words
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.retraining import Retraining
 
@@ -46,6 +47,7 @@ class Assumed:
     band: tuple[float, float] | None
     bandwidth: float | None = None
     heading: str = "Assumed detector"
+    batch: int = 1
     key = "detector"
 
     def document(self) -> dict[str, Any]:
@@ -61,16 +63,13 @@ class Assumed:
             "sigmas": retraining.sigmas if retraining.radius_rule.is_band else None,
             "learns": retraining.learns,
             "rounds": self.rounds,
+            "retrain_every": self.batch if self.rounds is None else None,
             "guards": asdict(retraining.guards),
         }
 
     def __str__(self) -> str:
         band = f" (now {self.band[0]:.4g} to {self.band[1]:.4g})" if self.band else ""
-        retrains = "after each record"
-        if self.rounds is not None:
-            retrains = (
-                f"at most {self.rounds:,} time{'s' * (self.rounds > 1)}, on batches of any size"
-            )
+        retrains = schedule_in_words(self.batch, self.rounds)
         held = self.windows.get(Policy.GROW, self.window)
         grow = "" if held == self.window else f" (grow: {held:,})"
         several = " Several ways of forgetting old records (‹policy›) are audited." * (

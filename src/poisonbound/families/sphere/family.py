@@ -123,6 +123,7 @@ class SphereFamily(Family):
             band=band,
             bandwidth=kernel.bandwidth if isinstance(kernel, Rbf) else None,
             heading=self.heading,
+            batch=typical.design.batch,
         )
 
     def notes(self) -> tuple[str, ...]:
@@ -160,4 +161,5 @@ class SphereFamily(Family):
 
     @cached_property
     def _shares(self) -> Shares:
-        return Shares(self.subjects[0].fitted, self.request.threat)
+        first = self.subjects[0]
+        return Shares(first.fitted, self.request.threat, first.design.batch)

@@ -126,6 +126,8 @@ class SphereOptions:
         None sets it from the normal rows.
     unstated
         The options that the user left out, each with the other values that their detector may have.
+    batch
+        In an audit, the arrivals from one retraining to the next.
     """
 
     retraining: Retraining = field(default_factory=Retraining)
@@ -135,6 +137,7 @@ class SphereOptions:
     radius: float | None = None
     seed: int = 0
     unstated: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    batch: int = 1
 
     def __post_init__(self) -> None:
         if self.has_kernel and (refusal := kernel_refusal(self.retraining, self.window)):

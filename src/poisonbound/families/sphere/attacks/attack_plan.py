@@ -120,7 +120,7 @@ class _Log:
     """The detector after each leg. `shortfalls` holds the least so far from edge to target."""
 
     def __init__(self, goal: Goal, sphere: AnySphere) -> None:
-        self.goal, self.window = goal, sphere.count
+        self.goal, self.window = goal, max(sphere.count, goal.batch)
         self.sent: list[int] = []
         self.centroids: list[Matrix | None] = []
         self.radii: list[float] = []

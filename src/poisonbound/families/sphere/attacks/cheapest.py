@@ -47,7 +47,7 @@ def _best_run(sphere: AnySphere, goal: Goal, strategy: Strategy, longest: int) -
         return PlanRun(plan, plan.run())
 
     rounds = goal.rounds
-    singly = run(Schedule(min(longest, rounds or longest)))
+    singly = run(Schedule(min(longest, rounds or longest), size=goal.batch))
     if rounds is None or singly.trace.succeeded or longest <= rounds:
         return singly
     most = min(longest, rounds * _largest_useful_round(sphere, longest))

@@ -31,6 +31,8 @@ class Goal:
         No shorter attack exists, so searches start here.
     schedule
         The records in each round of an attack that is known to be optimal.
+    batch
+        The records in every round, where there is no deadline.
     """
 
     target: Vector
@@ -38,6 +40,7 @@ class Goal:
     rounds: int | None = None
     least: int = 1
     schedule: tuple[int, ...] | None = None
+    batch: int = 1
 
     @property
     def phrases(self) -> KnownStrings | None:

@@ -10,10 +10,14 @@ from poisonbound.core.arrays import Counts, Flags
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """At most `length` records. `ends` counts those sent as each round ends; None is one each."""
+    """At most `length` records. `ends` counts those sent as each round ends.
+
+    Without `ends`, every round holds `size` records.
+    """
 
     length: int
     ends: Counts | None = None
+    size: int = 1
 
     @staticmethod
     def even(length: int, rounds: int) -> "Schedule":
@@ -40,15 +44,17 @@ class Schedule:
     @property
     def largest_round(self) -> int:
         """The most records in any one round."""
-        return 1 if self.ends is None else int(np.diff(self.ends, prepend=0).max())
+        return self.size if self.ends is None else int(np.diff(self.ends, prepend=0).max())
 
     def rounds(self, sent: int, count: int) -> Counts:
         """The round, from 1, of each of the `count` records that follow the first `sent`."""
         numbers = np.arange(sent + 1, sent + count + 1)
-        return numbers if self.ends is None else np.searchsorted(self.ends, numbers) + 1
+        if self.ends is None:
+            return (numbers - 1) // self.size + 1
+        return np.searchsorted(self.ends, numbers) + 1
 
     def closes(self, sent: int, count: int) -> Flags:
         """Whether each of those records is the last of its round."""
-        if self.ends is None:
+        if self.ends is None and self.size == 1:
             return np.ones(count, bool)
         return np.diff(self.rounds(sent, count + 1)) > 0

@@ -72,7 +72,9 @@ class Trial:
 
     def _schedule(self, arrivals: int) -> Schedule:
         rounds = self.goal.rounds or arrivals
-        return Schedule(arrivals) if rounds >= arrivals else Schedule.even(arrivals, rounds)
+        if rounds < arrivals:
+            return Schedule.even(arrivals, rounds)
+        return Schedule(arrivals, size=self.goal.batch)
 
     def _routes(self, share: float) -> list[Mixed]:
         return routes(self.sphere, self.goal, Mixed(self.normal, share, (self.seed,)))

@@ -28,9 +28,9 @@ def _pushing(sphere: Sphere, goal: Goal) -> Iterator[Strategy]:
     if retraining.policy is Policy.OLDEST_OUT and len(goal.target) > 1:
         yield Aimed(goal.least)
     if retraining.policy is Policy.NEAREST_OUT and (greedy := creeping(sphere, goal)):
-        yield from ferrying(sphere, goal)
+        yield from ferrying(sphere, goal) if goal.batch == 1 else ()
         yield greedy
-        if retraining.radius_rule is RadiusRule.FIXED:
+        if retraining.radius_rule is RadiusRule.FIXED and goal.batch == 1:
             return
     if retraining.radius_rule is RadiusRule.QUANTILE:
         yield from _planting(sphere)

@@ -9,7 +9,7 @@ from poisonbound.core.lazy_rows import Rows, part_of
 from poisonbound.core.trace import Path
 from poisonbound.families.costs import cost_of
 from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
-from poisonbound.families.sphere.audit.state import SphereState, certificate_for
+from poisonbound.families.sphere.audit.state import SphereState
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.features.traffic import Traffic
@@ -43,13 +43,13 @@ def _curve(subject: AuditedSphere, finding: Finding, rounds: int | None) -> Cost
     heading = (finding.target.vector - start) / max(1 + own, 1e-9)
     # Points on this line are no real inputs, which attacks on text or a kernel would need.
     attacked = isinstance(sphere, Sphere) and not traffic.encoding.has_text
-    rows = []
+    rows, state = [], SphereState(subject.fitted, subject.design.batch)
     for stop, target in enumerate(start + np.outer(1 + gap * STOPS, heading)):
         if attacked and stop % 2:
-            cost = cost_of(SphereState(subject.fitted), target, rounds)
+            cost = cost_of(state, target, rounds)
             floor, attack = cost.floor, cost.attack
         else:
-            floor, attack = certificate_for(sphere, target, rounds).floor, None
+            floor, attack = state.certify(target, rounds).floor, None
         rows.append((sphere.length_to(target) / sphere.radius - 1, _drawn(floor), _drawn(attack)))
     if not attacked and finding.policy is subject.policy:
         rows.append((own, _drawn(finding.points.floor), _drawn(finding.points.attack)))

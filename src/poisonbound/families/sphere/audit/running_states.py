@@ -23,8 +23,8 @@ from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
 
 
 def running_stretches(first: AnySphere, normal: Rows, stop: int, batch: int) -> Iterator[Stretch]:
-    """The states after each retraining on `batch` rows, at most a window's worth, up to `stop`."""
-    sphere, step = first.copy(), longest(normal, first.count) // batch * batch
+    """The states after each retraining on `batch` rows, up to `stop`."""
+    sphere, step = first.copy(), longest(normal, max(first.count, batch)) // batch * batch
     for begin in range(first.count, stop, step):
         yield _stretch(sphere, normal[begin : min(begin + step, stop)], begin, batch, first.count)
 

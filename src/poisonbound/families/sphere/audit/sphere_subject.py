@@ -52,7 +52,7 @@ class SphereSubject(AuditedSphere, Subject):
 
     @property
     def current(self) -> SphereState:
-        return SphereState(self.fitted)
+        return SphereState(self.fitted, self.design.batch)
 
     def targets(self) -> list[Target]:
         if not len(self.traffic.targets):
@@ -72,7 +72,7 @@ class SphereSubject(AuditedSphere, Subject):
             window=found.stretch.count,
             running=not found.stretch.fresh,
             by_row=found.by_row,
-            detector=lambda: SphereState(replace(self.fitted, sphere=found.detector())),
+            detector=lambda: self.current.holding(found.detector()),
         )
 
     def false_alarms(self) -> FalseAlarms:

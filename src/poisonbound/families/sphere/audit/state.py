@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.certificate import ALREADY_ACCEPTED, Certificate
-from poisonbound.core.threat import Rounds
+from poisonbound.core.threat import Rounds, rounds_for
+from poisonbound.core.trace import WHOLE_BATCHES
 from poisonbound.families.detectors import Attempt, Verdicts
 from poisonbound.families.sphere.attacks.cheapest import cheapest_attack
 from poisonbound.families.sphere.attacks.genetic import GeneticSearch
@@ -78,9 +79,10 @@ def _stock(fitted: FittedSphere, target: Vector) -> Matrix:
 
 @dataclass(frozen=True, eq=False)
 class SphereState:
-    """A fitted sphere as an `Auditable`."""
+    """A fitted sphere as an `Auditable`. Its floors and attacks are for rounds of `batch`."""
 
     fitted: FittedSphere
+    batch: int = 1
 
     def judge(self, records: Matrix) -> Verdicts:
         distances = self.fitted.sphere.distances(records)
@@ -91,10 +93,14 @@ class SphereState:
         return Verdicts(distances, distances <= 1)
 
     def copy(self) -> "SphereState":
-        return SphereState(replace(self.fitted, sphere=self.fitted.sphere.copy()))
+        return self.holding(self.fitted.sphere.copy())
+
+    def holding(self, sphere: AnySphere) -> "SphereState":
+        """The same detector in another state."""
+        return replace(self, fitted=replace(self.fitted, sphere=sphere))
 
     def certify(self, target: Vector, rounds: Rounds) -> Certificate:
-        certificate = certificate_for(self.fitted.sphere, target, rounds)
+        certificate = certificate_for(self.fitted.sphere, target, rounds_for(self.batch, rounds))
         is_hashed = self.fitted.encoding.has_text and certificate.floor
         return _unattained(certificate, HASHED_TEXT) if is_hashed else certificate
 
@@ -103,12 +109,14 @@ class SphereState:
         blocks = fitted.encoding.text_blocks.values()
         if any(fitted.phrases.spell(target[block]) is None for block in blocks):
             return Attempt(not_run=NO_STRING)
-        goal = goal_for(fitted, target, rounds, certificate)
-        if goal.least > goal.longest(sphere):
-            formula = None if goal.domain.restricted else certificate.attained  # Any point goes.
+        goal = replace(goal_for(fitted, target, rounds, certificate), batch=self.batch)
+        if max(goal.least, self.batch) > goal.longest(sphere):
+            # A formula's attack may send any point, and chooses its own rounds.
+            formula = None if goal.domain.restricted or self.batch > 1 else certificate.attained
             return Attempt(not_run=TOO_LONG, by_formula=formula)
         seeded = (SEEDED,) if sphere.retraining.policy is Policy.RANDOM_OUT else ()
-        return Attempt(*cheapest_attack(sphere, goal), assumptions=seeded)
+        batched = (WHOLE_BATCHES,) * (self.batch > 1)
+        return Attempt(*cheapest_attack(sphere, goal), assumptions=seeded + batched)
 
     def reference(self, records: int) -> PlainSphere | None:
         """A kernel has none: its tests hold it to a plain one."""
@@ -122,7 +130,8 @@ class SphereState:
         return PlainSphere(now, sphere.mapping, int(sphere.state.rules.seed), learned)
 
     def floors(self, targets: Matrix) -> Vector:
-        return target_floors(*self.fitted.sphere.facing(targets), None, refine=False)
+        rounds = rounds_for(self.batch, None)
+        return target_floors(*self.fitted.sphere.facing(targets), rounds, refine=False)
 
     def gap(self, target: Vector) -> float:
         sphere = self.fitted.sphere
@@ -132,4 +141,4 @@ class SphereState:
         sphere = self.fitted.sphere
         if sphere.retraining.learns is not Learns.ALL:
             return None
-        return SphereState(replace(self.fitted, sphere=sphere.learning(Learns.ACCEPTED)))
+        return self.holding(sphere.learning(Learns.ACCEPTED))

@@ -11,7 +11,7 @@ from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
-from poisonbound.core.threat import Rounds, without_deadline
+from poisonbound.core.threat import Rounds, rounds_for, without_deadline
 from poisonbound.families.protocol import UNPROVED
 from poisonbound.families.sphere.audit.fresh_fits import FreshFits
 from poisonbound.families.sphere.audit.running_states import running_stretches
@@ -137,6 +137,7 @@ class AuditedSphere:
 
         With `silent` it is the floor of an attack that raises no alarm.
         """
+        rounds = rounds_for(self.design.batch, rounds)
         if rounds is not None and not self.in_batches:
             return replace(self, in_batches=True).weakest(targets, rounds, silent=silent)
         learns = Learns.ACCEPTED if silent else self.design.retraining.learns
@@ -147,7 +148,7 @@ class AuditedSphere:
             return weakest
         # Each row that a slow detector was not run over may have cost it one record, and so may
         # each row of a batch that the cut closed early.
-        unseen = rows - self._run_to + self.in_batches * self.sphere.count
+        unseen = rows - self._run_to + self.in_batches * max(self.sphere.count, self.design.batch)
         floor = -np.inf if silent else weakest.floor - unseen
         return replace(weakest, floor=floor if floor >= 1 else UNPROVED)
 
@@ -194,11 +195,14 @@ class AuditedSphere:
         """One run over the file for each seed and each size of batch."""
         normal, count = self.traffic.normal, self.sphere.count
         batches = sorted({1, max(count // 4, 1), count}) if self.in_batches else [1]
+        stop = self._run_to
+        if self.design.batch > 1:  # The last rows may not fill a batch.
+            batches, stop = [self.design.batch], stop - (stop - count) % self.design.batch
         for later in range(self._seeds):
             design = replace(self.design, seed=(self.design.seed + later) % 2**63)
             first = start_sphere(design, self.space, normal[:count]) if later else self._first
             for batch in batches:
-                yield from running_stretches(first, normal, self._run_to, batch)
+                yield from running_stretches(first, normal, stop, batch)
 
     def _fresh(self) -> Iterator[Stretch]:
         return self._keeping(True, self._windows())

@@ -60,6 +60,7 @@ class Shares:
 
     first: FittedSphere
     threat: Threat
+    batch: int = 1
     _floors: dict[AnySphere, ShareFloors] = field(default_factory=dict)
 
     def proved(
@@ -91,7 +92,7 @@ class Shares:
                 fewest = int(subject.held[subject.held > 0].min())
                 snapshot = replace(snapshot, count=min(snapshot.count, fewest))
             self._floors[sphere] = ShareFloors(
-                snapshot, self._traffic, anchor, horizon, risk, earlier
+                snapshot, self._traffic, anchor, horizon, risk, earlier, self.batch
             )
         return self._floors[sphere].claim(sphere.mapping.apply(targets))
 
@@ -131,7 +132,7 @@ class Shares:
         if points.floor == 0:
             return replace(share, attack=0.0)
         trial = trial_for(subject.fitted, target, self.threat, certificate, subject.design.seed)
-        attack = trial.least_share()
+        attack = replace(trial, goal=replace(trial.goal, batch=self.batch)).least_share()
         assumptions = floor.assumptions + attack.assumptions
         return replace(share, attack=attack.value, no_attack=attack.reason, assumptions=assumptions)
 

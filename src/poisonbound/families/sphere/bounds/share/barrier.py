@@ -29,6 +29,8 @@ class Walk:
         The displacements of the centroid now, and of the point to which it leaks.
     rounding
         At least the error of one update, times the number that divides it.
+    batch
+        The arrivals that are tested against one centroid.
     """
 
     window: int
@@ -38,6 +40,7 @@ class Walk:
     leak: float = 0.0
     anchor: float = 0.0
     rounding: float = 0.0
+    batch: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,9 @@ def barriers(pull: Pull, walk: Walk) -> Barriers:
     feet = pull.edges[:-1]
     rate = tilt * walk.window
     push = tilt * (1 + walk.rounding)
-    entries = np.log(walk.horizon * (np.exp(push) if walk.leak else np.expm1(push)))
+    jump = push * walk.batch
+    gain = jump if walk.leak else jump + np.log(-np.expm1(-jump))
+    entries = np.log(walk.horizon / walk.batch) + gain
     exponent = np.logaddexp(rate * (walk.start - feet), entries) - np.log(walk.risk)
     tops = feet + np.maximum(exponent, 0) / rate + _ROUNDING
     shares = _least_up_to(_holding_shares(pull, walk, tilt), np.searchsorted(pull.edges, tops) - 1)
@@ -69,7 +74,7 @@ def barriers(pull: Pull, walk: Walk) -> Barriers:
 
 def _holding_shares(pull: Pull, walk: Walk, tilt: Matrix) -> Matrix:
     """For each tilt and interval, the greatest share at which the potential does not grow."""
-    sideways = 1 / (2 * pull.edges[:-1] * walk.window * (1 - walk.leak))
+    sideways = walk.batch / (2 * pull.edges[:-1] * walk.window * (1 - walk.leak))
     curvature = np.minimum(np.expm1(tilt) - tilt + 1e-15 * tilt, tilt**2 / 2 * np.exp(tilt))
     straight = np.log1p(tilt * pull.mean + curvature * pull.square)
     fall = np.maximum(-np.expm1(np.minimum(straight + tilt * (sideways + walk.rounding), 0)), 0)

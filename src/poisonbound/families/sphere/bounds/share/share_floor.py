@@ -13,6 +13,7 @@ from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.certificate import Certificate
 from poisonbound.core.claim import Basis, Claim, Side
 from poisonbound.core.lazy_rows import Rows
+from poisonbound.core.threat import schedule_in_words
 from poisonbound.families.sphere.bounds.share.barrier import Barriers, Walk, barriers
 from poisonbound.families.sphere.bounds.share.ordering import (
     visible_autocorrelation,
@@ -28,7 +29,10 @@ from poisonbound.geometry.linear import EPSILON
 ASSUMPTIONS = (
     "each arrival is hostile with the same chance, independently; the attacker cannot time a burst",
     "the other arrivals are independent draws from the normal rows, unseen by the attacker",
-    "the detector retrains after each record",
+)
+UNCOVERED_BATCH = (
+    "under batches the theorem needs average-out, a batch no larger than the window, "
+    "and no leak or rate limit"
 )
 MOST_WANDER = 0.2
 """Rows whose order moves the centroid farther than this, in radii, get no share at all."""
@@ -73,6 +77,8 @@ class ShareFloors:
     earlier
         Blocks of other centres, in the snapshot's coordinates, from which an attack might start.
         The share holds from each of them too.
+    batch
+        The arrivals from one retraining to the next.
     """
 
     snapshot: Snapshot
@@ -81,10 +87,12 @@ class ShareFloors:
     horizon: int
     risk: float
     earlier: Iterable[Matrix] = ()
+    batch: int = 1
 
     def claim(self, targets: Matrix) -> Claim:
         """The share at which none of the targets, in the snapshot's coordinates, gets accepted."""
-        reason = missing_theorem(self.snapshot.retraining) or self._unfit_traffic()
+        reason = missing_theorem(self.snapshot.retraining) or self._unfit_batch()
+        reason = reason or self._unfit_traffic()
         if reason is not None:
             return no_share(reason)
         origin, anchor, proved = self._barriers
@@ -95,7 +103,17 @@ class ShareFloors:
         share = proved.share_within(reach - self._wander)
         if share is None:
             return no_share("normal traffic is not proved to hold the centroid short of the target")
-        return Claim(share, Side.AT_LEAST, Basis.PROVED, "barrier", ASSUMPTIONS)
+        schedule = f"the detector retrains {schedule_in_words(self.batch, None)}"
+        return Claim(share, Side.AT_LEAST, Basis.PROVED, "barrier", (*ASSUMPTIONS, schedule))
+
+    def _unfit_batch(self) -> str | None:
+        retraining, guards = self.snapshot.retraining, self.snapshot.retraining.guards
+        is_covered = self.batch == 1 or (
+            retraining.policy is Policy.AVERAGE_OUT
+            and self.batch <= self.snapshot.count
+            and (guards.leak, guards.rate_limit) == (None, None)
+        )
+        return None if is_covered else UNCOVERED_BATCH
 
     def _unfit_traffic(self) -> str | None:
         if not self.snapshot.radius > 0:
@@ -132,7 +150,9 @@ class ShareFloors:
         divisor = snapshot.count + (self.horizon if retraining.policy is Policy.GROW else 0)
         rounding = _UPDATE_ERROR * (divisor * (anchor + float(pull.edges[-1])) + extent)
         leak = retraining.guards.leak or 0.0
-        walk = Walk(snapshot.count, start, self.horizon, self.risk, leak, anchor, rounding)
+        walk = Walk(
+            snapshot.count, start, self.horizon, self.risk, leak, anchor, rounding, self.batch
+        )
         return origin, anchor, barriers(pull, walk)
 
 
@@ -164,7 +184,7 @@ def settled_share(certificate: Certificate, horizon: int, rounds: int | None) ->
             "the target needs no poison, as the detector accepts it at some point in the file"
         )
     if rounds is not None:
-        return no_share("no theorem for batches: the proof needs one retraining per record")
+        return no_share("no theorem for batches of any size: the proof needs a fixed schedule")
     return None
 
 
