@@ -266,14 +266,14 @@ def test_many_rows_and_skewed_noise_still_reach_the_clean_fit():
     [
         (lambda: blind.estimate_mean([1, np.nan], 0.1, decoys=WIDE), "finite"),
         (lambda: blind.estimate_mean([], 0.1, decoys=WIDE), "at least one"),
-        (lambda: blind.estimate_mean([1, 2], 0.1, decoys=WIDE, attacker="mimic"), "--decoys for"),
+        (lambda: blind.estimate_mean([1, 2], 0.1, decoys=WIDE, attacker="mimic"), "`decoys` for"),
         (lambda: blind.estimate_mean([1, 2], 0.5, attacker="mimic"), "half the records"),
         (lambda: blind.estimate_shares([1.5, 2], 0.1), "whole numbers"),
         (
             lambda: blind.estimate_regression(np.ones((9, 2)), np.arange(9), 0.1, decoys=WIDE),
             "column 1",
         ),
-        (lambda: blind.estimate_regression(np.ones((9, 1)), np.arange(9), 0.1), "--range"),
+        (lambda: blind.estimate_regression(np.ones((9, 1)), np.arange(9), 0.1), "`value_range`"),
         (lambda: blind.Categorical((0.5, 0.6)), "add up to 1"),
     ],
 )

@@ -70,6 +70,7 @@ from .estimators.shares import (
     estimate_release as estimate_release,
     estimate_shares as estimate_shares,
 )
+from .estimators.weights import Tally as Tally
 from .privacy.privacy_levels import (
     add_delta as add_delta,
     decoys_to_add as decoys_to_add,

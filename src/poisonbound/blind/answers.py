@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc
 
 from poisonbound.blind.distributions.univariate import Categorical, Law, Uniform
+from poisonbound.blind.share_range import ShareRange
 from poisonbound.core.arrays import Vector
 from poisonbound.core.choice import Choice
 from poisonbound.core.claim import Basis
@@ -20,6 +22,10 @@ NUDGE = 0.01
 """The error in the stated share for which `Estimate.sensitivity` is given."""
 SURPRISE = 1e-3
 """Data that follow the assumptions are reported to contradict them at most this often."""
+
+
+class NotEstimableError(InputError):
+    """These records are too few or too alike. Another subgroup's may not be."""
 
 
 class Attacker(Choice):
@@ -40,9 +46,9 @@ class Attacker(Choice):
             )
         return named
 
-    def assumption(self, injected: float) -> str:
+    def assumption(self, injected: float | ShareRange) -> str:
         """The model, in words."""
-        share = f"{injected * 100:.6g}%"
+        share = injected if isinstance(injected, ShareRange) else f"{injected * 100:.6g}%"
         return (
             "each record is injected independently, with chance "
             + {
@@ -77,14 +83,29 @@ class Estimate:
     sensitivity: float
     raw: float | None = None
 
+    @property
+    def tolerance(self) -> float:
+        """About how far off an exact share may be until the interval misses half of the time.
+
+        It is the error that moves the estimate to the nearer end, at the rate `sensitivity`. An end
+        of exactly 0 or 1 is where a share was cut off, and nothing true lies beyond it.
+        """
+        room = [abs(end - self.estimate) for end in (self.low, self.high) if end not in (0, 1)]
+        least = min(room, default=math.inf)
+        return NUDGE * least / abs(self.sensitivity) if self.sensitivity else math.inf
+
 
 @dataclass(frozen=True)
 class Rows:
-    """How many rows were used and skipped, with the file's warnings and what was left out."""
+    """How many rows were used and skipped, with the file's warnings and what was left out.
+
+    With weights, `effective` is the number of equally weighted rows that would be as precise.
+    """
 
     used: int
     skipped: int = 0
     notes: tuple[str, ...] = ()
+    effective: float | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +121,24 @@ class Estimated:
     rows: Rows
     arbitrary: bool = False
     kinds: dict[str, str] | None = None
+    column: str = ""
+
+
+@dataclass(frozen=True)
+class ShareUsed:
+    """The injected shares that were `stated`, and those of them that are `allowed` by the data."""
+
+    stated: ShareRange
+    allowed: ShareRange
+    is_upper_limit: bool = False
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """The answer from the same records `at` another exact share, or `ignoring` the injection."""
+
+    at: Callable[[float], "Answer"]
+    ignoring: Callable[[], "Answer"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,6 +154,10 @@ class Answer(Shown):
     contradictions
         The ways in which the data disagree with the assumptions. If there are any, so may the truth
         with the intervals.
+    share
+        The injected shares for which the intervals hold. None for a release, whose plan fixes it.
+    what_if
+        Other answers from the same records, worked out on demand. It is not pickled.
     """
 
     view = "estimates:AnswerView"
@@ -126,12 +169,25 @@ class Answer(Shown):
     assumptions: tuple[str, ...]
     contradictions: tuple[str, ...] = ()
     of: Estimated | None = None
+    share: ShareUsed | None = None
+    what_if: WhatIf | None = field(default=None, compare=False)
+    read_from: tuple[Path, ...] = field(default=(), compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"what_if": None}
 
     @property
     def value(self) -> Estimate:
         """The only estimate, for a mean or a median."""
         (only,) = self.estimates
         return only
+
+    def throughout(self, change: Callable[["Answer"], "Answer"]) -> "Answer":
+        """Make a change to this answer, and to those that `what_if` gives."""
+        if (others := self.what_if) is None:
+            return change(self)
+        what_if = WhatIf(lambda share: change(others.at(share)), lambda: change(others.ignoring()))
+        return replace(change(self), what_if=what_if)
 
 
 def slope(answer_at: Callable[[float], ArrayLike], genuine: float) -> Vector:
@@ -174,32 +230,3 @@ def as_recorded(decoys: Law, values: Vector) -> Law:
     if count > MAX_SHARES or np.any(values[:100] % 1) or np.any(values != np.rint(values)):
         return decoys
     return Categorical((1 / count,) * count, int(decoys.low))
-
-
-def at_most(counts: ArrayLike, trials: int, chances: ArrayLike) -> Vector:
-    """The binomial distribution function."""
-    counts = np.asarray(counts, dtype=float)
-    inner = np.clip(counts, 0, trials - 1)
-    tail = betainc(trials - inner, inner + 1, 1 - np.clip(np.asarray(chances), 0, 1))
-    return np.where(counts < 0, 0.0, np.where(counts >= trials, 1.0, tail))
-
-
-def missing_decoys(ordered: Vector, decoys: Law, genuine: float) -> tuple[str, ...]:
-    """Report a stretch that holds fewer of these sorted values than its decoys alone would fill."""
-    marks = np.unique(np.concatenate([decoys.atoms(), decoys.cuts()]))
-    if not decoys.atoms().size:
-        marks = np.linspace(marks[0], marks[-1], 257)
-    tenths = np.searchsorted(decoys.cdf(marks), np.arange(1, 10) / 10).clip(0, len(marks) - 1)
-    edges = np.unique([-np.inf, *marks[tenths], np.inf])
-    starts, ends = np.triu_indices(len(edges), 1)
-    below, chances = np.searchsorted(ordered, edges, side="right"), decoys.cdf(edges)
-    counts, due = below[ends] - below[starts], (1 - genuine) * (chances[ends] - chances[starts])
-    surprises = at_most(counts, len(ordered), due) * len(counts)
-    worst = int(np.argmin(surprises))
-    if surprises[worst] > SURPRISE:
-        return ()
-    return (
-        f"the data contradict the stated share: {counts[worst]:,} values lie in "
-        f"({edges[starts[worst]]:.4g}, {edges[ends[worst]]:.4g}], where the decoys alone "
-        f"should put about {due[worst] * len(ordered):,.0f}",
-    )

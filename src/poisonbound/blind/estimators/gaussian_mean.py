@@ -1,6 +1,6 @@
 """The mean of Gaussian records, by the mixture's likelihood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,13 +20,15 @@ from poisonbound.blind.estimators.gaussian_fit import (
     sigma_limits,
 )
 from poisonbound.blind.estimators.likelihood import Fits, Line, Model
+from poisonbound.blind.estimators.likely_shares import ShareProfile, at_likeliest_share
+from poisonbound.blind.share_range import ShareRange
 from poisonbound.core.arrays import Vector
 
 _GROUPS = 64
 
 
 @dataclass(frozen=True)
-class GaussianMean:
+class FittedMean:
     """The estimate with its likelihood-ratio limits, and whether they can be relied on."""
 
     estimate: float
@@ -37,28 +39,37 @@ class GaussianMean:
     contradicted: bool
 
 
-def gaussian_mean(
-    ordered: Vector,
-    genuine: float,
-    decoys: Law | None,
-    sigma: float | None,
-    within: tuple[float, float],
-    level: float,
-) -> GaussianMean:
-    """Fit sorted values among known decoys, or among a mimic's if `decoys` is None."""
-    points, weights = _condense(ordered, decoys)
-    log_decoys = None if decoys is None else log_decoy_density(decoys, points)
-    sigmas = sigma_limits(ordered, sigma)
-    model = Model(np.ones((len(points), 1)), points, weights, genuine, log_decoys, sigmas)
-    starts = mimic_starts(model) if decoys is None else _starts(model)
-    found = fit(model, starts, np.ones((1, 1)), level)
-    low, high = found.limits[:, 0].tolist()
-    estimate = float(found.values[0]) if sigma is None else _posterior_mean(model, found, within)
-    contradicted = _misfit_chance(ordered, model, found.best, decoys) < SURPRISE
-    low, high = min(low, estimate), max(high, estimate)
-    return GaussianMean(
-        estimate, low, high, float(found.sensitivities[0]), found.scant, contradicted
-    )
+class GaussianMean:
+    """Sorted values among known decoys, or among a mimic's if `decoys` is None."""
+
+    def __init__(
+        self, ordered: Vector, decoys: Law | None, sigma: float | None, stated: ShareRange
+    ) -> None:
+        self.ordered, self.decoys, self.stated = ordered, decoys, stated
+        points, weights = _condense(ordered, decoys)
+        density = None if decoys is None else log_decoy_density(decoys, points)
+        sigmas = sigma_limits(ordered, sigma)
+        self.model = Model(
+            np.ones((len(points), 1)), points, weights, 1 - stated.middle, density, sigmas
+        )
+
+    def narrow(self, stated: ShareRange, miss: float) -> ShareRange:
+        """The stated shares that the likelihood allows; all, if the data do not fit it."""
+        profile = ShareProfile(self.model, _starts(self.model), stated)
+        misfit = _misfit_chance(self.ordered, profile.model, profile.best, self.decoys)
+        return stated if misfit < SURPRISE else profile.narrow(stated, miss)
+
+    def at(self, genuine: float, within: tuple[float, float], level: float) -> FittedMean:
+        """Fit at one share. The data contradict the family if they fit it at no stated share."""
+        model = replace(self.model, genuine=genuine)
+        found = fit(model, _starts(model), np.ones((1, 1)), level)
+        (low, high), estimate = found.limits[:, 0].tolist(), float(found.values[0])
+        if model.sigmas[0] == model.sigmas[1]:
+            estimate = _posterior_mean(model, found, within)
+        likeliest = at_likeliest_share(model, found.best, self.stated)
+        contradicted = _misfit_chance(self.ordered, *likeliest, self.decoys) < SURPRISE
+        low, high, move = min(low, estimate), max(high, estimate), float(found.sensitivities[0])
+        return FittedMean(estimate, low, high, move, found.scant, contradicted)
 
 
 def _condense(ordered: Vector, decoys: Law | None) -> tuple[Vector, Vector]:
@@ -90,6 +101,8 @@ def _condense(ordered: Vector, decoys: Law | None) -> tuple[Vector, Vector]:
 
 def _starts(model: Model) -> Fits:
     """Start at the data's quantiles, where genuine records must be whatever their share."""
+    if model.log_decoys is None:
+        return mimic_starts(model)
     totals = np.cumsum(model.weights) / model.weights.sum()
     shares = np.array([model.genuine / 4, *np.linspace(0.1, 0.9, 7), 1 - model.genuine / 4])
     centres = model.responses[np.searchsorted(totals, shares).clip(0, len(totals) - 1), None]

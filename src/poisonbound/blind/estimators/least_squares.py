@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from poisonbound.blind.answers import NotEstimableError
 from poisonbound.blind.distributions.univariate import Law
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
@@ -17,7 +18,7 @@ _BAND_STEPS = 4097
 _MOST_STEPS = 200
 
 
-class RedundantColumnError(InputError):
+class RedundantColumnError(NotEstimableError):
     """A column of the design adds nothing to those before it."""
 
     def __init__(self, column: str | int) -> None:
@@ -29,17 +30,23 @@ class RedundantColumnError(InputError):
 class Table:
     """Responses, orthogonal columns, and the map from their coefficients back to the user's.
 
-    Each row of `categories` marks the records with one value of a two-valued column.
+    Each row of `categories` marks the records with one value of a two-valued column. With survey
+    weights, each row of `design` was multiplied by its entry of `roots`, the weight's square root.
     """
 
     design: Matrix
     responses: Vector
     directions: Matrix
     categories: Flags
+    roots: Vector | float = 1.0
 
     @classmethod
     def of(
-        cls, design: ArrayLike, responses: Vector, names: Sequence[str] | None = None
+        cls,
+        design: ArrayLike,
+        responses: Vector,
+        names: Sequence[str] | None = None,
+        weights: Vector | None = None,
     ) -> "Table":
         """Check a design and make its columns orthogonal."""
         rows = np.asarray(design, dtype=float)
@@ -50,31 +57,39 @@ class Table:
                 f"{rows.shape[1]} coefficients are past the limit of {MAX_COEFFICIENTS}"
             )
         if len(rows) < rows.shape[1] + 2:
-            raise InputError(f"{rows.shape[1]} coefficients need {rows.shape[1] + 2} rows or more")
+            needed = rows.shape[1] + 2
+            raise NotEstimableError(f"{rows.shape[1]} coefficients need {needed} rows or more")
         if not np.all(abs(rows) <= 10.0**MAX_EXPONENT):
             raise InputError(f"every feature must be finite, and at most 1e{MAX_EXPONENT} in size")
-        basis, triangle = np.linalg.qr(rows)
-        idle = np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.linalg.norm(rows, axis=0))
+        roots = 1.0 if weights is None else np.sqrt(weights)
+        scaled = rows if weights is None else (rows.T * roots).T
+        basis, triangle = np.linalg.qr(scaled)
+        idle = np.flatnonzero(abs(np.diag(triangle)) <= 1e-11 * np.linalg.norm(scaled, axis=0))
         if idle.size:
             name = names[idle[0]] if names else int(idle[0])
             raise RedundantColumnError(name)
         size, highest = math.sqrt(len(rows)), rows == rows.max(axis=0)
         two_valued = np.all(highest ^ (rows == rows.min(axis=0)), axis=0)
-        return cls(basis * size, responses, np.linalg.inv(triangle) * size, highest.T[two_valued])
+        directions = np.linalg.inv(triangle) * size
+        return cls(basis * size, responses, directions, highest.T[two_valued], roots)
+
+    def fitted(self, line: Vector) -> Vector:
+        """Each row's value on the line with these coefficients of the orthogonal columns."""
+        return np.asarray(self.design @ line / self.roots)
 
     def least_squares(self, responses: Vector) -> Vector:
         """The coefficients of the orthogonal columns."""
-        return np.asarray(responses @ self.design / len(responses))
+        return np.asarray(self.roots * responses @ self.design / len(responses))
 
     def least_deviations(self) -> Vector:
         """The same coefficients with the least absolute error, by reweighted least squares."""
         line = self.least_squares(np.full_like(self.responses, np.median(self.responses)))
         for _ in range(_MOST_STEPS):
-            residuals = self.responses - self.design @ line
+            residuals = self.responses - self.fitted(line)
             if not (typical := np.median(abs(residuals))):
                 break
             weighted = self.design.T * (typical / np.maximum(abs(residuals), 1e-3 * typical))
-            step = np.linalg.lstsq(weighted @ self.design, weighted @ residuals)[0]
+            step = np.linalg.lstsq(weighted @ self.design, weighted @ (self.roots * residuals))[0]
             line = line + step
             if np.linalg.norm(step) < 1e-5 * typical:
                 break
@@ -82,7 +97,7 @@ class Table:
 
     def influences(self) -> Matrix:
         """The weight of each response in each of the user's least-squares coefficients."""
-        return np.asarray(self.directions @ self.design.T / len(self.responses))
+        return np.asarray(self.directions @ self.design.T * (self.roots / len(self.responses)))
 
     def supports(self) -> Vector:
         """How many equally weighted rows each coefficient's variance is as good as."""
@@ -110,7 +125,7 @@ def band_limits(
 
     Only the decoys inside that band add to the variance.
     """
-    centres = table.design @ line
+    centres = table.fitted(line)
     residuals = table.responses - centres
     inside = np.where(abs(residuals) <= reach, residuals, 0)
     debiased = centres + (inside - (1 - genuine) * _band_pull(decoys, centres, reach)) / genuine
@@ -133,7 +148,7 @@ def _student_limits(table: Table, genuine: float, least_variance: float, level: 
     (rows, columns), centre = table.design.shape, table.least_squares(table.responses)
     leverage = np.sum(table.design**2, axis=1) / rows
     alone = leverage > 1 - 1e-9
-    residuals = (table.responses - table.design @ centre) / np.where(alone, 1, 1 - leverage)
+    residuals = (table.responses - table.fitted(centre)) / np.where(alone, 1, 1 - leverage)
     squares = table.influences() ** 2
     # Rows that the decoys happened to spare would otherwise make the variance look too small.
     errors = np.sqrt(np.maximum(squares @ residuals**2, least_variance * squares.sum(axis=1)))

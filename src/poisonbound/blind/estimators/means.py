@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,20 +13,24 @@ from poisonbound.blind.answers import (
     Estimate,
     as_recorded,
     checked,
-    missing_decoys,
     ordered_pair,
     slope,
 )
-from poisonbound.blind.distributions.mixture import genuine_share
-from poisonbound.blind.distributions.univariate import Categorical, Law
+from poisonbound.blind.distributions.univariate import Categorical, Gaussian, Law
 from poisonbound.blind.estimators import mean_intervals
-from poisonbound.blind.estimators.gaussian_mean import gaussian_mean
+from poisonbound.blind.estimators.any_share import across
+from poisonbound.blind.estimators.decoy_room import DecoyRoom
+from poisonbound.blind.estimators.gaussian_mean import GaussianMean
 from poisonbound.blind.estimators.shares import estimate_shares
+from poisonbound.blind.estimators.weights import Ranked, Tally
+from poisonbound.blind.share_range import Injected, ShareRange
 from poisonbound.core.arrays import Vector
 from poisonbound.core.choice import Choice
 from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import positive, proportion
+
+_MISFIT = "the data do not fit Gaussian records at the stated share, so that was not assumed"
 
 
 class Family(Choice):
@@ -38,12 +43,18 @@ class Family(Choice):
 
 @dataclass(frozen=True, eq=False)
 class _Question:
-    ordered: Vector
-    injected: float
+    ranked: Ranked
     decoys: Law | None
     ends: tuple[float, float]
-    level: float
     minimax: bool
+
+    @cached_property
+    def moments(self) -> mean_intervals.Moments:
+        return mean_intervals.Moments.of(self.ranked)
+
+    @cached_property
+    def room(self) -> DecoyRoom | None:
+        return self.decoys and DecoyRoom.of_values(self.ranked, self.decoys)
 
     @property
     def bounded(self) -> bool:
@@ -56,7 +67,7 @@ class _Question:
 
 def estimate_mean(
     values: ArrayLike,
-    injected: float,
+    injected: Injected,
     *,
     decoys: Law | None = None,
     attacker: str | None = None,
@@ -66,11 +77,14 @@ def estimate_mean(
     within: tuple[float, float] | None = None,
     level: float = 0.95,
     minimax: bool = False,
+    weights: ArrayLike | None = None,
 ) -> Answer:
     """Estimate the mean of the genuine records.
 
     Parameters
     ----------
+    injected
+        The injected share, or a pair that it lies between.
     decoys, attacker
         The decoys' law, or ``attacker="mimic"``. With neither the attacker is arbitrary.
     value_range
@@ -82,6 +96,8 @@ def estimate_mean(
         Limits on the true mean, known beforehand.
     minimax
         Give the estimate with the least worst-case error, for 0/1 data or an arbitrary attacker.
+    weights
+        A survey weight for each value. The Gaussian likelihood is then not used.
 
     Examples
     --------
@@ -89,24 +105,26 @@ def estimate_mean(
     >>> estimate_mean([2.5, 3.5, 4.5, 5.5], injected=0.5, decoys=Uniform(0, 10)).value.estimate
     3.0
     """
-    genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
-    ordered, level = np.sort(checked(values, value_range)), proportion(level, "‹level›")
-    chosen = _family(family, sigma, kind, decoys, ordered)
-    recorded = None if decoys is None else as_recorded(decoys, ordered)
+    shares, kind = ShareRange.of(injected), Attacker.given(decoys, attacker)
+    ranked, level = Ranked.of(checked(values, value_range), weights), proportion(level, "‹level›")
+    chosen = _family(family, sigma, kind, decoys, ranked.values)
+    recorded = None if decoys is None else as_recorded(decoys, ranked.values)
     ends, possible = ordered_pair(value_range, "‹range›"), ordered_pair(within, "‹within›")
-    question = _Question(ordered, injected, recorded, ends, level, minimax)
+    question = _Question(ranked, recorded, ends, minimax)
+    has_likelihood = ranked.weights is None and (kind is Attacker.KNOWN or shares.high < 0.5)
     if chosen is Family.BERNOULLI:
-        found = _of_ones(question)
-    elif chosen is Family.GAUSSIAN and (kind is Attacker.KNOWN or genuine > 0.5):
-        found = _by_likelihood(question, sigma and positive(sigma, "‹sigma›"), possible)
+        found = _of_ones(question, shares, level)
+    elif chosen is Family.GAUSSIAN and has_likelihood:
+        found = _gaussian(question, shares, sigma and positive(sigma, "‹sigma›"), possible, level)
     elif kind is Attacker.KNOWN or question.bounded:
-        found = _without_family(question)
+        found = _any_family(question, shares, level)
     else:
+        mimic = "with half the records" if ranked.weights is None else "among weighted records"
         raise InputError(
             "one injected value can move a mean anywhere; give ‹range› LOW HIGH, or estimate the "
-            "median" + (" (a mimic with half the records is as strong)" if attacker else "")
+            "median" + (f" (a mimic {mimic} is as strong)" if attacker else "")
         )
-    return _clipped(_clipped(found, ends), possible)
+    return found.throughout(lambda each: _clipped(_clipped(each, ends), possible))
 
 
 def _family(
@@ -134,77 +152,111 @@ def _family(
     return family
 
 
-def _of_ones(question: _Question) -> Answer:
-    ones = question.ordered.sum()
-    shares = estimate_shares(
-        [len(question.ordered) - ones, ones],
-        question.injected,
+def _of_ones(question: _Question, shares: ShareRange, level: float) -> Answer:
+    found = estimate_shares(
+        Tally.of(question.ranked.values.astype(np.int64), 2, question.ranked.weights),
+        shares,
         decoys=question.decoys if isinstance(question.decoys, Categorical) else None,
-        level=question.level,
+        level=level,
         minimax=question.minimax,
     )
-    assumptions = (shares.assumptions[0], "the genuine records are independent, and each is 0 or 1")
-    return replace(shares, estimates=shares.estimates[1:], assumptions=assumptions)
+    independent = "the genuine records are independent, and each is 0 or 1"
+    found = replace(found, assumptions=(found.assumptions[0], independent, *found.assumptions[2:]))
+    return found.throughout(lambda each: replace(each, estimates=each.estimates[1:]))
 
 
-def _without_family(question: _Question) -> Answer:
+def _any_family(question: _Question, shares: ShareRange, level: float) -> Answer:
+    room, ignoring = question.room, partial(_ignoring, question, level)
+    kind, narrow = (Attacker.KNOWN, room.narrow) if room else (Attacker.ARBITRARY, None)
+    return across(shares, kind, level, partial(_plain, question), narrow, ignoring=ignoring)
+
+
+def _ignoring(question: _Question, level: float) -> Answer:
+    return _debiased(question, question.decoys or Gaussian(), 0.0, level)
+
+
+def _plain(question: _Question, injected: float, level: float) -> Answer:
     if question.decoys is not None:
-        return _debiased(question, question.decoys)
-    naive, genuine = float(question.ordered.mean()), 1 - question.injected
-    assumptions = (Attacker.ARBITRARY.assumption(question.injected), question.range_assumption)
+        return _debiased(question, question.decoys, injected, level)
+    naive, genuine = question.ranked.mean, 1 - injected
+    model = Attacker.ARBITRARY.assumption(injected)
     if not question.bounded:
         value = Estimate(naive, -math.inf, math.inf, naive, 0.0)
-        return Answer(
-            (value,),
-            question.level,
-            Basis.PROVED,
-            "none; ‹range› LOW HIGH would give a proved interval",
-            assumptions[:1],
-        )
+        method = "none; ‹range› LOW HIGH would give a proved interval"
+        return Answer((value,), level, Basis.PROVED, method, (model,))
 
     def limits_at(share: float) -> tuple[float, float]:
-        return mean_intervals.against_anyone(question.ordered, share, question.ends, question.level)
+        return mean_intervals.against_anyone(question.ranked, share, question.ends, level)
 
-    centred = (naive - question.injected * sum(question.ends) / 2) / genuine
+    centred = (naive - injected * sum(question.ends) / 2) / genuine
     move = float(abs(slope(limits_at, genuine)).max())
     value = Estimate(centred if question.minimax else naive, *limits_at(genuine), naive, move)
     method = "every mean that some injection could explain"
-    return Answer((value,), question.level, Basis.PROVED, method, assumptions)
+    assumptions = (model, question.range_assumption, *question.ranked.assumptions)
+    return Answer((value,), level, Basis.PROVED, method, assumptions)
 
 
-def _debiased(question: _Question, decoys: Law) -> Answer:
-    ordered, genuine, (centre, variance) = question.ordered, 1 - question.injected, decoys.moments()
+def _debiased(question: _Question, decoys: Law, injected: float, level: float) -> Answer:
+    sums, genuine, (centre, variance) = question.moments, 1 - injected, decoys.moments()
     if not math.isfinite(variance):
         raise InputError("these decoys have no finite variance; estimate the median instead")
-    naive, ends = float(ordered.mean()), np.array(question.ends)
+    ends, method = np.array(question.ends), "debiased mean"
     inside = np.diff(decoys.cdf(ends))[0] + decoys.mass(ends)[0]
     if question.bounded and inside >= 1 - 1e-12:
-        mixed = mean_intervals.bounded_limits(ordered, question.ends, question.level)
+        mixed = mean_intervals.bounded_limits(sums, question.ends, level)
         limits, basis = centre + (mixed - centre) / genuine, Basis.PROVED
         assumption = question.range_assumption
     else:
-        limits = mean_intervals.open_limits(ordered, decoys, genuine, question.level)
+        tails = mean_intervals.unseen_tails(question.ranked.values, decoys, genuine, sums.count)
+        limits = mean_intervals.open_limits(sums, decoys, genuine, level) + tails
         basis, assumption = Basis.ASYMPTOTIC, "the records are independent, with a finite variance"
-    raw = centre + (naive - centre) / genuine
-    move = float(slope(lambda share: (naive - centre) / share, genuine))
+        if np.isinf(tails).any():
+            method += (
+                ". A tail is too heavy to limit it on that side; give ‹range› LOW HIGH, or "
+                "estimate the median"
+            )
+    raw = centre + (sums.mean - centre) / genuine
+    move = float(slope(lambda share: (sums.mean - centre) / share, genuine))
     return Answer(
-        (Estimate(raw, float(limits[0]), float(limits[1]), naive, move, raw),),
-        question.level,
+        (Estimate(raw, float(limits[0]), float(limits[1]), sums.mean, move, raw),),
+        level,
         basis,
-        "debiased mean",
-        (Attacker.KNOWN.assumption(question.injected), assumption),
-        missing_decoys(ordered, decoys, genuine),
+        method,
+        (Attacker.KNOWN.assumption(injected), assumption, *question.ranked.assumptions),
+        question.room.contradictions(injected) if question.room else (),
     )
 
 
-def _by_likelihood(question: _Question, sigma: float | None, within: tuple[float, float]) -> Answer:
-    genuine, decoys = 1 - question.injected, question.decoys
-    found = gaussian_mean(question.ordered, genuine, decoys, sigma, within, question.level)
-    plain = _without_family(question)
-    if found.contradicted or len(question.ordered) < 5:
-        note = "the data do not fit Gaussian records at the stated share, so that was not assumed"
-        return replace(plain, contradictions=(*plain.contradictions, *[note] * found.contradicted))
-    low, high = found.low, found.high
+def _gaussian(
+    question: _Question,
+    shares: ShareRange,
+    sigma: float | None,
+    within: tuple[float, float],
+    level: float,
+) -> Answer:
+    if len(question.ranked.values) < 5:
+        return _any_family(question, shares, level)
+    model = GaussianMean(question.ranked.values, question.decoys, sigma, shares)
+    kind = Attacker.MIMIC if question.decoys is None else Attacker.KNOWN
+    answer_at = partial(_by_likelihood, question, model, sigma, within)
+    ignoring = partial(_ignoring, question, level)
+    found = across(shares, kind, level, answer_at, model.narrow, ignoring=ignoring)
+    if _MISFIT not in found.contradictions:
+        return found
+    plain = _any_family(question, shares, level)
+    return replace(plain, contradictions=(*plain.contradictions, _MISFIT))
+
+
+def _by_likelihood(
+    question: _Question,
+    model: GaussianMean,
+    sigma: float | None,
+    within: tuple[float, float],
+    injected: float,
+    level: float,
+) -> Answer:
+    found, plain = model.at(1 - injected, within, level), _plain(question, injected, level)
+    low, high, decoys = found.low, found.high, question.decoys
     if found.scant and decoys is not None:
         low, high = min(low, plain.value.low), max(high, plain.value.high)
     kind = Attacker.MIMIC if decoys is None else Attacker.KNOWN
@@ -212,11 +264,11 @@ def _by_likelihood(question: _Question, sigma: float | None, within: tuple[float
     spread = "" if sigma is None else f", with standard deviation {sigma:g}"
     return Answer(
         (Estimate(found.estimate, low, high, plain.value.naive, found.sensitivity),),
-        question.level,
+        level,
         Basis.OBSERVED if decoys is None else Basis.ASYMPTOTIC,
         f"{'maximum likelihood' if sigma is None else 'posterior mean'}, likelihood-ratio interval",
-        (kind.assumption(question.injected), f"{whose} are Gaussian{spread}"),
-        plain.contradictions,
+        (kind.assumption(injected), f"{whose} are Gaussian{spread}"),
+        (*plain.contradictions, *[_MISFIT] * found.contradicted),
     )
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +15,11 @@ from poisonbound.blind.answers import (
     Estimate,
     as_recorded,
     checked,
-    missing_decoys,
     slope,
 )
-from poisonbound.blind.distributions.mixture import genuine_share
-from poisonbound.blind.distributions.univariate import Law
+from poisonbound.blind.distributions.univariate import Gaussian, Law
+from poisonbound.blind.estimators.any_share import across
+from poisonbound.blind.estimators.decoy_room import DecoyRoom
 from poisonbound.blind.estimators.gaussian_fit import (
     RESIDUAL_EDGES,
     SCANT,
@@ -40,6 +40,9 @@ from poisonbound.blind.estimators.least_squares import (
     proved_limits,
 )
 from poisonbound.blind.estimators.likelihood import Fits, Line, Model, blended_line
+from poisonbound.blind.estimators.likely_shares import ShareProfile, at_likeliest_share
+from poisonbound.blind.estimators.weights import EVEN_INJECTION, Ranked, checked_weights
+from poisonbound.blind.share_range import Injected, ShareRange
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
@@ -53,7 +56,7 @@ _EACH = "the features are genuine; each interval holds on its own, not all toget
 def estimate_regression(
     design: ArrayLike,
     responses: ArrayLike,
-    injected: float,
+    injected: Injected,
     *,
     decoys: Law | None = None,
     attacker: str | None = None,
@@ -62,6 +65,7 @@ def estimate_regression(
     level: float = 0.95,
     minimax: bool = False,
     names: Sequence[str] | None = None,
+    weights: ArrayLike | None = None,
 ) -> Answer:
     """Estimate one coefficient for each column of `design`. Add a column of ones for an intercept.
 
@@ -69,6 +73,9 @@ def estimate_regression(
     `value_range`, the limits on every response. With known decoys, ``family="gaussian"`` vouches
     for Gaussian noise of one size, which narrows the intervals. Against an arbitrary attacker,
     `minimax` gives the fit of least absolute error in place of the naive one.
+
+    `injected` may be a pair that the share lies between. With survey `weights` the fit is weighted
+    least squares: `family` is then not used, and a mimic counts as arbitrary.
 
     >>> from poisonbound.blind import Uniform, inject
     >>> random = np.random.default_rng(0)
@@ -79,28 +86,72 @@ def estimate_regression(
     >>> round(value.estimate, 1), value.naive < 1.3
     (2.0, True)
     """
-    genuine, kind = genuine_share(injected), Attacker.given(decoys, attacker)
-    level = proportion(level, "‹level›")
-    table = Table.of(design, checked(responses, value_range), names)
+    shares, kind = ShareRange.of(injected), Attacker.given(decoys, attacker)
+    level, responses = proportion(level, "‹level›"), checked(responses, value_range)
+    weights = checked_weights(weights, len(responses))
+    table = Table.of(design, responses, names, weights)
     if family and kind is Attacker.ARBITRARY:
         raise InputError("‹family› tells nothing against an arbitrary attacker; leave it out")
     if family not in (None, "gaussian"):
         raise InputError("a regression's ‹family› can only be gaussian; give that, or leave it out")
     if minimax and kind is not Attacker.ARBITRARY:
         raise InputError("a regression's ‹minimax› is for an arbitrary attacker; leave it out")
-    if minimax:
-        return _by_least_deviations(table, genuine, value_range, level)
+    over = partial(across, shares, ignoring=partial(_debiased, table, Gaussian(), 0.0, level))
     if decoys is not None:
-        law = as_recorded(decoys, table.responses)
-        return _among_known(table, genuine, law, level, gaussian=family is not None)
-    if kind is Attacker.MIMIC and genuine > 0.5:
-        return _among_mimics(table, genuine, value_range, level)
-    if value_range is None:
+        law = as_recorded(decoys, responses)
+        room = DecoyRoom.of_values(Ranked.of(responses, weights), law)
+        likely = family is not None and weights is None
+        at = partial(_among_known, table, law, shares, likely)
+        at = at if weights is None else partial(_debiased, table, law)
+        narrow = partial(_likely_shares, table, law) if likely else room.narrow
+        found = over(kind, level, at, narrow)
+        found = replace(found, contradictions=room.contradictions(shares.low))
+    elif kind is Attacker.MIMIC and shares.high < 0.5 and weights is None:
+        at = partial(_among_mimics, table, value_range, shares)
+        found = over(kind, level, at, partial(_likely_shares, table, None))
+    elif minimax or value_range is not None:
+        at = partial(_by_least_deviations if minimax else _against_anyone, table, value_range)
+        found = over(Attacker.ARBITRARY, level, at)
+    else:
+        mimic = "with half the records" if weights is None else "among weighted records"
         raise InputError(
             "one injected response can move a fit anywhere; give ‹range› LOW HIGH"
-            + (" (a mimic with half the records is as strong)" if attacker else " or ‹decoys›")
+            + (f" (a mimic {mimic} is as strong)" if attacker else " or ‹decoys›")
         )
-    return _against_anyone(table, genuine, value_range, level)
+    return replace(
+        found, assumptions=(*found.assumptions, *[EVEN_INJECTION] * (weights is not None))
+    )
+
+
+def _debiased(table: Table, decoys: Law, injected: float, level: float) -> Answer:
+    if not math.isfinite(decoys.moments()[1]):
+        raise InputError("with ‹weights›, the decoys need a finite variance")
+
+    def values_at(genuine: float) -> Vector:
+        return table.directions @ table.least_squares(debias(table.responses, decoys, genuine))
+
+    limits = debiased_limits(table, 1 - injected, decoys, level)
+    noise = "the noise around the clean least-squares fit has a finite variance"
+    return Answer(
+        _estimates(table, values_at(1 - injected), limits, slope(values_at, 1 - injected)),
+        level,
+        Basis.ASYMPTOTIC,
+        "debiased least squares",
+        (Attacker.KNOWN.assumption(injected), noise, _EACH),
+    )
+
+
+def _likely_shares(table: Table, decoys: Law | None, stated: ShareRange, miss: float) -> ShareRange:
+    """The stated shares that Gaussian noise allows; all, if the residuals cast doubt on it."""
+    model = gaussian_model(table, 1 - stated.middle, decoys)
+    starts = _mimic_starts(table, model) if decoys is None else known_starts(table, model, decoys)
+    profile = ShareProfile(model, starts, stated)
+    doubted = _misfit_chance(profile.model, profile.best, decoys) < _DOUBT
+    return stated if doubted else profile.narrow(stated, miss)
+
+
+def _mimic_starts(table: Table, model: Model) -> Fits:
+    return with_swaps(model, mimic_starts(model), table.categories)
 
 
 def gaussian_model(table: Table, genuine: float, decoys: Law | None) -> Model:
@@ -122,11 +173,15 @@ def known_starts(table: Table, model: Model, decoys: Law) -> Fits:
     return Fits(line, line)
 
 
-def _among_known(table: Table, genuine: float, decoys: Law, level: float, gaussian: bool) -> Answer:
+def _among_known(
+    table: Table, decoys: Law, stated: ShareRange, gaussian: bool, injected: float, level: float
+) -> Answer:
+    genuine = 1 - injected
     model = gaussian_model(table, genuine, decoys)
     found = fit(model, known_starts(table, model, decoys), table.directions, level)
     wider, target = debiased_limits(table, genuine, decoys, level), "the clean least-squares fit"
-    if found.scant or _misfit_chance(model, found, decoys) < _DOUBT:
+    likeliest = at_likeliest_share(model, found.best, stated)
+    if found.scant or _misfit_chance(*likeliest, decoys) < _DOUBT:
         if not found.scant and math.isfinite(decoys.moments()[1]):
             found = _without_gaussian_noise(table, model, found, decoys)
         method, noise = (
@@ -151,7 +206,6 @@ def _among_known(table: Table, genuine: float, decoys: Law, level: float, gaussi
         Basis.ASYMPTOTIC,
         f"EM, likelihood-ratio intervals{method}",
         (Attacker.KNOWN.assumption(1 - genuine), f"the noise around {target} {noise}", _EACH),
-        missing_decoys(np.sort(table.responses), decoys, genuine),
     )
 
 
@@ -185,9 +239,8 @@ def _without_gaussian_noise(table: Table, model: Model, found: Fitted, decoys: L
     )
 
 
-def _misfit_chance(model: Model, found: Fitted, decoys: Law | None) -> float:
+def _misfit_chance(model: Model, best: Fits, decoys: Law | None) -> float:
     """Compare the residuals with the fit: their law, and whether their size follows a feature."""
-    best = found.best
     edges, residuals = RESIDUAL_EDGES * best.clean.sigma[0], model.residuals(best.clean)[0]
     seen = np.searchsorted(np.sort(residuals), edges, side="right") / len(residuals)
     shape = misfit_chance(seen, expected_below(model, best, decoys, edges), len(residuals))
@@ -198,13 +251,16 @@ def _misfit_chance(model: Model, found: Fitted, decoys: Law | None) -> float:
 
 
 def _among_mimics(
-    table: Table, genuine: float, ends: tuple[float, float] | None, level: float
+    table: Table,
+    ends: tuple[float, float] | None,
+    stated: ShareRange,
+    injected: float,
+    level: float,
 ) -> Answer:
-    model = gaussian_model(table, genuine, None)
-    starts = with_swaps(model, mimic_starts(model), table.categories)
-    found = fit(model, starts, table.directions, level)
-    plain = _against_anyone(table, genuine, ends, level)
-    if _misfit_chance(model, found, None) < SURPRISE:
+    model = gaussian_model(table, 1 - injected, None)
+    found = fit(model, _mimic_starts(table, model), table.directions, level)
+    plain = _against_anyone(table, ends, injected, level)
+    if _misfit_chance(*at_likeliest_share(model, found.best, stated), None) < SURPRISE:
         note = "the data do not fit two Gaussian lines at the stated share, so that was not assumed"
         return replace(plain, contradictions=(note,))
     noise = "genuine and injected responses are each linear in the features, with Gaussian noise"
@@ -216,15 +272,15 @@ def _among_mimics(
         level,
         Basis.OBSERVED,
         "EM on two lines, likelihood-ratio intervals",
-        (Attacker.MIMIC.assumption(1 - genuine), noise, _EACH),
+        (Attacker.MIMIC.assumption(injected), noise, _EACH),
     )
 
 
 def _against_anyone(
-    table: Table, genuine: float, ends: tuple[float, float] | None, level: float
+    table: Table, ends: tuple[float, float] | None, injected: float, level: float
 ) -> Answer:
-    naive = table.influences() @ table.responses
-    assumptions = [Attacker.ARBITRARY.assumption(1 - genuine), _EACH]
+    naive, genuine = table.influences() @ table.responses, 1 - injected
+    assumptions = [Attacker.ARBITRARY.assumption(injected), _EACH]
 
     def limits_at(share: float) -> Matrix:
         if ends is None:
@@ -243,10 +299,10 @@ def _against_anyone(
 
 
 def _by_least_deviations(
-    table: Table, genuine: float, ends: tuple[float, float] | None, level: float
+    table: Table, ends: tuple[float, float] | None, injected: float, level: float
 ) -> Answer:
     """A response moves this fit only by its side of it, however far away it lies."""
-    plain = _against_anyone(table, genuine, ends, level)
+    plain = _against_anyone(table, ends, injected, level)
     values = (table.directions @ table.least_deviations()).tolist()
     estimates = tuple(
         replace(each, estimate=min(max(value, each.low), each.high))

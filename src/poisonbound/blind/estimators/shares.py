@@ -3,25 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
-from poisonbound.blind.answers import SURPRISE, Answer, Attacker, Estimate, at_most, slope
+from poisonbound.blind.answers import Answer, Attacker, Estimate, slope
 from poisonbound.blind.distributions.counting import minimax_share
-from poisonbound.blind.distributions.mixture import genuine_share
 from poisonbound.blind.distributions.univariate import Categorical
+from poisonbound.blind.estimators.any_share import across
+from poisonbound.blind.estimators.decoy_room import DecoyRoom
+from poisonbound.blind.estimators.weights import WEIGHTED, Tally
 from poisonbound.blind.privacy.release_plan import Mode, Plan
+from poisonbound.blind.share_range import Injected, ShareRange
 from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import proportion
 
 
 def estimate_shares(
-    counts: ArrayLike,
-    injected: float,
+    counts: ArrayLike | Tally,
+    injected: Injected,
     *,
     decoys: Categorical | None = None,
     attacker: str | None = None,
@@ -33,6 +35,10 @@ def estimate_shares(
 
     Parameters
     ----------
+    counts
+        The records in each category. For survey weights, give ``Tally.of(cells, k, weights)``.
+    injected
+        The injected share, or a pair that it lies between.
     decoys, attacker
         The decoys' law. Without it the attacker is arbitrary; so is a mimic, since every law on
         the categories belongs to the data's family.
@@ -48,29 +54,35 @@ def estimate_shares(
     >>> round(yes.estimate, 3), round(yes.low, 3), round(yes.high, 3)
     (0.25, 0.172, 0.336)
     """
-    tally, genuine, level = _tally(counts), genuine_share(injected), proportion(level, "‹level›")
+    tally = counts if isinstance(counts, Tally) else Tally.counted(counts)
+    shares, level, cells = ShareRange.of(injected), proportion(level, "‹level›"), len(tally.shares)
     Attacker.given(decoys, attacker)
-    seen = _binomial_limits(tally, (1 - level) / (len(tally) if len(tally) > 2 else 1))
     if decoys is None:
-        return _against_anyone(tally, seen, genuine, level, minimax)
-    if not isinstance(decoys, Categorical) or len(decoys.chances) != len(tally):
-        raise InputError(f"‹decoys› must give a chance to each of the {len(tally)} categories")
-    law, naive = np.array(decoys.chances), tally / tally.sum()
+        return across(shares, Attacker.ARBITRARY, level, partial(_against_anyone, tally, minimax))
+    if not isinstance(decoys, Categorical) or len(decoys.chances) != cells:
+        raise InputError(f"‹decoys› must give a chance to each of the {cells} categories")
+    room = DecoyRoom.of_categories(tally, np.array(decoys.chances), names)
+    return across(shares, Attacker.KNOWN, level, partial(_among_known, room, minimax), room.narrow)
+
+
+def _among_known(room: DecoyRoom, minimax: bool, injected: float, level: float) -> Answer:
+    tally, law, naive, genuine = room.seen, room.chances, room.seen.shares, 1 - injected
     raw = _debias(naive, law, genuine)
     best = _minimax(tally, law, genuine) if minimax else onto_simplex(raw)
-    low, high = np.clip(_debias(seen, law, genuine), 0, 1)
+    low, high = np.clip(_debias(_seen_limits(tally, level), law, genuine), 0, 1)
     moves = slope(lambda share: onto_simplex(_debias(naive, law, share)), genuine)
     rows = np.array([best, np.minimum(low, best), np.maximum(high, best), naive, moves, raw])
     return Answer(
         tuple(Estimate(*row) for row in rows.T.tolist()),
         level,
-        Basis.PROVED,
-        f"{'minimax' if minimax else 'debiased'} shares, with exact binomial limits",
-        (Attacker.KNOWN.assumption(injected), _TOGETHER),
-        _contradictions(tally, raw, (1 - genuine) * law, names),
+        tally.basis,
+        f"{'minimax' if minimax else 'debiased'} shares, with {_LIMITS[tally.weighted]}",
+        (Attacker.KNOWN.assumption(injected), _TOGETHER, *[WEIGHTED] * tally.weighted),
+        room.contradictions(injected),
     )
 
 
+_LIMITS = {False: "exact binomial limits", True: "binomial limits adjusted for the weights"}
 _TOGETHER = "the genuine records are independent; the intervals hold for all categories together"
 
 
@@ -84,7 +96,7 @@ def estimate_release(
     >>> round(estimate_release([340, 740], plan).estimates[0].estimate, 9)
     0.3
     """
-    total = _tally(counts).sum()
+    total = Tally.counted(counts).records
     if total <= plan.decoys:
         raise InputError(f"the release must have more rows than its {plan.decoys:,} decoys")
     added = plan.mode is Mode.ADD
@@ -93,30 +105,17 @@ def estimate_release(
     injected = plan.decoys / total if added else 1 - plan.keep
     uniform = Categorical((1 / plan.cells,) * plan.cells)
     found = estimate_shares(counts, injected, decoys=uniform, level=level, names=names)
+    found = replace(found, share=None)
     if not added:
         return found
     assumptions = (f"exactly {plan.decoys:,} uniform decoys were added", _TOGETHER)
     return replace(found, assumptions=assumptions)
 
 
-def _tally(counts: ArrayLike) -> Vector:
-    tally = np.asarray(counts, dtype=float)
-    if tally.ndim != 1 or len(tally) < 2:
-        raise InputError("shares need the counts of two or more categories")
-    if not (np.all(tally >= 0) and 0 < tally.sum() < math.inf) or np.any(tally % 1):
-        raise InputError("counts must be whole numbers, 0 or more, and not all 0")
-    return tally
-
-
-def _binomial_limits(tally: Vector, miss: float) -> Matrix:
-    """Clopper–Pearson limits, changed at a count of 1 so that the chances need not be equal."""
-    total = tally.sum()
-
-    def lower(counts: Vector) -> Vector:
-        exact = betaincinv(np.maximum(counts, 1), total - counts + 1, miss / 2)
-        return np.asarray(np.where(counts <= 1, counts * miss / 2 / total, exact))
-
-    return np.array([lower(tally), 1 - lower(total - tally)])
+def _seen_limits(tally: Tally, level: float) -> Matrix:
+    """Limits on all shares of the mixture at once. Two shares mirror each other."""
+    cells = len(tally.shares)
+    return tally.limits((1 - level) / (cells if cells > 2 else 1))
 
 
 def _debias(seen: Vector, law: Vector | float, genuine: float) -> Vector:
@@ -141,41 +140,28 @@ def shrinkage(records: int, genuine: float) -> tuple[float, float]:
     return factor, max(factor**2 * noise, (1 - factor) ** 2 + factor**2 * at_corner)
 
 
-def _minimax(tally: Vector, law: Vector, genuine: float) -> Vector:
-    records, even = int(tally.sum()), 1 / len(tally)
-    if len(tally) == 2 and (rule := minimax_share(records, genuine, float(law[1]))):
-        share = rule.estimates(tally[1:])[0]
+def _minimax(tally: Tally, law: Vector, genuine: float) -> Vector:
+    records, even = round(tally.records), 1 / len(law)
+    if len(law) == 2 and (rule := minimax_share(records, genuine, float(law[1]))):
+        share = rule.estimates(tally.shares[1:] * records)[0]
         return np.array([1 - share, share])
     factor = shrinkage(records, genuine)[0] if np.ptp(law) == 0 else 1.0
-    return onto_simplex(even + factor * (_debias(tally / records, law, genuine) - even))
+    return onto_simplex(even + factor * (_debias(tally.shares, law, genuine) - even))
 
 
-def _against_anyone(
-    tally: Vector, seen: Matrix, genuine: float, level: float, minimax: bool
-) -> Answer:
+def _against_anyone(tally: Tally, minimax: bool, injected: float, level: float) -> Answer:
+    seen, naive, genuine = _seen_limits(tally, level), tally.shares, 1 - injected
+
     def limits_at(share: float) -> Matrix:
         return np.array([_debias(seen[0], 1, share), seen[1] / share]).clip(0, 1)
 
-    naive = tally / tally.sum()
-    best = onto_simplex(_debias(naive, 1 / len(tally), genuine)) if minimax else naive
+    best = onto_simplex(_debias(naive, 1 / len(naive), genuine)) if minimax else naive
     moves = abs(slope(limits_at, genuine)).max(axis=0)
     rows = np.array([best, *limits_at(genuine), naive, moves])
     return Answer(
         tuple(Estimate(*row) for row in rows.T.tolist()),
         level,
-        Basis.PROVED,
-        "every share that some injection could explain, with exact binomial limits",
-        (Attacker.ARBITRARY.assumption(1 - genuine), _TOGETHER),
-    )
-
-
-def _contradictions(
-    tally: Vector, raw: Vector, due: Vector, names: Sequence[str] | None
-) -> tuple[str, ...]:
-    total = int(tally.sum())
-    return tuple(
-        f"the data contradict the stated share: {names[cell] if names else cell!r} has "
-        f"{tally[cell]:,.0f} of {total:,} records, where the decoys alone should give about "
-        f"{due[cell] * total:,.0f}; its debiased share is {raw[cell]:.4g}"
-        for cell in np.flatnonzero(at_most(tally, total, due) * len(tally) <= SURPRISE).tolist()
+        tally.basis,
+        f"every share that some injection could explain, with {_LIMITS[tally.weighted]}",
+        (Attacker.ARBITRARY.assumption(injected), _TOGETHER, *[WEIGHTED] * tally.weighted),
     )

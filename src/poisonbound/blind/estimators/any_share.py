@@ -1,0 +1,68 @@
+"""Intervals that hold for every injected share in a range. Proofs: docs/proofs/intervals.md.
+
+An estimator is written for one exact share, and `across` turns it into one for a range.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from poisonbound.blind.answers import Answer, Attacker, ShareUsed, WhatIf
+from poisonbound.blind.share_range import ShareRange
+from poisonbound.core.claim import Basis
+
+AnswerAt: TypeAlias = Callable[[float, float], Answer]
+"""The answer at one injected share and one level. Its first assumption describes the injection."""
+Narrowing: TypeAlias = Callable[[ShareRange, float], ShareRange]
+"""The part of a range that the data allow. It loses the true share with the given chance."""
+
+_FOR_NARROWING = 0.02
+"""The part of an interval's chance to miss that is spent on narrowing the range."""
+_STRONGEST_FIRST = [Basis.PROVED, Basis.ASYMPTOTIC, Basis.OBSERVED]
+
+
+def across(
+    stated: ShareRange,
+    attacker: Attacker,
+    level: float,
+    answer_at: AnswerAt,
+    narrow: Narrowing | None = None,
+    *,
+    ignoring: Callable[[], Answer] | None = None,
+) -> Answer:
+    """The estimate at the middle of the range, with intervals that span those at all its shares.
+
+    `ignoring` is the answer of someone who ignores the injection, if that is not the one at 0.
+    """
+    allowed, inner = stated, level
+    if attacker is Attacker.ARBITRARY:  # Such an attacker may inject less by imitating.
+        stated = allowed = ShareRange(stated.high, stated.high)
+    elif narrow and not stated.is_exact:
+        miss = (1 - level) * _FOR_NARROWING
+        allowed, inner = narrow(stated, miss), level + miss
+    steps = 1 if allowed.is_exact else 5 if attacker is Attacker.MIMIC else 3
+    found = [answer_at(x, inner) for x in np.linspace(allowed.low, allowed.high, steps).tolist()]
+    middle = found[steps // 2]
+    return replace(
+        middle,
+        estimates=tuple(
+            replace(own, low=min(x.low for x in each), high=max(x.high for x in each))
+            for own, *each in zip(middle.estimates, *(x.estimates for x in found), strict=True)
+        ),
+        level=level,
+        basis=max((each.basis for each in found), key=_STRONGEST_FIRST.index),
+        assumptions=(attacker.assumption(stated), *middle.assumptions[1:]),
+        contradictions=found[0].contradictions if all(x.contradictions for x in found) else (),
+        share=ShareUsed(stated, allowed, is_upper_limit=attacker is Attacker.ARBITRARY),
+        what_if=WhatIf(lambda x: answer_at(x, level), ignoring or (lambda: answer_at(0.0, level))),
+    )
+
+
+def narrowed(stated: ShareRange, low: float, high: float) -> ShareRange:
+    """The stated shares between two limits, rounded outwards; all of them if none is left."""
+    low = max(stated.low, math.floor(low * 1e4) / 1e4)
+    high = min(stated.high, math.ceil(min(high, 1) * 1e4) / 1e4)
+    return ShareRange(low, high) if low <= high else stated

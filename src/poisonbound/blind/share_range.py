@@ -1,0 +1,57 @@
+"""The injected share, which may only be known to lie in a range."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from poisonbound.core.errors import InputError
+from poisonbound.core.numbers import proportion
+
+
+@dataclass(frozen=True)
+class ShareRange:
+    """The least and the largest injected share. They are equal if it is known exactly.
+
+    >>> print(ShareRange.of("0.1:0.25"), "or", ShareRange.of(0.3))
+    10% to 25% or 30%
+    """
+
+    low: float
+    high: float
+
+    @staticmethod
+    def of(given: Any, name: str = "‹injected›") -> "ShareRange":
+        """Read one share, a pair of them, or the text ``LOW:HIGH``."""
+        if isinstance(given, ShareRange):
+            return given
+        if isinstance(given, str):
+            ends = given.split(":")
+        else:
+            is_pair = isinstance(given, Iterable) and getattr(given, "ndim", 1)
+            ends = list(given) if is_pair else [given]
+        if len(ends) not in (1, 2):
+            raise InputError(f"{name} is one share or a range LOW:HIGH, such as 0.1:0.2")
+        low, high = (proportion(end, name, or_zero=True) for end in (ends[0], ends[-1]))
+        if low > high:
+            raise InputError(
+                f"the range of {name} is reversed: {low:g} is above {high:g}; give the low end "
+                f"first, as in ‹injected={high:g}:{low:g}›"
+            )
+        return ShareRange(low, high)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it holds only one share."""
+        return self.low == self.high
+
+    @property
+    def middle(self) -> float:
+        """The share at which the estimate is given."""
+        return (self.low + self.high) / 2
+
+    def __str__(self) -> str:
+        return " to ".join(f"{end * 100:.6g}%" for end in dict.fromkeys((self.low, self.high)))
+
+
+Injected: TypeAlias = float | tuple[float, float] | str | ShareRange
+"""What `ShareRange.of` reads."""
