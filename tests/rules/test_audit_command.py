@@ -1,5 +1,6 @@
 """``rules audit`` from end to end: its answers, its gate, its exports and its refusals."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from poisonbound import InputError, rules
 from poisonbound.cli.main import run
 from poisonbound.families.rules.audit import findings
-from tests.rules.histories import DOUBLED, FIRST, reply, rule_file, table
+from tests.rules.histories import DOUBLED, FIRST, Z_SCORE, reply, rule_file, table
 
 SUMMED = "sum(rate(c[5m])) > 2 * sum(rate(c[5m] offset 10m))"
 GATE = ("--target", 60, "--min-lead", "10m")
@@ -157,6 +158,13 @@ def test_the_gate_judges_the_floor(audit):
         ([DOUBLED], reply(({"__name__": "cpu"}, 20), warnings=["a store is down"]), "partial"),
         ([f"{DOUBLED} or cpu > 9 * cpu offset 1w"], table(), "further than the data goes"),
         (["cpu > cpu offset 10m - 99"], table(), "fires on most of the history"),
+        (["cpu > 0.5 * cpu offset 70m"], table(), "fires on most of the history"),
+        (["cpu > 2 * cpu offset 2h"], table(), "only just fills the windows"),
+        (
+            [DOUBLED],
+            table().with_columns(time=FIRST + np.cumsum(np.repeat([60, 15], [90, 30]))),
+            "now has a sample every 15s",
+        ),
         ([SUMMED], table(step=120, value=20.0), "has a sample every 2m"),
         (
             [DOUBLED],
@@ -164,13 +172,59 @@ def test_the_gate_judges_the_floor(audit):
             "short",
         ),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_what_is_not_proved_fails_the_gate(audit, texts, data, failure):
-    outcome = audit(texts, data, *GATE, "--json")
+    outcome = audit(texts, data, *GATE, "--json", "--max-lead", "3h")
     assert outcome.status == 1
     [said] = outcome.json["gate"]["failures"]
     assert failure in said
+
+
+def test_a_start_in_the_middle_of_an_incident_is_no_evidence(audit):
+    texts = ["avg_over_time(cpu[10m]) > 1.5 * avg_over_time(cpu[20m] offset 10m)"]
+    data, options = table(cpu=np.repeat([20.0, 90.0], [115, 5])), (*GATE, "--valid", "0:100")
+    alone = audit(texts, data, *options, "--starts", 1)
+    assert alone.status == 1
+    assert alone.out.startswith("Nothing is proved")
+    assert "fires whatever is sent" in alone.out
+    both = audit(texts, data, *options, "--json")
+    assert both.status == 0
+    assert leads(both) == leads(audit(texts, table(), *options, "--json"))
+
+
+@pytest.mark.parametrize(("valid", "status"), [("0:100", 0), ("0:60", 1), ("15:100", 1)])
+def test_a_valid_range_that_the_history_contradicts_fails_the_gate(audit, valid, status):
+    data = table(cpu=np.repeat([20.0, 10.0, 100.0, 20.0], [50, 1, 1, 68]))
+    outcome = audit([DOUBLED], data, *GATE, "--valid", valid)
+    assert outcome.status == status
+    assert ("Widen --valid" in " ".join(outcome.out.split())) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("interval", "read", "status"),
+    [("5m", "old", 1), ("4m", "old", 0), ("5m", "last_over_time(old[10m])", 0)],
+)
+def test_a_record_that_expires_before_the_next_is_stored_fails_the_gate(interval, read, status):
+    slow = {
+        "name": "a",
+        "interval": interval,
+        "rules": [{"record": "old", "expr": "cpu offset 30m"}],
+    }
+    alerts = {"name": "b", "rules": [{"alert": "Odd", "expr": f"cpu > 2 * {read}"}]}
+    text = rules.RuleText(json.dumps({"groups": [slow, alerts]}))
+    found = rules.audit(text, data=table(), target=60, min_lead="10m", starts=1)
+    assert found.signals[0].weakest.lead.floor >= 30
+    assert ["4m or less" in said for said in found.gate.failures] == [True] * status
+
+
+def test_prometheus_confirms_the_spike_that_overflows(audit, promtool):
+    data = table(cpu=np.random.default_rng(0).normal(20, 1, 120))
+    files = "--export-test", "t.yml", "--report", "r.html"
+    outcome = audit([Z_SCORE], data, "--prometheus-version", promtool.version, *files)
+    assert "1 sample of 1.3" in outcome.out
+    assert "--valid rules it out" in outcome.out
+    assert promtool.run("t.yml") == ""
 
 
 def test_alerts_that_learn_nothing_and_absent_metrics_do_not_fail_it(audit):

@@ -15,6 +15,7 @@ from poisonbound.families.rules.bounds.lead_floor import lead_floor
 from poisonbound.families.rules.groups import Group
 from poisonbound.families.rules.timeline import Samples
 from tests.rules.floor_questions import MINUTE, alert, ask, edge_lead, phased, record, wins
+from tests.rules.seasonal import seasonal_question
 from tests.rules.standard_cases import CASES, question_of
 
 INF = math.inf
@@ -103,6 +104,39 @@ def test_an_unlimited_attacker_can_overflow_the_variance():
     assert wins(question, [1e200])
     assert floor(question) == 1
     assert floor(replace(question, low=-1e9, high=1e9)) > 20
+    [spike] = shortest_attack(question, longest=100, hint=1).values[:-15]
+    assert wins(question, [spike])
+    assert not wins(question, [0.98 * spike])
+
+
+@pytest.mark.parametrize("longest", [3, 2000])
+def test_an_alert_that_fires_whatever_is_sent_proves_nothing(longest):
+    """A spike in the history fires it eight samples after the start."""
+    values = np.where(np.arange(400) == 398, 90, FLAT)
+    rules = [alert("x > 1.5 * x offset 1h"), alert("x offset 10m > 80")]
+    found = lead_floor(ask(rules, values, 60, 0, 100), longest=longest)
+    assert (found.floor, found.blocked, found.unreachable) == (0, True, False)
+    assert not lead_floor(ask(rules, FLAT, 60, 0, 100), longest=longest).blocked
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_baseline_recorded_every_five_minutes_keeps_its_floor(version):
+    question = seasonal_question(5, week=840, version=version)
+    least = floor(question)
+    assert 0.9 * shortest_attack(question, longest=200).lead <= least
+
+
+@pytest.mark.parametrize("phases", [[0, 0], [1, 0], [5 * MINUTE - 1, 0], [2 * MINUTE, 1]])
+@pytest.mark.parametrize("is_alert_first", [False, True])
+def test_a_record_at_the_edge_of_the_lookback(phases, is_alert_first):
+    """Prometheus 3 misses it if the alert runs just before it, at the very same time."""
+    slow = Group("slow", (record("limit", "1.5 * avg_over_time(x[20m])"),), 5 * MINUTE)
+    groups = [slow, Group("alerts", (alert("x > limit", 5),))][:: -1 if is_alert_first else 1]
+    question = ask(groups, FLAT[:40], 60, 0, 60)
+    least = floor(question)
+    assert (least == 0) == is_alert_first
+    with phased(phases):
+        assert least <= edge_lead(question, 20, 40)
 
 
 def test_the_worst_alignment_counts():

@@ -31,10 +31,11 @@ def audit_plan(
     """Audit rules that are read already, on series that are bound to them."""
     coverage = coverage_of(plan, metrics, version, absent)
     outcomes = dict(_outcomes(coverage.series, settings, workers, progress))
-    signals, skipped = list[SignalAudit](), list(coverage.skipped)
+    signals, skipped, own_doubts = list[SignalAudit](), list(coverage.skipped), list[str]()
     for series in coverage.series:
         if isinstance(outcome := outcomes[series], Outcome):
             signals.append(SignalAudit(series, outcome.backtest, outcome.findings, outcome.starts))
+            own_doubts += outcome.doubts
         else:
             names = dict.fromkeys(each.rule.name for each in series.graph.alerts)
             skipped += [Skipped(name, outcome, True, series.title) for name in names]
@@ -42,7 +43,7 @@ def audit_plan(
         raise InputError(_nothing_audited(skipped))
     signals.sort(key=lambda signal: signal.times(signal.weakest))
     doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts, *_short_histories(signals)]
-    doubts += [*_constant_alarms(signals), *metrics.doubts]
+    doubts += [*own_doubts, *metrics.doubts]
     notes = (*metrics.notes, *coverage.notes)
     return RulesAudit(
         tuple(signals), tuple(skipped), tuple(doubts), notes, settings, version, plan.groups
@@ -71,16 +72,6 @@ def _short_histories(signals: Iterable[SignalAudit]) -> Iterator[str]:
                 "than the data goes, so the floors hold only for a series this young. Export at "
                 "least that much history."
             )
-
-
-def _constant_alarms(signals: Iterable[SignalAudit]) -> Iterator[str]:
-    for signal in signals:
-        for name, past in signal.backtest.items():
-            if 2 * (past.firing - past.warming_up) > past.evaluations - past.warming_up:
-                yield (
-                    f"{name} fires on most of the history of {signal.series.title}, so its firing "
-                    "during an attack would tell nobody anything."
-                )
 
 
 def _nothing_audited(skipped: Sequence[Skipped]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from poisonbound.core.limits import MAX_MAGNITUDE
 from poisonbound.families.rules.audit.exporting import question_of
 from poisonbound.families.rules.audit.results import Finding
 from poisonbound.families.rules.audit.series import sent_levels
@@ -174,6 +175,8 @@ def _attack(signal: SignalAudit, finding: Finding) -> Iterator[str]:
         low, high = (figure(each) for each in (np.min(sent), np.max(sent)))
         values = f"of {low}" if low == high else f"from {low} to {high}"
         yield f"The attacker {finding.strategy}: {plural(len(sent), 'sample')} {values}."
+        if np.abs(sent).max() > MAX_MAGNITUDE:
+            yield "Prometheus accepts that. If the metric cannot go so far, ‹valid› rules it out."
 
 
 def _backtest(signal: SignalAudit) -> Iterator[str]:

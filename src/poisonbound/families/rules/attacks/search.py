@@ -17,6 +17,8 @@ from poisonbound.families.rules.attacks.solving import seems_convex, solved
 from poisonbound.families.rules.attacks.spikes import with_smallest_spike
 from poisonbound.families.rules.question import Question
 
+_ROOT_OF_LARGEST = np.sqrt(np.finfo(np.float64).max)
+
 
 @dataclass(frozen=True, eq=False)
 class RuleAttack:
@@ -72,6 +74,8 @@ def _strategy(simulator: Simulator, terrain: Terrain, win: Win) -> str:
     if win.lead == 0:
         return "steps straight to the target"
     beyond = (win.choices < terrain.inner[0]) | (win.choices > terrain.inner[1])
+    if np.abs(win.choices).max() > _ROOT_OF_LARGEST:
+        return "sends a spike so large that the variance overflows"
     if win.lead <= 5 and beyond.any():
         return "sends a spike that the baseline learns"
     if win.is_solved:

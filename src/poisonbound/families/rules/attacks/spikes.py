@@ -40,7 +40,7 @@ def _narrowed(simulator: Simulator, terrain: Terrain, win: Win, side: int) -> Wi
         return found
     fails, works = 1e-3 * terrain.distance, excess_of(win)
     while works > _SPARE * fails and not simulator.is_spent:
-        middle = math.sqrt(fails * works)
+        middle = math.sqrt(fails) * math.sqrt(works)
         found = within(middle)
         win, fails, works = (found, fails, middle) if found else (win, middle, works)
     return within(_SPARE * excess_of(win)) or win

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from poisonbound.core.errors import InputError, require_floor_holds
 from poisonbound.families.rules import reference
 from poisonbound.families.rules.attacks.scene import samples_with
 from poisonbound.families.rules.attacks.search import RuleAttack, shortest_attack
+from poisonbound.families.rules.audit.doubts import doubts_of
 from poisonbound.families.rules.audit.results import Finding, Firings, Lead, Outcome
 from poisonbound.families.rules.audit.series import ANY, IN_RANGE, Series, sent_levels
 from poisonbound.families.rules.audit.settings import Settings
-from poisonbound.families.rules.backtest import backtest
+from poisonbound.families.rules.backtest import AlertHistory, backtest
 from poisonbound.families.rules.bounds.lead_floor import LeadFloor, lead_floor
 from poisonbound.families.rules.question import Question
 
@@ -41,15 +42,17 @@ def audit_series(settings: Settings, progress: Progress | None, series: Series) 
             findings += [free, replace(free, attacker=IN_RANGE)]
         else:
             findings += _reconciled(free, _finding(IN_RANGE, narrow, starts, longest, progress))
-    return Outcome(_backtest(series), tuple(findings), len(starts))
-
-
-def _backtest(series: Series) -> dict[str, Firings]:
-    """An alert with several instances on the series counts each."""
     first = min(int(samples.times[0]) for samples in series.history.values())
+    past = backtest(series.graph, series.history, first, int(series.samples.times[-1])).alerts
+    counts = _firings(past, first + series.needed.usable)
+    return Outcome(counts, tuple(findings), len(starts), doubts_of(series, findings, past))
+
+
+def _firings(past: Sequence[AlertHistory], warm: int) -> dict[str, Firings]:
+    """An alert with several instances on the series counts each."""
     counts: dict[str, Firings] = {}
-    for each in backtest(series.graph, series.history, first, int(series.samples.times[-1])).alerts:
-        name, early = each.alert.rule.name, each.ticks < first + series.needed.usable
+    for each in past:
+        name, early = each.alert.rule.name, each.ticks < warm
         own = each.firing.sum(), each.episodes, each.firing[early].sum(), len(each.ticks)
         counts[name] = Firings(*np.add(own, counts.get(name, 0)).tolist())
     return counts
@@ -65,10 +68,10 @@ def _finding(
     floors = _floors(asked, starts, longest, show)
     weakest = min(floors, key=lambda start: _lead(floors[start]))
     proved = floors[weakest]
-    lead = Lead(proved.floor, None, proved.unreachable, proved.capped, proved.method, longest)
+    lead = Lead(**asdict(proved), attack=None, longest=longest)
     found = Finding(attacker, asked.target, asked.hold, weakest, asked.low, asked.high, lead)
-    longest = min(longest, _SPOT_CHECK) if lead.is_beyond_search else longest
-    for start in dict.fromkeys([weakest, starts[0]]):
+    longest = min(longest, _SPOT_CHECK) if lead.is_beyond_search or lead.blocked else longest
+    for start in dict.fromkeys([weakest, next(iter(floors))]):
         if start != weakest and _lead(floors[start]) > longest:
             break
         show("searching for an attack")
@@ -84,14 +87,18 @@ def _finding(
 def _floors(
     asked: Question, starts: Sequence[int], longest: int, show: Progress
 ) -> dict[int, LeadFloor]:
-    """The floor from each start, proved only as far as the lowest so far. None is lower than 0."""
+    """The floor from each start, proved only as far as the lowest so far. None is lower than 0.
+
+    A start from which an alert fires whatever is sent is left out, unless all are like that.
+    """
     floors: dict[int, LeadFloor] = {}
     for count, start in enumerate(starts, 1):
         show(f"proving the floor from start {count} of {len(starts)}")
-        floors[start] = lead_floor(replace(asked, start=start), longest=longest)
-        if not (longest := int(min(longest, _lead(floors[start])))):
-            break
-    return floors
+        if not (proved := lead_floor(replace(asked, start=start), longest=longest)).blocked:
+            floors[start] = proved
+            if not (longest := int(min(longest, _lead(proved)))):
+                break
+    return floors or {starts[0]: proved}
 
 
 def _lead(proved: LeadFloor) -> float:

@@ -46,6 +46,8 @@ class Lead:
         How the floor was proved.
     longest
         The longest lead that was looked for.
+    blocked
+        Whether an alert fires from every start, whatever is sent. The floor is then 0.
     """
 
     floor: int | None
@@ -54,6 +56,7 @@ class Lead:
     capped: bool
     method: str
     longest: int
+    blocked: bool = False
 
     @property
     def is_beyond_search(self) -> bool:
@@ -97,3 +100,4 @@ class Outcome:
     backtest: dict[str, Firings]
     findings: tuple[Finding, ...]
     starts: int
+    doubts: tuple[str, ...]

@@ -26,15 +26,19 @@ class LeadFloor:
         Whether the proof stopped at a limit on its length or work, so that more may be true.
     method
         How it was proved, in plain words.
+    blocked
+        Whether an alert fires from this start whatever is sent, ordinary traffic included. That
+        says nothing about the rules' strength, so the floor is then 0.
     """
 
     floor: int | None
     unreachable: bool
     capped: bool
     method: str
+    blocked: bool = False
 
 
-_BLOCKED = "from this start an alert fires whatever is sent"
+_BLOCKED = LeadFloor(0, False, False, "nothing: an alert fires whatever is sent", blocked=True)
 _UNREACHABLE = LeadFloor(None, True, False, "an alert fires during the hold, whatever came before")
 
 
@@ -46,14 +50,13 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
     if _always_fires(question, 0):
         return _UNREACHABLE
     boxes = list(alignments(question))
-    budget, found = Budget(0), None
+    budget, found = Budget(0), _BLOCKED
     for box in boxes:
         budget.left += int(_WORK / len(boxes) ** 0.5)
-        most = longest if found is None or found.floor is None else found.floor
+        most = longest if found.blocked or found.floor is None else found.floor
         floor = _floor_in(question, box, budget, most)
-        if found is None or floor.floor != most or not floor.capped:
+        if found.blocked or not (floor.blocked or (floor.floor == most and floor.capped)):
             found = floor
-    assert found
     assert found.floor is not None
     lead = min(found.floor, _memory(question))
     return _UNREACHABLE if found.capped and lead and _always_fires(question, lead) else found
@@ -68,17 +71,19 @@ def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) 
             floor = min(floor + count, longest)
             while scan.sent < floor:
                 scan.advance()
-        if scan.is_blocked:
-            return LeadFloor(longest, False, True, _BLOCKED)
+        was_blocked = scan.is_blocked
         if scan.has_paused:
             method += ", and the quiet evaluations that `for` forces"
-        if floor < longest and (program := Program(scan)).can_help():
+        if floor < longest and not was_blocked and (program := Program(scan)).can_help():
             for lead in program.excluded(floor, longest):
                 floor, method = lead + 1, "a linear program over all the attacker's samples"
-        capped = floor >= longest
+        capped = floor >= longest or was_blocked
+        # The last leads may be ruled out only by an alert that fires in their holds anyway.
+        while capped and not scan.is_blocked and scan.sent < floor + question.hold - 1:
+            scan.advance()
     except (OutOfWorkError, RecursionError):
         pass
-    return LeadFloor(floor, False, capped, method)
+    return _BLOCKED if scan.is_blocked and capped else LeadFloor(floor, False, capped, method)
 
 
 def _always_fires(question: Question, lead: int) -> bool:

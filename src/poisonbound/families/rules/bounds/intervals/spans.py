@@ -75,12 +75,12 @@ class Reader:
         after, back, skip = self._after, self._back, self._skip_now
         if not self._has_past and (early - skip if self._is_instant else early - back + 1) < 0:
             return None
-        span = (
-            max(after(early - back), self.begun[0]),
-            max(after(late - back), self.begun[1]),
-            after(early - skip),
-            after(late - skip),
-        )
+        sure, doubtful = after(late - back), after(early - skip)
+        if self._is_instant and back - skip >= self.spacing and (doubtful > 0 or not self._is_data):
+            # The range is as long as the spacing, so at each phase it holds the latest tick.
+            sure = min(sure, doubtful - 1)
+        first = max(after(early - back), self.begun[0])
+        span = first, max(sure, self.begun[1]), doubtful, after(late - skip)
         self._cached = tick, span
         return span
 
