@@ -100,6 +100,9 @@ def assumptions(audit: RulesAudit, signal: SignalAudit) -> list[str]:
         f"{series.title} has a sample every {span(series.interval)}.",
         f"The attacker chooses every {chosen} from {starts}, and must then hold the target for "
         f"{span(finding.hold * series.interval)}. A pending alert is not firing.",
+        "They send no NaN and leave no gap"
+        + ", and never reset the counter" * series.is_counter
+        + ". The floors do not cover that.",
     ]
     if series.signal.is_expression:
         said.append(
