@@ -1,4 +1,4 @@
-from .answers import Answer as Answer, Estimate as Estimate
+from .answers import Answer as Answer, Answers as Answers, Estimate as Estimate
 from .distributions.divergences import (
     fisher_information as fisher_information,
     kl as kl,

@@ -1,7 +1,7 @@
 """What an estimator returns, and the checks that all estimators share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from poisonbound.core.choice import Choice
 from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_EXPONENT, MAX_SHARES
+from poisonbound.core.option_names import as_keywords
 from poisonbound.core.shown import Shown
 
 NUDGE = 0.01
@@ -112,14 +113,12 @@ class Rows:
 class Estimated:
     """What was estimated from a table: a `quantity` such as the mean, for each of `names`.
 
-    `kinds` says how a regression took each column. If the attacker is `arbitrary`, the interval
-    matters more than the estimate.
+    `column` is the one asked about. `kinds` says how a regression took each of the table's.
     """
 
     quantity: str
     names: tuple[str, ...]
     rows: Rows
-    arbitrary: bool = False
     kinds: dict[str, str] | None = None
     column: str = ""
 
@@ -139,6 +138,11 @@ class WhatIf:
 
     at: Callable[[float], "Answer"]
     ignoring: Callable[[], "Answer"]
+
+    def around(self, stated: ShareRange) -> "dict[float, Answer]":
+        """The answers at evenly spaced shares, from 0 to well beyond the stated ones."""
+        last = min(stated.high + max(0.1, stated.high / 2), stated.high + (1 - stated.high) / 3)
+        return {share: self.at(share) for share in np.linspace(0, last, 13).tolist()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -188,6 +192,47 @@ class Answer(Shown):
             return change(self)
         what_if = WhatIf(lambda share: change(others.at(share)), lambda: change(others.ignoring()))
         return replace(change(self), what_if=what_if)
+
+
+@dataclass(frozen=True, repr=False)
+class Answers(Shown):
+    """An answer for each subgroup, or for each of several columns. Index it by their names.
+
+    Attributes
+    ----------
+    groups
+        By the value in the column `by`. With several columns, each holds an `Answers` of its own.
+    errors
+        Why each of the other subgroups or columns could not be estimated.
+    """
+
+    view = "surveys:AnswersView"
+
+    by: str | None = None
+    groups: "dict[str, Answer | Answers]" = field(default_factory=dict)
+    columns: "dict[str, Answer | Answers]" = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+    read_from: tuple[Path, ...] = field(default=(), compare=False)
+
+    def __getitem__(self, name: str) -> "Answer | Answers":
+        if name in self.errors:
+            raise KeyError(f"{name}: {as_keywords(self.errors[name])}")
+        return (self.groups or self.columns)[name]
+
+    def each(self, group: str | None = None) -> Iterator[tuple[str | None, Answer]]:
+        """Every single answer, after its subgroup if it has one."""
+        for name, part in (self.groups or self.columns).items():
+            own = name if self.groups else group
+            yield from part.each(own) if isinstance(part, Answers) else [(own, part)]
+
+    @property
+    def contradictions(self) -> tuple[str, ...]:
+        """Those of all answers, each after its column and subgroup."""
+        return tuple(
+            f"{answer.of and answer.of.column}{f', {self.by} {group}' * bool(self.by)}: {line}"
+            for group, answer in self.each()
+            for line in answer.contradictions
+        )
 
 
 def slope(answer_at: Callable[[float], ArrayLike], genuine: float) -> Vector:

@@ -1,7 +1,8 @@
 """The injected share, which may only be known to lie in a range."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from poisonbound.core.errors import InputError
@@ -12,12 +13,15 @@ from poisonbound.core.numbers import proportion
 class ShareRange:
     """The least and the largest injected share. They are equal if it is known exactly.
 
+    `expected` is the share at which to estimate, if that is not halfway.
+
     >>> print(ShareRange.of("0.1:0.25"), "or", ShareRange.of(0.3))
     10% to 25% or 30%
     """
 
     low: float
     high: float
+    expected: float | None = None
 
     @staticmethod
     def of(given: Any, name: str = "‹injected›") -> "ShareRange":
@@ -47,7 +51,14 @@ class ShareRange:
     @property
     def middle(self) -> float:
         """The share at which the estimate is given."""
-        return (self.low + self.high) / 2
+        middle = (self.low + self.high) / 2 if self.expected is None else self.expected
+        return min(max(middle, self.low), self.high)
+
+    def within(self, low: float, high: float) -> "ShareRange":
+        """The part between two limits, rounded outwards; the whole range if no part is."""
+        low = max(self.low, math.floor(max(low, 0) * 1e4) / 1e4)
+        high = min(self.high, math.ceil(min(high, 1) * 1e4) / 1e4)
+        return replace(self, low=low, high=high) if low <= high else self
 
     def __str__(self) -> str:
         return " to ".join(f"{end * 100:.6g}%" for end in dict.fromkeys((self.low, self.high)))

@@ -1,5 +1,6 @@
 """``poisonbound estimate``, ``limits`` and ``decoys``."""
 
+from pathlib import Path
 from typing import Any
 
 from cyclopts import App
@@ -7,7 +8,8 @@ from cyclopts import App
 import poisonbound
 from poisonbound.cli.command import JSON, command, plain_command
 from poisonbound.cli.output import show_result, warn
-from poisonbound.core.options import switch
+from poisonbound.core.options import as_path, option, switch
+from poisonbound.files.writing import refuse_overwrite
 
 estimate = App(
     name="estimate",
@@ -22,8 +24,16 @@ estimate = App(
 
 
 def _estimator(function: Any, text: str, **layout: str) -> None:
-    def body(*, json: bool = switch(JSON), **options: Any) -> None:
+    def body(
+        *,
+        json: bool = switch(JSON),
+        report: Path | None = option("FILE.html", "Write a report with charts.", as_path),
+        **options: Any,
+    ) -> None:
+        refuse_overwrite([report], [options["data"], options.get("manifest")])
         answer = function(**options)
+        if report:
+            answer.to_html(report)
         for contradiction in answer.contradictions if json else ():
             warn(f"warning: {contradiction}")
         show_result(answer, json=json)
@@ -41,7 +51,7 @@ _estimator(
     poisonbound estimate mean scores.csv --column score --injected 0.05 --range 0 10
     ```
     """,
-    common="column injected decoys attacker value_range json",
+    common="column injected decoys attacker value_range report json",
     required="column",
 )
 _estimator(
@@ -52,7 +62,7 @@ _estimator(
     poisonbound estimate median pay.csv --column pay --injected 0.1
     ```
     """,
-    common="column injected decoys attacker json",
+    common="column injected decoys attacker report json",
     required="column",
 )
 _estimator(
@@ -60,11 +70,12 @@ _estimator(
     """Estimate each category's share of the genuine records.
 
     ```
-    poisonbound estimate counts poll.csv --column vote --categories yes,no --injected 0.2
+    poisonbound estimate counts poll.csv --column vote --injected 0.1:0.2 --decoys uniform
+    poisonbound estimate counts poll.csv --column vote --injected 0.2 --weights w --by region
     poisonbound estimate counts release.csv --manifest release.csv.manifest.json
     ```
     """,
-    common="column categories injected decoys attacker manifest json",
+    common="column categories injected decoys attacker manifest report json",
 )
 _estimator(
     poisonbound.estimate.regression,
@@ -74,7 +85,7 @@ _estimator(
     poisonbound estimate regression data.csv --response y --injected 0.3 --decoys uniform:0:10
     ```
     """,
-    common="response injected decoys attacker value_range json",
+    common="response injected decoys attacker value_range report json",
 )
 
 limits = plain_command(

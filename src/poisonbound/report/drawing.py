@@ -33,12 +33,12 @@ class Chart:
     svg: str
 
 
-def chart(title: str, caption: str, draw: Callable[[Axes], None]) -> Chart:
-    """Let `draw` fill one pair of axes."""
+def chart(title: str, caption: str, draw: Callable[[Axes], None], inches: float = 3.1) -> Chart:
+    """Let `draw` fill one pair of axes, so many `inches` high."""
     markup = io.StringIO()
     with mpl.rc_context(STYLE | {"svg.hashsalt": title}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
-        figure = Figure(figsize=(7.6, 3.1), layout="constrained")
+        figure = Figure(figsize=(7.6, inches), layout="constrained")
         axes = figure.subplots()
         draw(axes)
         if axes.get_legend_handles_labels()[0]:

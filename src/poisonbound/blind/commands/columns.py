@@ -1,7 +1,7 @@
 """Columns of a table as the arrays that `poisonbound.blind` takes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,41 +9,52 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from poisonbound.blind.answers import Rows
 from poisonbound.blind.commands.options import Categories
 from poisonbound.blind.commands.table import InputTable
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
+from poisonbound.core.limits import MAX_CATEGORIES
 from poisonbound.core.numbers import exact
 from poisonbound.features.feature import Feature, category_key
+from poisonbound.features.kinds import column_kinds
 from poisonbound.features.numerals import holds_numbers
 from poisonbound.features.quoting import listed, quoted
 from poisonbound.features.roles import Roles
 from poisonbound.features.sorting import MOST_SKIPPED
-from poisonbound.features.traffic import split_traffic
+from poisonbound.features.traffic import Traffic, split_traffic
+from poisonbound.features.vectors import is_unusable
 from poisonbound.files.file_errors import naming
 
+_MOST_FRACTIONS = 30
+"""A column with more numbers than this that are not whole is a measurement, not categories."""
 
-def read_values(table: InputTable, column: str) -> tuple[Vector, Rows]:
-    """A column's finite numbers."""
+
+def read_values(table: InputTable, column: str) -> tuple[Vector, Flags, tuple[str, ...]]:
+    """A column's numbers, which of them are finite, and the notes on reading it."""
     values = table.typed(numbers=[column], columns=[column])[column].to_numpy()
-    missing = ~np.isfinite(values)
-    rows = skip(missing, table, column)
-    return values[~missing] if rows.skipped else values, rows
+    answered = np.isfinite(values)
+    return values, answered, skip(~answered, table, column)
 
 
-def skip(missing: Flags, table: InputTable, column: str) -> Rows:
-    """Count the rows with no value. Too many are refused."""
+def skip(missing: Flags, table: InputTable, column: str) -> tuple[str, ...]:
+    """The file's notes, and one on the rows with no value. Too many are refused unless expected."""
+    count = np.count_nonzero(missing)
+    if not count:
+        return table.cells.notes
+    if table.codes:
+        note = f"Left out for having no answer: {count:,} of the file's {len(missing):,} rows."
+        return (*table.cells.notes, note)
     places = (np.flatnonzero(missing) + 1).tolist()
-    if len(places) > MOST_SKIPPED * len(missing):
+    if count > MOST_SKIPPED * len(missing):
         raise InputError(
-            f"{table.path}: {len(places):,} of {len(missing):,} rows have a missing or non-finite "
-            f"value in {column!r}, and at most {MOST_SKIPPED:.0%} may be skipped; fill or remove "
-            f"them (the first is row {places[0]})"
+            f"{table.path}: {count:,} of {len(missing):,} rows have a missing or non-finite "
+            f"value in {column!r}, and at most {MOST_SKIPPED:.0%} may be skipped (the first is row "
+            f"{places[0]}); fill or remove them, or if they are skipped questions give ‹missing=''›"
         )
-    note = f"Skipped for a missing or non-finite value: rows {listed(places)}."
-    notes = (*table.cells.notes, *([note] if places else []))
-    return Rows(len(missing) - len(places), len(places), notes)
+    return (
+        *table.cells.notes,
+        f"Skipped for a missing or non-finite value: rows {listed(places)}.",
+    )
 
 
 def read_places(
@@ -61,15 +72,57 @@ def read_places(
     )
 
 
-def read_categories(table: InputTable, column: str, names: Sequence[str]) -> Counts:
-    """Each row's place among `names`, or −1 where it is empty. Any other value is refused."""
+def read_text(table: InputTable, column: str) -> pl.Series:
+    """A column as it is written."""
     cells = table.typed(text=[column], columns=[column])[column]
     if cells.dtype != pl.String:
         raise InputError(
             f"{table.path}: column {column!r} holds {cells.dtype} values, not categories"
         )
-    feature = Feature(column, "category", tuple(map(category_key, names)))
+    return cells
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Numbers by their size, and then other names by their spelling.
+
+    >>> in_order(["b", "10", "9", "a"])
+    ['9', '10', 'a', 'b']
+    """
+    cells = pl.Series("name", list(names), pl.String).to_frame()
+    size = pl.col("name").cast(pl.Float64, strict=False)
+    return cells.sort(size, "name", nulls_last=True)["name"].to_list()
+
+
+def read_seen_categories(table: InputTable, column: str) -> tuple[tuple[str, ...], Counts]:
+    """The categories that occur in a column, and each row's place among them."""
+    cells = read_text(table, column)
     seen = cells.drop_nulls().unique()
+    fractions = (seen.cast(pl.Float64, strict=False) % 1 > 0).sum()
+    if len(seen) > MAX_CATEGORIES or fractions > _MOST_FRACTIONS:
+        raise InputError(
+            f"{table.path}: column {column!r} has {len(seen):,} different values; for continuous "
+            "values give ‹bins› E0,E1,…, and for so many categories list them in ‹categories›"
+        )
+    keys = {re.sub(r"^(-?\d+)\.0$", r"\1", category_key(cell)) for cell in seen}
+    if len(names := tuple(in_order(keys - {""}))) < 2:
+        held = f"only {names[0]!r}" if names else "no answer"
+        raise InputError(
+            f"{table.path}: column {column!r} holds {held}; list all answers in ‹categories›"
+        )
+    return names, _places_among(names, cells, seen, table)
+
+
+def read_categories(table: InputTable, column: str, names: Sequence[str]) -> Counts:
+    """Each row's place among `names`, or −1 where it is empty. Any other value is refused."""
+    cells = read_text(table, column)
+    return _places_among(names, cells, cells.drop_nulls().unique(), table)
+
+
+def _places_among(
+    names: Sequence[str], cells: pl.Series, seen: pl.Series, table: InputTable
+) -> Counts:
+    column = cells.name
+    feature = Feature(column, "category", tuple(map(category_key, names)))
     places = {cell: feature.place(cell) if cell.strip() else -1 for cell in seen}
     if strays := [cell for cell, place in places.items() if place == len(names)]:
         row = int(cells.is_in(strays).arg_true()[0])
@@ -107,7 +160,7 @@ def _read_bins(table: InputTable, column: str, edges: Vector) -> Counts:
 class Regressors:
     """A design with an intercept, a name for each of its columns, and the responses.
 
-    `sources` gives the table's column behind each name.
+    `sources` gives the table's column behind each name, and `answered` the rows that were used.
     """
 
     design: Matrix
@@ -115,7 +168,8 @@ class Regressors:
     sources: dict[str, str]
     responses: Vector
     kinds: dict[str, str]
-    rows: Rows
+    answered: Flags
+    notes: tuple[str, ...]
 
 
 def _reworded(advice: str) -> str:
@@ -131,18 +185,45 @@ def _without_audit_options() -> Iterator[None]:
         raise InputError(_reworded(error.message)) from None
 
 
-def read_regressors(table: InputTable, response: str, roles: Roles) -> Regressors:
-    """Every feature column. A category's coefficients are differences from its first value."""
-    roles = replace(roles, number=(*roles.number, response))
+def _complete_rows(
+    table: InputTable, response: str, roles: Roles
+) -> tuple[Traffic, Flags, Sequence[str]]:
+    """The rows in which the response and every feature have a value, and the notes on them."""
+    frame = table.typed(text=roles.as_written, numbers=roles.as_numbers)
+    # An audit would advise leaving the response out.
+    notes = skip(~np.isfinite(frame[response].to_numpy()), table, response)
+    with naming(table.path):
+        kinds, numbers = column_kinds(frame, roles), np.arange(1, frame.height + 1)
+    if table.codes:
+        missing = np.any([is_unusable(frame[x], kinds.of[x]) for x in kinds.features], axis=0)
+        notes, numbers, frame = (
+            skip(missing, table, response),
+            numbers[~missing],
+            frame.filter(~missing),
+        )
+        if frame.is_empty():
+            raise InputError("no row has an answer in every column; leave some out with ‹ignore›")
+    with naming(table.path):
+        traffic = split_traffic(frame, roles, None, numbers, kinds, vet=False)
+    answered = np.zeros(table.cells.frame.height, bool)
+    answered[traffic.normal_rows - 1] = True
+    return traffic, answered, notes if table.codes else table.cells.notes
+
+
+def read_regressors(
+    table: InputTable, response: str, roles: Roles, apart: Collection[str] = ()
+) -> Regressors:
+    """Every feature column, but for those set `apart`, such as the weights.
+
+    A category's coefficients are differences from its first value.
+    """
+    ignored = (*roles.ignore, *(name for name in apart if name not in roles.ignore))
+    roles = replace(roles, number=(*roles.number, response), ignore=ignored)
     with _without_audit_options():
-        frame = table.typed(text=roles.as_written, numbers=roles.as_numbers)
-        if response in frame.columns:  # An audit would advise leaving the response out.
-            skip(~np.isfinite(frame[response].to_numpy()), table, response)
-        with naming(table.path):
-            traffic = split_traffic(frame, roles, vet=False)
+        traffic, answered, read = _complete_rows(table, response, roles)
     columns = {"intercept": np.ones(len(traffic.normal))}
     coordinates = iter(traffic.normal[:].T)
-    notes = [*table.cells.notes, *map(_reworded, traffic.notes)]
+    notes = [*read, *map(_reworded, traffic.notes)]
     for feature in traffic.encoding.features:
         own = [(name, next(coordinates)) for name in feature.coordinate_names]
         if feature.kind == "category":
@@ -159,5 +240,6 @@ def read_regressors(table: InputTable, response: str, roles: Roles) -> Regressor
         {name: each.name for each in traffic.encoding.features for name in each.coordinate_names},
         traffic.normal_records[response].to_numpy(),
         traffic.kinds | {response: "response"},
-        Rows(len(traffic.normal), traffic.skipped_rows, tuple(notes)),
+        answered,
+        tuple(notes),
     )

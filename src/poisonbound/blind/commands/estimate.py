@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from poisonbound import blind
-from poisonbound.blind.commands.options import DATA, SERIES, Categories, Injection, as_interval
+from poisonbound.blind.commands.options import (
+    DATA,
+    SERIES,
+    Categories,
+    Survey,
+    UncertainInjection,
+    as_interval,
+)
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import positive, proportion
 from poisonbound.core.options import REQUIRED, as_path, option, options_of, switch, with_options
-from poisonbound.features.roles import Roles
+from poisonbound.features.roles import Roles, require_column
+from poisonbound.files.file_errors import naming
 from poisonbound.files.reading import Reading
 
 if TYPE_CHECKING:
-    from poisonbound.blind.answers import Rows
+    from poisonbound.blind.commands.table import InputTable
 
-_COLUMN = option("COL", "The column of numbers.")
+_COLUMN = option("COL", "A column of numbers.", repeatable=True)
 _LEVEL = option("CHANCE", "How often the interval must hold.", proportion, default=0.95)
 _RANGE = option(
     "LOW HIGH",
@@ -35,8 +43,9 @@ _RANGE = option(
 def mean(
     data: Any = DATA,
     *,
-    column: str | None = _COLUMN,
-    injection: Injection = options_of(Injection),
+    column: Sequence[str] = _COLUMN,
+    injection: UncertainInjection = options_of(UncertainInjection),
+    survey: Survey = options_of(Survey),
     value_range: tuple[float, float] | None = _RANGE,
     level: float = _LEVEL,
     family: str | None = option(
@@ -57,61 +66,69 @@ def mean(
     ),
     series: Sequence[str] = SERIES,
     reading: Reading = options_of(Reading),
-) -> blind.Answer:
+) -> blind.Answer | blind.Answers:
     """Estimate the mean of the genuine records.
 
     >>> round(mean([1] * 60 + [0] * 40, injected=0.5, decoys="uniform").value.estimate, 2)
     0.7
     """
+    from poisonbound.blind.commands.questions import of_numbers
+    from poisonbound.blind.commands.survey import ask
+
+    def estimator_for(values: Any) -> Any:
+        is_bare = injection.decoys == "uniform" and value_range is None
+        coin = is_bare and np.isin(values, (0, 1)).all()
+        return partial(
+            blind.estimate_mean,
+            decoys=blind.bernoulli(0.5) if coin else injection.number_law(value_range),
+            attacker=injection.attacker,
+            value_range=value_range,
+            family=family,
+            sigma=sigma,
+            within=within,
+            minimax=minimax,
+        )
+
     injected = injection.share()
-    column, values, rows = _numbers(data, reading, series, column)
-    coin = injection.decoys == "uniform" and value_range is None and np.isin(values, (0, 1)).all()
-    answer = blind.estimate_mean(
-        values,
-        injected,
-        decoys=blind.bernoulli(0.5) if coin else injection.number_law(value_range),
-        attacker=injection.attacker,
-        value_range=value_range,
-        family=family,
-        sigma=sigma,
-        within=within,
-        level=level,
-        minimax=minimax,
-    )
-    return _named(answer, "mean", [column], rows, injection)
+    table, columns = _read(data, reading, series, survey, column)
+    questions = [of_numbers(table, each, "mean", value_range, estimator_for) for each in columns]
+    return ask(table, questions, survey, injected, level)
 
 
 @with_options
 def median(
     data: Any = DATA,
     *,
-    column: str | None = _COLUMN,
-    injection: Injection = options_of(Injection),
+    column: Sequence[str] = _COLUMN,
+    injection: UncertainInjection = options_of(UncertainInjection),
+    survey: Survey = options_of(Survey),
     value_range: tuple[float, float] | None = _RANGE,
     level: float = _LEVEL,
     series: Sequence[str] = SERIES,
     reading: Reading = options_of(Reading),
-) -> blind.Answer:
+) -> blind.Answer | blind.Answers:
     """Estimate the median of the genuine records, whatever their distribution."""
+    from poisonbound.blind.commands.questions import of_numbers
+    from poisonbound.blind.commands.survey import ask
+
     injected, decoys = injection.share(), injection.number_law(value_range)
-    column, values, rows = _numbers(data, reading, series, column)
-    answer = blind.estimate_median(
-        values,
-        injected,
-        decoys=decoys,
-        attacker=injection.attacker,
-        value_range=value_range,
-        level=level,
+    estimator = partial(
+        blind.estimate_median, decoys=decoys, attacker=injection.attacker, value_range=value_range
     )
-    return _named(answer, "median", [column], rows, injection)
+    table, columns = _read(data, reading, series, survey, column)
+    questions = [of_numbers(table, x, "median", value_range, lambda _: estimator) for x in columns]
+    return ask(table, questions, survey, injected, level)
 
 
 @with_options
 def counts(
     data: Any = DATA,
     *,
-    column: str | None = option("COL", "The column of categories. A manifest names its own."),
-    injection: Injection = options_of(Injection),
+    column: Sequence[str] = option(
+        "COL", "A column of categories. A manifest names its own.", repeatable=True
+    ),
+    injection: UncertainInjection = options_of(UncertainInjection),
+    survey: Survey = options_of(Survey),
     given: Categories = options_of(Categories),
     manifest: Path | None = option(
         "FILE",
@@ -126,39 +143,33 @@ def counts(
     ),
     series: Sequence[str] = SERIES,
     reading: Reading = options_of(Reading),
-) -> blind.Answer:
+) -> blind.Answer | blind.Answers:
     """Estimate each category's share of the genuine records."""
-    from poisonbound.blind.commands.columns import read_places, skip
-    from poisonbound.blind.commands.table import InputTable
+    from poisonbound.blind.commands.questions import of_categories
+    from poisonbound.blind.commands.survey import ask
 
     if manifest is not None:
-        if injection != Injection() or given != Categories() or minimax:
+        if injection != UncertainInjection() or given != Categories() or minimax:
             raise InputError(
                 "‹manifest› settles the injection, the categories and the estimator; leave out "
                 "‹injected›, ‹decoys›, ‹attacker›, ‹categories›, ‹bins› and ‹minimax›"
             )
-        return _count_release(data, reading, series, column, manifest, level)
+        if survey != Survey() or len(column) > 1:
+            raise InputError(
+                "a release is one column with no gaps; with ‹manifest›, leave out ‹weights›, "
+                "‹by›, ‹missing›, ‹uneven› and any second ‹column›"
+            )
+        return _count_release(data, reading, series, next(iter(column), None), manifest, level)
     injected = injection.share()
-    table = InputTable.read(data, reading, series, column, named=[column or ""])
-    column = column or table.only_column()
-    names, cells = read_places(table, column, given)
-    rows = skip(cells < 0, table, column)
-    answer = blind.estimate_shares(
-        np.bincount(cells + 1, minlength=len(names) + 1)[1:],
-        injected,
-        decoys=injection.category_law(len(names), names),
-        attacker=injection.attacker,
-        level=level,
-        minimax=minimax,
-        names=names,
-    )
-    return _named(answer, "category", names, rows, injection)
+    table, columns = _read(data, reading, series, survey, column, pooled=column)
+    questions = [of_categories(table, each, given, injection, minimax) for each in columns]
+    return ask(table, questions, survey, injected, level)
 
 
 def _count_release(
     data: Any, reading: Reading, series: Sequence[str], column: str | None, path: Path, level: float
 ) -> blind.Answer:
-    from poisonbound.blind.answers import Rows
+    from poisonbound.blind.answers import Estimated, Rows
     from poisonbound.blind.commands.columns import read_categories
     from poisonbound.blind.commands.table import InputTable
     from poisonbound.blind.privacy.manifest import read_manifest
@@ -175,7 +186,8 @@ def _count_release(
     rows = Rows(len(cells), notes=manifest.check(cells, Path(table.path), path))
     tally = np.bincount(cells, minlength=len(names))
     answer = blind.estimate_release(tally, manifest.plan, level=level, names=names)
-    return _named(answer, "category", names, rows, Injection(decoys="uniform"))
+    of = Estimated("category", tuple(names), rows, column=column)
+    return replace(answer, of=of, read_from=(Path(table.path), path))
 
 
 @with_options
@@ -183,7 +195,8 @@ def regression(
     data: Any = DATA,
     *,
     response: str = option("COL", "The column to predict.", default=REQUIRED),
-    injection: Injection = options_of(Injection),
+    injection: UncertainInjection = options_of(UncertainInjection),
+    survey: Survey = options_of(Survey),
     value_range: tuple[float, float] | None = _RANGE,
     level: float = _LEVEL,
     family: str | None = option(
@@ -196,54 +209,52 @@ def regression(
     series: Sequence[str] = SERIES,
     roles: Roles = options_of(Roles, "ignore", "categorical", "number"),
     reading: Reading = options_of(Reading),
-) -> blind.Answer:
+) -> blind.Answer | blind.Answers:
     """Fit a linear model on the other columns, where some responses were injected."""
     from poisonbound.blind.commands.columns import read_regressors
-    from poisonbound.blind.commands.table import InputTable
-    from poisonbound.blind.estimators.least_squares import RedundantColumnError
+    from poisonbound.blind.commands.questions import of_regression
+    from poisonbound.blind.commands.survey import ask
 
     injected, decoys = injection.share(), injection.number_law(value_range)
-    table = InputTable.read(data, reading, series, named=roles.options())
-    read = read_regressors(table, response, roles)
-    try:
-        answer = blind.estimate_regression(
-            read.design,
-            read.responses,
-            injected,
-            decoys=decoys,
-            attacker=injection.attacker,
-            value_range=value_range,
-            family=family,
-            level=level,
-            minimax=minimax,
-            names=read.names,
-        )
-    except RedundantColumnError as error:
-        source = shlex.quote(read.sources[str(error.column)])
-        raise InputError(f"{error.message} with ‹ignore={source}›") from None
-    return _named(answer, "coefficient", read.names, read.rows, injection, read.kinds)
+    estimator = partial(
+        blind.estimate_regression,
+        decoys=decoys,
+        attacker=injection.attacker,
+        value_range=value_range,
+        family=family,
+        minimax=minimax,
+    )
+    table, _ = _read(data, reading, series, survey, [response], list(roles.options()), whole=True)
+    read = read_regressors(table, response, roles, survey.columns.values())
+    return ask(table, [of_regression(read, response, estimator)], survey, injected, level)
 
 
-def _numbers(
-    data: Any, reading: Reading, series: Sequence[str], column: str | None
-) -> tuple[str, Any, Rows]:
-    from poisonbound.blind.commands.columns import read_values
+def _read(
+    data: Any,
+    reading: Reading,
+    series: Sequence[str],
+    survey: Survey,
+    columns: Sequence[str],
+    pooled: Sequence[str] = (),
+    *,
+    whole: bool = False,
+) -> tuple[InputTable, list[str]]:
+    """The table and the columns asked about. Missing codes apply to those, or to the `whole`."""
     from poisonbound.blind.commands.table import InputTable
 
-    table = InputTable.read(data, reading, series, column)
-    column = column or table.only_column()
-    return column, *read_values(table, column)
-
-
-def _named(
-    answer: blind.Answer,
-    quantity: str,
-    names: Sequence[str],
-    rows: Rows,
-    injection: Injection,
-    kinds: dict[str, str] | None = None,
-) -> blind.Answer:
-    from poisonbound.blind.answers import Attacker, Estimated
-
-    arbitrary = Attacker.given(injection.decoys, injection.attacker) is Attacker.ARBITRARY
-    return replace(answer, of=Estimated(quantity, tuple(names), rows, arbitrary, kinds))
+    named = survey.columns
+    table = InputTable.read(
+        data, reading, series, next(iter(columns), None), [*pooled, *named.values()]
+    )
+    asked, present = (
+        list(dict.fromkeys(columns)) or [table.only_column()],
+        table.cells.frame.columns,
+    )
+    with naming(table.path):
+        for asker, name in [*(("", each) for each in asked), *named.items()]:
+            require_column(name, present, asker)
+    for asker, name in named.items():
+        if [*asked, *named.values()].count(name) > 1:
+            raise InputError(f"column {name!r} is given to {asker}, so it can have no other role")
+    coded = [x for x in present if x != survey.weights and (whole or x in (*asked, survey.by))]
+    return table.with_missing(survey.missing, coded), asked

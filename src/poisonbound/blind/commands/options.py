@@ -9,9 +9,18 @@ from functools import partial
 from typing import Any
 
 from poisonbound import blind
+from poisonbound.blind.share_range import ShareRange
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import exact, proportion
-from poisonbound.core.options import REQUIRED, OptionGroup, as_given, as_values, option, wrong_type
+from poisonbound.core.options import (
+    REQUIRED,
+    OptionGroup,
+    as_given,
+    as_values,
+    option,
+    switch,
+    wrong_type,
+)
 from poisonbound.features.feature import category_key
 
 _LAWS = "uniform, uniform:LOW:HIGH, normal:MEAN:SD or bernoulli:P"
@@ -62,7 +71,8 @@ class Categories(OptionGroup):
 
     categories: Sequence[str] | None = option(
         "A,B,…",
-        "Every value that the column could hold, listed without looking at the data.",
+        "Every value that the column could hold. An estimate takes them from the data by default; "
+        "for a release, list them without looking at it.",
         _as_categories,
     )
     bins: Sequence[Any] | None = option(
@@ -76,7 +86,7 @@ class Injection(OptionGroup):
 
     title = "The injection"
 
-    injected: float | None = option(
+    injected: Any = option(
         "SHARE",
         "The share of injected records, from 0 to below 1. For an arbitrary attacker, an upper "
         "limit.",
@@ -94,7 +104,7 @@ class Injection(OptionGroup):
         "neither this nor ‹decoys›, they may be anything.",
     )
 
-    def share(self) -> float:
+    def share(self) -> Any:
         """The injected share, checked together with the other two options."""
         from poisonbound.blind.answers import Attacker
 
@@ -150,3 +160,53 @@ class Injection(OptionGroup):
     def _parts(self) -> tuple[str, list[float]]:
         name, *numbers = str(self.decoys).split(":")
         return name, [float(exact(each, "each number in ‹decoys›")) for each in numbers]
+
+
+@dataclass(frozen=True)
+class UncertainInjection(Injection):
+    """The same, where the share may be a range."""
+
+    injected: Any = option(
+        "LOW:HIGH",
+        "The range in which the share of injected records lies, such as 0.1:0.2, or one share if "
+        "it is known exactly. For an arbitrary attacker only the upper limit counts. Python also "
+        "takes a pair.",
+        ShareRange.of,
+    )
+
+
+@dataclass(frozen=True)
+class Survey(OptionGroup):
+    """How the rows of a survey are weighted, divided and left unanswered."""
+
+    title = "The survey"
+
+    weights: str | None = option("COL", "The column of survey weights.")
+    by: str | None = option("COL", "Give an answer for each value of this column.")
+    missing: Sequence[Any] = option(
+        "CODE",
+        "A value that means no answer, such as 99. With it, any share of the rows may have none.",
+        lambda code, _: str(code).strip(),
+        repeatable=True,
+    )
+    uneven: bool = switch(
+        "The injected share is that of the whole file. The injected rows may crowd into one "
+        "subgroup, or answer the questions that others skip."
+    )
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column that each option names."""
+        named = {"‹weights›": self.weights, "‹by›": self.by}
+        return {asker: column for asker, column in named.items() if column is not None}
+
+    def assumptions(self) -> list[str]:
+        """What it assumes to estimate from a part of the rows."""
+        parts = ["in each subgroup"] * bool(self.by) + ["among those who answered"] * bool(
+            self.missing
+        )
+        if self.uneven:
+            return ["the share above allows for any part of the file's injected rows to be here"]
+        return [f"that share holds {' and '.join(parts)}; if it may not, add ‹uneven›"] * bool(
+            parts
+        )

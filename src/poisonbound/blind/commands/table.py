@@ -1,5 +1,6 @@
 """The table that ``estimate`` or ``decoys mix`` reads, with the warnings that its file carries."""
 
+import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -27,11 +28,16 @@ VALUES = "values"
 
 @dataclass(frozen=True, eq=False)
 class InputTable:
-    """A file's cells, before any column has a type."""
+    """A file's cells, before any column has a type.
+
+    In the `coded` columns, a cell that holds one of the `codes` for no answer counts as empty.
+    """
 
     path: Path | str
     cells: Cells
     decimal: str | None
+    codes: Sequence[str] = ()
+    coded: Collection[str] = ()
 
     @staticmethod
     def read(
@@ -67,7 +73,34 @@ class InputTable:
     ) -> pl.DataFrame:
         """The table, with the arguments of `read_table`."""
         with naming(self.path):
-            return type_cells(self.cells, self.decimal, text=text, numbers=numbers, columns=columns)
+            frame = type_cells(
+                self.cells, self.decimal, text=text, numbers=numbers, columns=columns
+            )
+        # A code that is a number is found again here, however its cell was written.
+        changed = [x for x in self.coded if frame[x].dtype != self.cells.frame[x].dtype]
+        return frame.with_columns(_without(self.codes, frame[name]) for name in changed)
+
+    def with_missing(self, codes: Sequence[str], columns: Collection[str]) -> "InputTable":
+        """The table in which these codes mean no answer."""
+        if not codes:
+            return self
+        frame = self.cells.frame
+        frame = frame.with_columns(_without(codes, frame[name]) for name in columns)
+        return replace(self, cells=replace(self.cells, frame=frame), codes=codes, coded=columns)
+
+
+def _without(codes: Sequence[str], column: pl.Series) -> pl.Expr:
+    cells = pl.lit(column)
+    if column.dtype.is_numeric():
+        numbers = pl.Series(codes).cast(pl.Float64, strict=False).drop_nulls()
+        coded = cells.cast(pl.Float64).is_in(numbers.to_list())
+    elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        stems = [x.removesuffix(".0") for x in codes if re.fullmatch(r"-?\d+(\.0)?", x)]
+        spellings = [*codes, *stems, *(f"{stem}.0" for stem in stems)]
+        coded = cells.cast(pl.String).str.strip_chars().is_in(spellings)
+    else:
+        return cells
+    return pl.when(coded).then(None).otherwise(cells).alias(column.name)
 
 
 def _frame_of(data: Any, column: str | None) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 An estimator is written for one exact share, and `across` turns it into one for a range.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -19,7 +18,7 @@ AnswerAt: TypeAlias = Callable[[float, float], Answer]
 Narrowing: TypeAlias = Callable[[ShareRange, float], ShareRange]
 """The part of a range that the data allow. It loses the true share with the given chance."""
 
-_FOR_NARROWING = 0.02
+FOR_NARROWING = 0.02
 """The part of an interval's chance to miss that is spent on narrowing the range."""
 _STRONGEST_FIRST = [Basis.PROVED, Basis.ASYMPTOTIC, Basis.OBSERVED]
 
@@ -41,10 +40,12 @@ def across(
     if attacker is Attacker.ARBITRARY:  # Such an attacker may inject less by imitating.
         stated = allowed = ShareRange(stated.high, stated.high)
     elif narrow and not stated.is_exact:
-        miss = (1 - level) * _FOR_NARROWING
+        miss = (1 - level) * FOR_NARROWING
         allowed, inner = narrow(stated, miss), level + miss
     steps = 1 if allowed.is_exact else 5 if attacker is Attacker.MIMIC else 3
-    found = [answer_at(x, inner) for x in np.linspace(allowed.low, allowed.high, steps).tolist()]
+    marks = [allowed.low, allowed.middle, allowed.high]
+    shares = np.interp(np.linspace(0, 2, steps), range(3), marks).tolist()
+    found = [answer_at(share, inner) for share in shares]
     middle = found[steps // 2]
     return replace(
         middle,
@@ -59,10 +60,3 @@ def across(
         share=ShareUsed(stated, allowed, is_upper_limit=attacker is Attacker.ARBITRARY),
         what_if=WhatIf(lambda x: answer_at(x, level), ignoring or (lambda: answer_at(0.0, level))),
     )
-
-
-def narrowed(stated: ShareRange, low: float, high: float) -> ShareRange:
-    """The stated shares between two limits, rounded outwards; all of them if none is left."""
-    low = max(stated.low, math.floor(low * 1e4) / 1e4)
-    high = min(stated.high, math.ceil(min(high, 1) * 1e4) / 1e4)
-    return ShareRange(low, high) if low <= high else stated

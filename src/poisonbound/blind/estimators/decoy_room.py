@@ -12,7 +12,6 @@ import numpy as np
 
 from poisonbound.blind.answers import SURPRISE
 from poisonbound.blind.distributions.univariate import Law
-from poisonbound.blind.estimators.any_share import narrowed
 from poisonbound.blind.estimators.weights import Ranked, Tally
 from poisonbound.blind.share_range import ShareRange
 from poisonbound.core.arrays import Vector
@@ -49,7 +48,7 @@ class DecoyRoom:
 
     def narrow(self, stated: ShareRange, miss: float) -> ShareRange:
         """The stated shares that no set refutes."""
-        return narrowed(stated, 0, self._most(miss).min())
+        return stated.within(0, self._most(miss).min())
 
     def contradictions(self, injected: float) -> tuple[str, ...]:
         """Report the set that refutes this share most clearly, if any does."""

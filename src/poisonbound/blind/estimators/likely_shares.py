@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtri
 
-from poisonbound.blind.estimators.any_share import narrowed
 from poisonbound.blind.estimators.gaussian_fit import search
 from poisonbound.blind.estimators.likelihood import Fits, Line, Model, climb, peaks
 from poisonbound.blind.share_range import ShareRange
@@ -58,7 +57,7 @@ class ShareProfile:
             return end if surplus(end) >= 0 else float(brentq(surplus, inside, end, xtol=1e-5))
 
         shares = [1 - model.genuine for model, _ in tops]
-        return narrowed(stated, limit(min(shares), stated.low), limit(max(shares), stated.high))
+        return stated.within(limit(min(shares), stated.low), limit(max(shares), stated.high))
 
 
 def _height(model: Model, fits: Fits) -> float:
