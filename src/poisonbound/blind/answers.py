@@ -138,10 +138,14 @@ class WhatIf:
 
     at: Callable[[float], "Answer"]
     ignoring: Callable[[], "Answer"]
+    most: float = 1.0
+    """The share at which the method stops working."""
 
     def around(self, stated: ShareRange) -> "dict[float, Answer]":
         """The answers at evenly spaced shares, from 0 to well beyond the stated ones."""
-        last = min(stated.high + max(0.1, stated.high / 2), stated.high + (1 - stated.high) / 3)
+        last = min(
+            stated.high + max(0.1, stated.high / 2), stated.high + (self.most - stated.high) / 3
+        )
         return {share: self.at(share) for share in np.linspace(0, last, 13).tolist()}
 
 
@@ -190,7 +194,8 @@ class Answer(Shown):
         """Make a change to this answer, and to those that `what_if` gives."""
         if (others := self.what_if) is None:
             return change(self)
-        what_if = WhatIf(lambda share: change(others.at(share)), lambda: change(others.ignoring()))
+        at, ignoring = others.at, others.ignoring
+        what_if = WhatIf(lambda share: change(at(share)), lambda: change(ignoring()), others.most)
         return replace(change(self), what_if=what_if)
 
 

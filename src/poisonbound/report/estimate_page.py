@@ -82,6 +82,7 @@ def _courses(parts: Parts) -> Iterator[Chart]:
         if not (answer.share and answer.what_if):
             continue
         course, names = answer.what_if.around(answer.share.stated), phrases.names(answer)
+        refuted = any(each.contradictions for each in course.values())
         places = sorted(range(len(names)), key=lambda place: -answer.estimates[place].estimate)
         largest = [sorted(places[:MOST_LINES])]
         for chosen in largest if _has_one_scale(answer) else [[x] for x in range(len(names))]:
@@ -89,7 +90,7 @@ def _courses(parts: Parts) -> Iterator[Chart]:
             title = ", ".join(x for x in subject if x)
             caption = (
                 f"The estimate and its {phrases.interval_name(answer)}, had the share been stated "
-                "as this. Crosses mark shares that the data contradict."
+                f"as this.{' Crosses mark shares that the data contradict.' * refuted}"
             )
             yield chart(
                 "How the answer moves with the injected share" + f": {title}" * bool(title),

@@ -58,5 +58,9 @@ def across(
         assumptions=(attacker.assumption(stated), *middle.assumptions[1:]),
         contradictions=found[0].contradictions if all(x.contradictions for x in found) else (),
         share=ShareUsed(stated, allowed, is_upper_limit=attacker is Attacker.ARBITRARY),
-        what_if=WhatIf(lambda x: answer_at(x, level), ignoring or (lambda: answer_at(0.0, level))),
+        what_if=WhatIf(
+            lambda x: answer_at(x, level),
+            ignoring or (lambda: answer_at(0.0, level)),
+            most=0.5 if attacker is Attacker.MIMIC else 1.0,
+        ),
     )
