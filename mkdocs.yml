@@ -46,6 +46,7 @@ nav:
       - your-pipeline.md
       - hardened-detector.md
   - Injected records:
+      - surveys.md
       - blind.md
   - Reference:
       - reading-data.md
