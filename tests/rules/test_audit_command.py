@@ -241,6 +241,27 @@ def test_many_series_are_ranked_alike_on_any_number_of_processes(audit):
     assert audit([DOUBLED], data, "--target", 60, "--json", "--jobs", 2).out == outcome.out
 
 
+def test_a_cluster_gives_the_same_answer(audit):
+    distributed = pytest.importorskip("distributed")
+    data = reply(*(({"__name__": "cpu", "host": str(x)}, x) for x in (10, 40, 20)))
+    line = [DOUBLED], data, *GATE, "--valid", "0:30000", "--json"
+    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster:
+        spread = audit(*line, "--scheduler", cluster.scheduler_address)
+        assert any(step.finish == "memory" for step in cluster.scheduler.transition_log)
+    assert spread.out == audit(*line).out
+    assert leads(spread) == [(0, 0), (10, 10), (20, 20)]
+
+
+@pytest.mark.parametrize("past", ["cpu[7d]", "cpu[3h:1s]"])
+def test_a_range_too_long_for_promtool_is_refused_before_the_audit(audit, monkeypatch, past):
+    monkeypatch.delattr(findings, "lead_floor")
+    texts = [f"cpu > 2 * avg_over_time({past})"]
+    outcome = audit(texts, table(11_000), "--export-test", "t.yml")
+    assert outcome.status == 2
+    assert "stops at 10,000" in outcome.err
+
+
 @pytest.mark.parametrize("expr", ["abs(cpu - avg_over_time(cpu[1h])) > 4", SUMMED])
 def test_prometheus_confirms_the_exported_attacks(audit, promtool, expr):
     data = table(value=np.random.default_rng(0).normal(20, 0.5, 120))

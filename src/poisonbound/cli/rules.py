@@ -79,6 +79,7 @@ def audit(
 
     `poisonbound rules check` tells which query to export as the data.
     """
+    from poisonbound.families.rules.audit.exporting import require_testable
     from poisonbound.families.rules.promtool.writing import rules_path
 
     beside = rules_path(export_test) if export_test and export_test.name else None
@@ -87,7 +88,8 @@ def audit(
     refuse_overwrite(outputs, [*rule_files(paths), *data, *_login_files(options)])
     refuse_to_replace_model(outputs)
     with working() as progress:
-        found = rules.audit(paths, data=data, **options, progress=progress)
+        precheck = require_testable if export_test else None
+        found = rules.audit(paths, data=data, **options, progress=progress, precheck=precheck)
         if export_attack:
             found.export_attack(export_attack)
         if report:

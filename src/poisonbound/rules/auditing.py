@@ -34,6 +34,9 @@ def audit(
     workers: Workers = options_of(Workers),
     reading: Reading = options_of(Reading),
     progress: Callable[[str], None] | None = callback("Called with each stage of the work."),
+    precheck: Callable[[Any], None] | None = callback(
+        "Called with each series before any is audited. It may raise to stop the audit."
+    ),
 ) -> "RulesAudit":
     """Tell how long an intruder needs to move a metric to a target with no alert firing.
 
@@ -49,5 +52,7 @@ def audit(
 
     read = read_inputs(rules, data, given, server, alert, layout, reading, progress)
     version = read.given.version
-    found = audit_plan(read.plan, read.metrics, settings, version, layout.absent, workers, progress)
+    found = audit_plan(
+        read.plan, read.metrics, settings, version, layout.absent, workers, progress, precheck
+    )
     return replace(found, read_from=read.read_from)

@@ -1,6 +1,6 @@
 """Audit each series that a plan covers, and gather the outcomes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from poisonbound.auditing.workers import Workers
@@ -27,9 +27,13 @@ def audit_plan(
     absent: Sequence[str],
     workers: Workers,
     progress: Progress | None,
+    precheck: Callable[[Series], None] | None = None,
 ) -> RulesAudit:
     """Audit rules that are read already, on series that are bound to them."""
     coverage = coverage_of(plan, metrics, version, absent)
+    if precheck:
+        for series in coverage.series:
+            precheck(series)
     outcomes = dict(_outcomes(coverage.series, settings, workers, progress))
     signals, skipped, own_doubts = list[SignalAudit](), list(coverage.skipped), list[str]()
     for series in coverage.series:

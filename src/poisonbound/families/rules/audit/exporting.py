@@ -9,6 +9,7 @@ from poisonbound.families.rules.attacks.scene import first_needed, samples_with
 from poisonbound.families.rules.audit.results import Finding
 from poisonbound.families.rules.audit.series import Series
 from poisonbound.families.rules.promtool.cases import Case, Expectation
+from poisonbound.families.rules.promtool.writing import refuse_long_range
 from poisonbound.families.rules.question import Question
 from poisonbound.families.rules.timeline import Samples
 
@@ -40,6 +41,15 @@ def attack_table(attacks: Iterable[tuple[Series, Finding]]) -> pl.DataFrame:
             cells = series.title, finding.attacker, finding.target, times, finding.values
             tables.append(pl.DataFrame(dict(zip(COLUMNS, cells, strict=True))).cast(COLUMNS))
     return pl.concat(tables)
+
+
+def require_testable(series: Series) -> None:
+    """Refuse a series whose ranges are too long for promtool, before any attack is looked for."""
+    nodes, span = series.graph.nodes, series.end - int(series.samples.times[0])
+    for source, length, offset in filter(None, (node.range for node in nodes)):
+        if (clock := nodes[source].clock) or source == series.node:
+            spacing = clock.interval if clock else series.interval
+            refuse_long_range(min(length, span - offset) // spacing)
 
 
 def attack_cases(attacks: Iterable[tuple[Series, Finding]]) -> Iterator[Case]:

@@ -84,4 +84,4 @@ def quantile(pool: Vector, node: Instruction, share: float, of_deviations: bool)
     if not math.isfinite(found):
         return math.nan
     nearer = _deviation(pool, first, size, lower, found)
-    return nearer * (1 - weight) + _deviation(pool, first, size, upper, found) * weight
+    return float(nearer * (1 - weight) + _deviation(pool, first, size, upper, found) * weight)

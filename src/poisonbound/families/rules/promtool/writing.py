@@ -61,17 +61,22 @@ def write_test(
     return list(notes)
 
 
+def refuse_long_range(samples: int) -> None:
+    """Refuse a test in which one range holds this many samples."""
+    if samples >= MAX_PROMTOOL_SAMPLES:
+        raise InputError(
+            f"a range in these rules holds {samples:,} samples, and `promtool test rules` stops at "
+            f"{MAX_PROMTOOL_SAMPLES:,}; use ‹export_attack› and replay it on a test server"
+        )
+
+
 def _check(graph: Graph, stage: Stage, test: Placed) -> None:
     """Refuse a test that promtool would fail for reasons of its own."""
     samples, claims = dict(enumerate(test.case.series.values())), test.case.expectations
     end = max(claim.end for claim in claims)
     timeline = Timeline.of(graph, {at: s.times for at, s in samples.items()}, 0, end)
     most = max((int((b - a).max(initial=0)) for a, b in timeline.spans.values()), default=0)
-    if most >= MAX_PROMTOOL_SAMPLES:
-        raise InputError(
-            f"a range in these rules holds {most:,} samples, and `promtool test rules` stops at "
-            f"{MAX_PROMTOOL_SAMPLES:,}; use ‹export_attack› and replay it on a test server"
-        )
+    refuse_long_range(most)
     notes = [*stage.notes, *test.notes]
     reads_time = any(node.op is Op.TIME for node in graph.nodes)
     if not (notes or stage.lead_in or (reads_time and test.origin)):
