@@ -26,6 +26,7 @@ from poisonbound.families.rules.promtool.cases import Case, Expectation
 from poisonbound.families.rules.promtool.writing import write_test
 from poisonbound.families.rules.question import Question
 from tests.rules.promtool import Promtool
+from tests.rules.seasonal import seasonal_question
 from tests.rules.standard_cases import CASES, SIGNAL, alert, question_of, silence
 
 WEEK = 7 * 1440
@@ -37,6 +38,7 @@ SHAPES = {
 
 def rows() -> Iterator[Row]:
     yield from _tightness_rows()
+    yield from _seasonal_rows()
     for name, shape in SHAPES.items():
         yield from _scale_rows(name, shape)
     if not (path := shutil.which("promtool")):
@@ -131,6 +133,18 @@ def _tightness_rows() -> Iterator[Row]:
     median = statistics.median(ratio for ratio, _ in found)
     yield Row("Rule attack ÷ floor, median", median, f"{len(found)} cases", at_most=1.1)
     yield Row("Rule attack ÷ floor, worst", *max(found), at_most=1.3)
+
+
+def _seasonal_rows() -> Iterator[Row]:
+    for minutes in (1, 5):
+        start = time.process_time()
+        floor, attack = _audit(seasonal_question(minutes))
+        yield Row(
+            f"Rule attack ÷ floor, GitLab's seasonal shape with a baseline every {minutes}m",
+            attack.lead / floor,
+            f"{attack.lead} against {floor}, in {time.process_time() - start:.1f} s",
+            at_most=1.3,
+        )
 
 
 def _scale_rows(name: str, shape: str) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from poisonbound.families.rules.attacks.search import shortest_attack
+from poisonbound.families.rules.bounds.forms import difference
 from poisonbound.families.rules.bounds.inequalities import failing
 from poisonbound.families.rules.bounds.lead_floor import lead_floor
 from poisonbound.families.rules.bounds.linear_program import Program
@@ -146,7 +147,7 @@ def facts_checked(seed):
             pauses += 1
     for watch, test, provided in Program(scan).tests:
         for tick in (t for t in range(watch.tick) if all(margin(t) > 0 for margin in provided)):
-            for rows in failing(scan.world, test, tick, len(sent)):
+            for rows in failing(scan.world, test, difference(scan.world, test), tick, len(sent)):
                 assert any(r and r.weights @ chosen + r.constant <= r.error for r in rows), seed
                 inequalities += 1
     return intervals, pauses, inequalities

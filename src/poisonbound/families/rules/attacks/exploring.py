@@ -17,7 +17,7 @@ _WORK = 12_000_000
 _SHORT = 8
 _OVERFLOWING = 1e160
 """A sample whose square is infinite, as is then the variance of any window that holds it."""
-_WIDENINGS: tuple[float, ...] = (2**20, 2**10, 2**5, 2**2, 0)
+_WIDENINGS = (2**20, 2**10, 2**5, 2**2, 0)
 """How far beyond the history and the target plans go, in multiples of the way to the target."""
 
 
@@ -83,10 +83,14 @@ def _seeds(question: Question, terrain: Terrain, lead: int) -> list[_Seed]:
         patterns.insert(1, ((on * STRICT,), 0.0))
     if lead <= _SHORT:  # A spike may have to be neither too small nor too large.
         patterns, widenings = [((on,), 0.0), ((-on,), 0.0)], [0, *(2**n for n in range(21))]
-        # After such a spike, a counter would be too large to gain the target's increments.
-        widenings += [] if question.is_counter else [min(_OVERFLOWING / terrain.distance, 1e300)]
     styles = dict.fromkeys(terrain.style(widening) for widening in widenings)
-    return [_Seed(style, *pattern) for pattern in patterns for style in styles]
+    seeds = [_Seed(style, *pattern) for pattern in patterns for style in styles]
+    # This comes last, so that a spike of ordinary size wins a tie. It would leave a counter too
+    # large to gain the target's increments.
+    if lead <= _SHORT and not question.is_counter:
+        low, high = np.clip([-_OVERFLOWING, _OVERFLOWING], *terrain.outer).tolist()
+        seeds += [_Seed(Style(low, high, terrain.calm), *pattern) for pattern in patterns]
+    return list(dict.fromkeys(seeds))
 
 
 def first_win(

@@ -14,6 +14,7 @@ class Holds:
         self.scan, self.trail = scan, scan.world.trail
         self._watches = list(scan.watches)
         self._extra = self._wait = 0
+        self._slowest, self._can_narrow = 0, False
 
     def ruled_out(self) -> int:
         """How many leads, from the number of samples that the scan has sent on, are impossible.
@@ -29,7 +30,8 @@ class Holds:
                 return extra + 1
             extra = self._extra = self._extra if extra > self._extra else extra // 2
             self._wait = _PATIENCE
-        return int(self.fires() or self.fires(narrows=True))
+        self._can_narrow = False
+        return int(self.fires() or (self._can_narrow and self.fires(narrows=True)))
 
     def fires(self, extra: int = 0, *, narrows: bool = False) -> bool:
         """Whether an alert fires for each lead from the scan's to `extra` more."""
@@ -39,6 +41,8 @@ class Holds:
             count * scan.question.interval
             for count in (scan.sent + extra, scan.sent + scan.question.hold)
         )
+        if extra:  # This only saves time, so give up well after the alerts usually fire.
+            end = min(end, begin + 2 * self._slowest + scan.question.interval)
         found = next((w for w in self._watches if self._fires(w, begin, end, narrows)), None)
         signal.held_from = inf
         self.trail.clear()
@@ -56,7 +60,10 @@ class Holds:
             known = len(trail.entries)
             run = run + 1 if watch.margin(tick) > 0 else 0
             if run >= watch.needed:
+                self._slowest = max(self._slowest, tick * watch.interval + watch.delay - begin)
                 return True
-            for series, at in trail.learned(known) if narrows and watch.needed == 1 else ():
-                trail.assume(series, at, watch.quiet(series, tick, at, in_hold=True))
+            for series, at in trail.learned(known) if watch.needed == 1 else ():
+                self._can_narrow |= series[at][0] < series[at][1]
+                if narrows:
+                    trail.assume(series, at, watch.quiet(series, tick, at, in_hold=True))
         return False

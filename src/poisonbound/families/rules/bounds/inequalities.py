@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from poisonbound.families.rules.bounds.forms import CONSTANT, ERROR, difference, number_of
+from poisonbound.families.rules.bounds.forms import CONSTANT, ERROR, Form, number_of
 from poisonbound.families.rules.bounds.intervals import changes, moments
 from poisonbound.families.rules.bounds.intervals.series import Series
 from poisonbound.families.rules.bounds.intervals.values import MODERATE, TINY, rounding, size
@@ -164,13 +164,16 @@ def comparisons(world: World, at: int, depth: int = 4) -> Iterator[tuple[int, li
 
 
 def failing(
-    world: World, test: int, tick: int, count: int
+    world: World, test: int, form: Form, tick: int, count: int
 ) -> Iterator[tuple[Inequality, Inequality | None]]:
-    """If this comparison fails at this tick, the first of each pair holds, or else the second."""
+    """If this comparison fails at this tick, the first of each pair holds, or else the second.
+
+    `form` is its left side less its right side.
+    """
 
     def built(side: float, is_clamped: bool | None = None) -> Inequality:
         row = Inequality(world, count, side, is_clamped)
-        if not _add_cleared(row, test, tick):
+        if not _add_cleared(row, form, tick):
             for at, factor in zip(world.nodes[test].inputs, (1.0, -1.0), strict=True):
                 row.add(at, tick, factor)
         return row
@@ -186,10 +189,9 @@ def failing(
             return
 
 
-def _add_cleared(row: Inequality, test: int, tick: int) -> bool:
+def _add_cleared(row: Inequality, form: Form, tick: int) -> bool:
     """Compare a ratio with a number by multiplying both by its positive denominator."""
-    world = row.world
-    terms = difference(world, test).terms
+    world, terms = row.world, form.terms
     ratios = [at for at in terms if at != CONSTANT]
     if len(ratios) != 1 or world.nodes[ratios[0]].op is not Op.DIVIDE or CONSTANT not in terms:
         return False

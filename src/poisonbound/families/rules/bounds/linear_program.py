@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.families.rules.bounds.forms import difference
 from poisonbound.families.rules.bounds.inequalities import Inequality, comparisons, failing
 from poisonbound.families.rules.bounds.intervals.series import OutOfWorkError
 from poisonbound.families.rules.bounds.intervals.values import MODERATE, TINY, rounding
@@ -17,6 +18,8 @@ from poisonbound.families.rules.bounds.scanning import Scan
 
 MOST_SAMPLES = 1200
 """The longest attack, hold included, that a program is built for."""
+
+_MOST_GUESSES = 8
 
 Multipliers: TypeAlias = dict[tuple[int, int], float]
 """By the kind of inequality and its time from the start of the hold, so they suit other leads."""
@@ -42,9 +45,11 @@ class Program:
             if watch.needed == 1
             for test, provided in comparisons(self.world, watch.node)
         ]
+        self._forms = {test: difference(self.world, test) for _, test, _ in self.tests}
         self._rows: list[_Row] = []
         self._matrix, self._constants = np.zeros((0, MOST_SAMPLES)), np.zeros(0)
         self._next = [0] * len(self.tests)
+        self._excess: dict[int, float] = {}
 
     def can_help(self) -> bool:
         """Whether a linear alert tests several samples at once. Intervals lose little otherwise."""
@@ -55,7 +60,7 @@ class Program:
         signal.held_from, found = scan.sent, False
         for watch, test, _ in self.tests:
             tick = max((until - 1 - watch.reach) // watch.interval, 0)
-            for row, _ in failing(self.world, test, tick, MOST_SAMPLES):
+            for row, _ in self._failing(test, tick):
                 towards = row.weights[row.weights != 0] * (1 if signal.is_surge else -1)
                 found |= row.is_linear and np.sum(towards > 0) > 1 and towards[-1] > 0
         signal.held_from = np.inf
@@ -85,10 +90,22 @@ class Program:
         while below < lead < above and self.world.trail.budget.left > 40 * lead * lead:
             known[lead] = self._solved(lead)
             below, above = (lead, above) if known[lead] else (below, lead)
-            lead = (
-                min(lead + max(lead // 2, 8), most - 1) if above == most else (below + above) // 2
-            )
+            farthest = below + max(below, 8) if above == most else above
+            guess = self._guess(below, farthest) if len(known) < _MOST_GUESSES else None
+            lead = guess or (farthest if above == most else (below + above) // 2)
+            lead = min(max(lead, below + 1), farthest, above - 1)
         return known
+
+    def _guess(self, below: int, above: int) -> int | None:
+        """Where the worst excess reaches 0, from the two solved leads at which it is nearest."""
+        if len(self._excess) < 2:
+            return None
+        (a, at_a), (b, at_b) = sorted(self._excess.items(), key=lambda pair: abs(pair[1]))[:2]
+        slope = (at_b - at_a) / (b - a)
+        return int(np.clip(a - at_a / slope, below, above)) if slope < 0 else None
+
+    def _failing(self, test: int, tick: int) -> Iterator[tuple[Inequality, Inequality | None]]:
+        return failing(self.world, test, self._forms[test], tick, MOST_SAMPLES)
 
     def _collect(self, sent: int) -> None:
         while self.scan.sent < sent:
@@ -99,7 +116,7 @@ class Program:
                 if all(margin(tick) > 0 for margin in provided):
                     time, interval = tick * watch.interval, self.scan.question.interval
                     known = max((time + watch.reach) // interval, 0) + 1
-                    for row, other in failing(self.world, test, tick, MOST_SAMPLES):
+                    for row, other in self._failing(test, tick):
                         self._rows.append(_Row(known, 2 * kind + (row.side < 0), time, other))
                         rows.append(row)
             self._next[kind] = watch.tick
@@ -148,6 +165,7 @@ class Program:
         )
         if not solution.success:
             return None
+        self._excess[lead] = solution.fun * unit
         values = np.maximum(-solution.ineqlin.marginals, 0) / scales
         found = {name: float(value) for name, value in zip(names, values, strict=True) if value}
         return found if self._refutes(found, lead) else None

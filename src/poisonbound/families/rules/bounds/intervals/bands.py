@@ -81,6 +81,11 @@ class Band:
         low, _ = moments.deviation(sums, self.scatter.between(*span[1:3]))
         return moments.variance(sums, low, self.edge(span, sums, 0.0))
 
+    def settled_stop(self, span: Span) -> int:
+        """The end of the attacker's settled values in a range, or of all if there are none."""
+        stop = min(span[2], self.source.first_open())
+        return stop if stop > max(span[1], 0) else span[2]
+
     def edge(self, span: Span, sums: Sums, slope: float) -> float:
         """An upper bound on slope × mean + standard deviation, for moderate values."""
         scatter = self.scatter.between(span[1], span[2])
@@ -89,7 +94,7 @@ class Band:
         if span[2] <= max(span[1], 0) or scatter[3] <= 1e-12 * scatter[2]:
             return apart
         disc = self._discs.get(slope)
-        if disc is None or abs(span[2] - disc.stop) > disc.life:
+        if disc is None or abs(self.settled_stop(span) - disc.stop) > disc.life:
             disc = self._discs[slope] = _Disc(self, span, slope)
         centre, error = disc.centre, moments.deviation_error(sums)
         squares = moments.mean_square(sums, disc.squares(span), centre)
@@ -105,11 +110,10 @@ class _Disc:
     """Bounds the sum of (x - centre)². Any centre is sound, and a good one is kept for a while."""
 
     def __init__(self, band: Band, span: Span, slope: float) -> None:
-        first, self.stop = max(span[1], 0), span[2]
+        first, self.stop = max(span[1], 0), band.settled_stop(span)
         self.band, self.life = band, (self.stop - first) // 12
         band.source.trail.budget.spend(self.stop - first + 30)
-        settled = range(first, min(self.stop, band.source.first_open()))
-        values = [band.source[tick] for tick in settled or range(first, self.stop)]
+        values = [band.source[tick] for tick in range(first, self.stop)]
         history = band.history.between(span[1], 0)
         centre = self.centre = _best_centre(history, values, slope)
 
