@@ -10,12 +10,13 @@ from poisonbound.report.layout import TextTable
 
 SUMMARY_ROWS = 10
 TITLE = "Poisoned records needed"
-LEGEND = "No attack can be shorter than the floor. Each attack was replayed against the detector."
+PROVED = "No attack can be shorter than the floor."
+REPLAYED = "Each attack was replayed against the detector."
 
 
 def summary_tables(audit: Audit) -> Iterator[TextTable]:
     """Every finding if they are few; else the weakest finding of the weakest few targets."""
-    groups, notes = _by_target(audit.findings), [LEGEND]
+    groups, notes = _by_target(audit.findings), []
     if len(audit.findings) > SUMMARY_ROWS and len(groups) > 1:
         needing = [group for group in groups if group[0].cost.floor != 0] or groups
         shown = [[group[0], *(x for x in group if x.compared)] for group in needing]
@@ -32,7 +33,7 @@ def summary_tables(audit: Audit) -> Iterator[TextTable]:
 def all_tables(audit: Audit) -> Iterator[TextTable]:
     """Every table that this audit has."""
     groups = _by_target(audit.findings)
-    yield _costs(audit, groups, [LEGEND])
+    yield _costs(audit, groups, [])
     yield from _alternatives(audit)
     yield from _probes(audit.findings)
     if any(each.history and not each.compared for each in audit.findings):
@@ -94,6 +95,10 @@ def _costs(audit: Audit, groups: list[list[Finding]], notes: list[str]) -> TextT
         return [own, *_silent(finding.silent_cost)]
 
     shown = [finding for group in groups for finding in group]
+    legend = [PROVED] * any(x.cost.floor for x in shown) + [REPLAYED] * any(
+        x.cost.replayed_by for x in shown
+    )
+    notes = [" ".join(legend)] * bool(legend) + notes
     if any(each.cost_seconds.attack for each in shown if not each.probed):
         notes.append("Times suppose that records keep arriving at the usual pace, all poisoned.")
     return _table(TITLE, groups, cells, [*notes, *phrases.caveats(shown)])
