@@ -50,6 +50,14 @@ class Holds:
             self._watches.sort(key=lambda watch: watch is not found)
         return found is not None
 
+    def was_inevitable(self) -> bool:
+        """Whether the alert that fired last is active during that hold, whatever is sent."""
+        scan, watch = self.scan, self._watches[0]
+        span = (x * scan.question.interval for x in (scan.sent, scan.sent + scan.question.hold))
+        is_active = any(watch.margin(tick) > 0 for tick in watch.ticks_between(*span))
+        self.trail.clear()
+        return is_active
+
     def _fires(self, watch: Watch, begin: int, end: int, narrows: bool) -> bool:
         trail, ticks = self.trail, watch.ticks_between(begin, end)
         run = watch.run if ticks.start == watch.tick else 0

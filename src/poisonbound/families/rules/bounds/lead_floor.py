@@ -1,6 +1,7 @@
 """The least lead that any silent attack needs, proved."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from poisonbound.families.rules.bounds.alignments import Alignment, alignments
 from poisonbound.families.rules.bounds.holds import Holds
@@ -8,6 +9,7 @@ from poisonbound.families.rules.bounds.intervals.series import Budget, OutOfWork
 from poisonbound.families.rules.bounds.intervals.world import World
 from poisonbound.families.rules.bounds.linear_program import Program
 from poisonbound.families.rules.bounds.scanning import Scan
+from poisonbound.families.rules.promql.pruning import pruned
 from poisonbound.families.rules.question import Question
 
 _WORK = 6_000_000
@@ -39,6 +41,7 @@ class LeadFloor:
 
 
 _BLOCKED = LeadFloor(0, False, False, "nothing: an alert fires whatever is sent", blocked=True)
+_LAGGED = "until then an alert fires during the hold, whatever was sent before it"
 _UNREACHABLE = LeadFloor(None, True, False, "an alert fires during the hold, whatever came before")
 
 
@@ -63,6 +66,35 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
 
 
 def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) -> LeadFloor:
+    lagged = _before_learning(question, box, longest)
+    if lagged >= longest:
+        return LeadFloor(longest, False, True, _LAGGED)
+    found = _scanned(question, box, budget, longest)
+    is_better = found.blocked or (found.floor or 0) >= lagged
+    return found if is_better else LeadFloor(lagged, False, True, _LAGGED)
+
+
+def _before_learning(question: Question, box: Alignment, longest: int) -> int:
+    """The leads that are ruled out with no narrowing, as a lagged baseline is still all history.
+
+    It is quick, and leaves a costly alert alone for as long as a simpler one fires.
+    """
+    graph, floor = question.graph, 0
+    if longest <= question.hold or not any(x.range and x.range.offset > 0 for x in graph.nodes):
+        return 0
+    alerts = sorted(graph.alerts, key=lambda alert: len(pruned(graph, [alert])[0].nodes))
+    question = replace(question, graph=replace(graph, alerts=tuple(alerts)))
+    with suppress(OutOfWorkError, RecursionError):
+        scan = Scan(World(question, box, Budget(_WORK // 8), has_past=True))
+        holds = Holds(scan)
+        while floor < longest and (count := holds.ruled_out()):
+            if holds.was_inevitable():
+                return 0  # The scan tells whether this start is blocked.
+            scan.skip(floor := min(floor + count, longest))
+    return floor
+
+
+def _scanned(question: Question, box: Alignment, budget: Budget, longest: int) -> LeadFloor:
     scan = Scan(World(question, box, budget, has_past=True))
     floor, capped, method = 0, True, "bounds on every sample that a silent attacker can send"
     try:
