@@ -34,6 +34,7 @@ nav:
   - Alert rules:
       - rules.md
       - rule-checks.md
+      - hardening-rules.md
       - server.md
       - pull-requests.md
       - translating-rules.md

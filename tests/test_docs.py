@@ -21,7 +21,7 @@ FAILURE = re.compile(r"Gate failed\b|\d+ problems? found")
 OPTION = re.compile(r"--[a-z][a-z-]*[a-z]")
 SUBCOMMANDS = {
     "estimate": ["mean", "median", "counts", "regression"],
-    "rules": ["check", "audit"],
+    "rules": ["check", "audit", "harden"],
     "decoys": ["plan", "mix", "design"],
 }
 PAGES = [

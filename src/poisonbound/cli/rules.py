@@ -1,4 +1,4 @@
-"""``poisonbound rules check`` and ``rules audit``."""
+"""``poisonbound rules check``, ``rules audit`` and ``rules harden``."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ from cyclopts import App
 
 from poisonbound import rules
 from poisonbound.cli.command import JSON, command, working
-from poisonbound.cli.output import warn
+from poisonbound.cli.output import show_result, warn
 from poisonbound.cli.review import Review
 from poisonbound.core.options import as_path, option, options_of, switch
 from poisonbound.families.rules.reading.sources import rule_files
@@ -17,11 +17,12 @@ _RULES = "Prometheus rule files, PrometheusRule manifests, or folders of them."
 
 app = App(
     name="rules",
-    help="""Check and audit Prometheus alert rules that compare a metric with its own past.
+    help="""Check, audit and harden Prometheus alert rules that compare a metric with its own past.
 
     ```
     poisonbound rules check alerts.yml
     poisonbound rules audit alerts.yml --data history.json --target 60
+    poisonbound rules harden alerts.yml --data history.json --target 60 --min-lead 12h --out new.yml
     ```
     """,
 )
@@ -101,6 +102,56 @@ def audit(
                 warn(f"note: {note}")
     review.show(found, json=json)
     return int(found.gate is not None and not found.gate.passed)
+
+
+@app.command
+@command(rules.harden, common="data prometheus target min_lead out valid export_test report json")
+def harden(
+    paths: tuple[Path, ...] = option("RULES", _RULES, as_path, repeatable=True),
+    *,
+    data: tuple[Path, ...] = option(
+        "FILE", "A table with times, or a saved reply of Prometheus.", as_path, repeatable=True
+    ),
+    out: Path | None = option(
+        "FILE.yml", "Write the hardened file, or all the files if this is a folder.", as_path
+    ),
+    json: bool = switch(JSON),
+    report: Path | None = option("FILE.html", "Write a report.", as_path),
+    export_test: Path | None = option(
+        "FILE.yml",
+        "Write a promtool test in which the new alerts fire on the old attacks.",
+        as_path,
+    ),
+    **options: Any,
+) -> int:
+    """Add alerts to a rule file until an audit proves that every attack takes long enough.
+
+    ```
+    poisonbound rules harden alerts.yml --data cpu.json --target 60 --min-lead 12h --out new.yml
+    poisonbound rules harden rules/ --data all.json --target 3x --target 0 --min-lead 1d --out new/
+    ```
+
+    Without --out it only shows the change. If no remedy is proved, it writes nothing, and the exit
+    status is 1.
+    """
+    from poisonbound.families.rules.promtool.writing import rules_path
+    from poisonbound.rules.hardened import refuse_outputs
+
+    beside = rules_path(export_test) if export_test and export_test.name else None
+    outputs = [None if out and out.is_dir() else out, report, export_test, beside]
+    refuse_outputs(outputs, [*rule_files(paths), *data, *_login_files(options)])
+    with working() as progress:
+        found = rules.harden(paths, data=data, **options, progress=progress)
+        if found.passed:
+            if out:
+                found.texts_for(out)  # It may refuse, and then no file must have been written.
+            for note in found.export_test(export_test) if export_test else ():
+                warn(f"note: {note}")
+            found = found.write(out) if out else found
+            if report:
+                found.to_html(report)
+    show_result(found, json=json)
+    return int(not found.passed)
 
 
 def _login_files(options: dict[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Check and audit Prometheus alert rules that compare a metric with its own past."""
+"""Check, audit and harden Prometheus alert rules that compare a metric with its own past."""
 
 import lazy_loader
 

@@ -1,12 +1,13 @@
 """The options that say which rules are meant, and how Prometheus runs them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
 from poisonbound.core.options import OptionGroup, option
 from poisonbound.families.rules.audit.settings import length
-from poisonbound.families.rules.groups import DEFAULT_INTERVAL
+from poisonbound.families.rules.groups import DEFAULT_INTERVAL, Group
 from poisonbound.families.rules.reading.rule_text import RuleText
 from poisonbound.families.rules.reading.sources import Sources, read_groups
 from poisonbound.families.rules.signals.recordings import RuleIndex
@@ -50,10 +51,17 @@ class RuleOptions(OptionGroup):
         """The major version that the rules are run as."""
         return self.prometheus_version or 3
 
+    @property
+    def interval(self) -> int:
+        """How often a group that states no interval is evaluated."""
+        return self.evaluation_interval or DEFAULT_INTERVAL
+
     def read(self, rules: Sources | None) -> RuleIndex:
         """The rules, parsed."""
-        interval = self.evaluation_interval or DEFAULT_INTERVAL
-        groups = read_groups(rules or (), self.expr, self.for_, interval)
+        return self.indexed(read_groups(rules or (), self.expr, self.for_, self.interval))
+
+    def indexed(self, groups: Sequence[Group]) -> RuleIndex:
+        """The same for groups that are read already."""
         return RuleIndex(
             [replace(each, query_offset=each.query_offset or self.query_offset) for each in groups]
         )

@@ -1,12 +1,14 @@
 """Audit each series that a plan covers, and gather the outcomes."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.errors import InputError
 from poisonbound.families.rules.audit.coverage import coverage_of
-from poisonbound.families.rules.audit.findings import Progress, audit_series
+from poisonbound.families.rules.audit.findings import Progress, audit_series, proved_lead
 from poisonbound.families.rules.audit.metrics import Metrics
 from poisonbound.families.rules.audit.results import Outcome, Skipped
 from poisonbound.families.rules.audit.series import Series
@@ -16,6 +18,7 @@ from poisonbound.families.rules.signals.syntax import duration
 from poisonbound.rules.results import RulesAudit, SignalAudit
 
 _PARTIAL = "The data is a partial reply, so samples may be missing. Run the query again."
+_COVERED = " The gate does not rest on that term: other alerts meet it by themselves."
 _LOST = "its worker process kept dying, perhaps for lack of memory"
 
 
@@ -46,9 +49,13 @@ def audit_plan(
     if not signals:
         raise InputError(_nothing_audited(skipped))
     signals.sort(key=lambda signal: signal.times(signal.weakest))
-    doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts, *_short_histories(signals)]
+    young = [x.series for x in signals if x.series.needed.whole > x.series.needed.usable]
+    covered = [series for series in young if _is_covered(series, settings)]
+    uncovered = set(young).difference(covered)
+    doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts]
+    doubts += _short_histories(series for series in young if series in uncovered)
     doubts += [*own_doubts, *metrics.doubts]
-    notes = (*metrics.notes, *coverage.notes)
+    notes = (*metrics.notes, *coverage.notes, *(x + _COVERED for x in _short_histories(covered)))
     return RulesAudit(
         tuple(signals), tuple(skipped), tuple(doubts), notes, settings, version, plan.groups
     )
@@ -67,15 +74,23 @@ def _outcomes(
         yield series, outcome or f"for {series.title}, {_LOST}"
 
 
-def _short_histories(signals: Iterable[SignalAudit]) -> Iterator[str]:
-    needs = {(x.series.signal.alerts, x.series.needed): None for x in signals}
-    for alerts, needed in needs:
-        if needed.whole > needed.usable:
-            yield (
-                f"A term of {' and '.join(alerts)} looks back {duration(needed.whole)}, further "
-                "than the data goes, so the floors hold only for a series this young. Export at "
-                "least that much history."
-            )
+def _is_covered(series: Series, settings: Settings) -> bool:
+    """Whether the alerts that have all the history they need meet the gate by themselves."""
+    parts = {x: series.only(partial(operator.is_, x)) for x in series.graph.alerts}
+    whole = {x for x, part in parts.items() if part.needed.whole <= series.needed.usable}
+    if not whole or settings.min_lead is None:
+        return False
+    asked = replace(settings, max_lead=settings.min_lead)
+    return proved_lead(series, series.only(whole.__contains__), asked) >= settings.min_lead
+
+
+def _short_histories(young: Iterable[Series]) -> Iterator[str]:
+    for alerts, needed in {(series.signal.alerts, series.needed): None for series in young}:
+        yield (
+            f"A term of {' or '.join(alerts)} looks back {duration(needed.whole)}, further than "
+            "the data goes, so the floors hold only for a series this young. Export at least that "
+            "much history."
+        )
 
 
 def _nothing_audited(skipped: Sequence[Skipped]) -> str:

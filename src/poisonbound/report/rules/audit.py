@@ -41,12 +41,12 @@ class AuditView(View[RulesAudit]):
         yield from ("", *table_lines(wording.findings_table(weakest)))
         if count > 1:
             yield from ("", *table_lines(wording.ranking_table(audit.signals[:SHOWN], count)))
-        yield from _section("Skipped", wording.skips(audit))
-        yield from _section("Notes", [*(() if gate else audit.doubts), *audit.notes])
+        yield from section("Skipped", wording.skips(audit))
+        yield from section("Notes", [*(() if gate else audit.doubts), *audit.notes])
         if gate and gate.passed:
             yield from ("", Styled("Gate passed.", "good"))
         elif gate:
-            yield from _section("Gate failed", gate.failures, "bad")
+            yield from section("Gate failed", gate.failures, "bad")
 
     def document(self) -> dict[str, Any]:
         audit, gate = self.result, self.result.gate
@@ -106,7 +106,8 @@ class AuditView(View[RulesAudit]):
         )
 
 
-def _section(title: str, items: Sequence[str], style: Style = "heading") -> Iterator[str]:
+def section(title: str, items: Sequence[str], style: Style = "heading") -> Iterator[str]:
+    """The first few items under a title, or nothing if there are none."""
     if items:
         yield from ("", Styled(title, style))
     for item in items[:SHOWN]:

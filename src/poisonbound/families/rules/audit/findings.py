@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 
 import numpy as np
 
@@ -46,6 +47,14 @@ def audit_series(settings: Settings, progress: Progress | None, series: Series) 
     past = backtest(series.graph, series.history, first, int(series.samples.times[-1])).alerts
     counts = _firings(past, first + series.needed.usable)
     return Outcome(counts, tuple(findings), len(starts), doubts_of(series, findings, past))
+
+
+def proved_lead(series: Series, part: Series, settings: Settings) -> float:
+    """The least floor of attacker ``any`` in milliseconds, from only the alerts in `part`."""
+    longest, starts = series.longest(settings), series.starts(settings.starts)
+    questions = (part.question(settings, target, ANY) for target in settings.targets)
+    floors = (_floors(each, starts, longest, lambda _: None).values() for each in questions)
+    return min(map(_lead, chain.from_iterable(floors))) * series.interval
 
 
 def _firings(past: Sequence[AlertHistory], warm: int) -> dict[str, Firings]:

@@ -1,5 +1,6 @@
 """One series of a signal, with the alerts on it: all that is needed to audit it in any process."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,8 @@ from poisonbound.families.rules.attacks.scene import before_start
 from poisonbound.families.rules.audit.history_needed import Needed, history_needed
 from poisonbound.families.rules.audit.metrics import series_text
 from poisonbound.families.rules.audit.settings import MAX_LEAD, Settings, Target
-from poisonbound.families.rules.graph import Graph, Labels, Op
+from poisonbound.families.rules.graph import Alert, Graph, Labels, Op
+from poisonbound.families.rules.promql.pruning import pruned
 from poisonbound.families.rules.question import Question
 from poisonbound.families.rules.signals.exports import Signal
 from poisonbound.families.rules.signals.syntax import duration
@@ -90,6 +92,12 @@ class Series:
     def needed(self) -> Needed:
         """How much history the alerts look back on."""
         return history_needed(self.graph, self.end - int(self.samples.times[0]))
+
+    def only(self, is_kept: Callable[[Alert], bool]) -> "Series":
+        """The same series with some of its alerts, of which there must be one at least."""
+        graph, index = pruned(self.graph, filter(is_kept, self.graph.alerts), also=[self.node])
+        history = {index[at]: samples for at, samples in self.history.items() if at in index}
+        return Series(self.signal, graph, history, index[self.node])
 
     def require_usable(self) -> None:
         """Refuse a history from which nothing true can be said."""

@@ -41,7 +41,7 @@ def groups_in(source: RuleText, interval: int) -> list[Group]:
     return [
         _group(group, interval, comments)
         for document in documents(source.text, source.name)
-        for group in _groups(document)
+        for group in group_values(document)
     ]
 
 
@@ -61,15 +61,15 @@ def milliseconds(text: str, what: str) -> int:
     return length
 
 
-def _groups(document: Value) -> Iterator[Value]:
+def group_values(document: Value) -> Iterator[Value]:
     """Documents of other kinds hold no groups, as a folder of manifests has many."""
     fields = document.fields("the file") if isinstance(document.node, MappingNode) else {}
     kind = fields["kind"].node.value if "kind" in fields else None
     if kind in ("List", "PrometheusRuleList") and "items" in fields:
         for item in fields["items"].items("items"):
-            yield from _groups(item)
+            yield from group_values(item)
     elif kind == "PrometheusRule" and "spec" in fields:
-        yield from _groups(fields["spec"])
+        yield from group_values(fields["spec"])
     elif kind is None and "groups" in fields:
         yield from fields["groups"].items("groups")
 

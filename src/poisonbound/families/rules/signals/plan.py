@@ -36,6 +36,8 @@ class Plan:
         The alerts that must be audited for a gate to pass.
     hidden
         The metrics that a signal is computed from, each with that signal.
+    given
+        The subjects that the data has.
     """
 
     groups: tuple[Group, ...]
@@ -44,6 +46,7 @@ class Plan:
     signals: tuple[Signal, ...]
     required: tuple[Rule, ...]
     hidden: Mapping[str, Signal]
+    given: Collection[str]
 
 
 def plan_of(index: RuleIndex, named: Sequence[str] = (), given: Collection[str] = ()) -> Plan:
@@ -64,7 +67,7 @@ def plan_of(index: RuleIndex, named: Sequence[str] = (), given: Collection[str] 
         for selector in (inside.selectors.values() if subject in by_subject else ())
     }
     required = tuple(reads if named or not learning else learning)
-    return Plan(groups, rewritten, reads, signals, required, hidden)
+    return Plan(groups, rewritten, reads, signals, required, hidden, given)
 
 
 def _chosen(index: RuleIndex, named: Sequence[str]) -> list[Rule]:

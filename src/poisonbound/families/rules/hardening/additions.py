@@ -1,0 +1,113 @@
+"""A remedy as alerting rules, with their names, their labels and what they say of themselves."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import promql_parser as ast
+
+from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.groups import Rule
+from poisonbound.families.rules.hardening.goals import DROP, RISE, Goal
+from poisonbound.families.rules.hardening.remedies import MINUTE, Remedy, number
+from poisonbound.families.rules.signals.recordings import RuleIndex, name_of
+from poisonbound.families.rules.signals.syntax import duration
+
+_SUFFIX = re.compile(r"(Ceiling|Floor|Missing)\d*")
+
+
+@dataclass(frozen=True, eq=False)
+class Addition:
+    """A new alert, to stand after the user's alert `anchor`. Its texts are not yet escaped."""
+
+    anchor: Rule
+    name: str
+    expr: str
+    labels: Mapping[str, str]
+    summary: str
+    guarantee: str
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        """Prometheus expands these as Go templates, which the user's names must not open."""
+        texts = {"summary": self.summary, "guarantee": self.guarantee}
+        return {key: text.replace("{{", '{{ "{{" }}') for key, text in texts.items()}
+
+
+def with_earlier_additions(named: Sequence[str], index: RuleIndex) -> list[str]:
+    """The named alerts, and those that were added to guard them."""
+    return [*named] + [
+        alert.name
+        for alert in index.alerts
+        for name in named
+        if alert.name.startswith(name) and _SUFFIX.fullmatch(alert.name, len(name))
+    ]
+
+
+def additions_for(
+    goal: Goal, remedy: Remedy, settings: Settings, index: RuleIndex, taken: Collection[str] = ()
+) -> tuple[Addition, ...]:
+    """The limit, and for a drop an alert on missing data, which no limit can see."""
+    taken = {*taken, *(alert.name for alert in index.alerts)}
+    labels = {**dict(_exclusions(index)), **goal.anchor.labels}
+
+    def added(suffix: str, expr: str, summary: str, guarantee: str) -> Addition:
+        names = (goal.anchor.name + suffix + str(at) * (at > 1) for at in count(1))
+        name = next(each for each in names if each not in taken)
+        return Addition(goal.anchor, name, expr, labels, summary, guarantee)
+
+    suffix = "Ceiling" if goal.side == RISE else "Floor"
+    limit = added(suffix, remedy.expr, _summary(goal, remedy), _guarantee(goal, remedy, settings))
+    return (limit, added("Missing", *_missing(goal))) if goal.side == DROP else (limit,)
+
+
+def _exclusions(index: RuleIndex) -> Iterator[tuple[str, str]]:
+    """Labels that keep the new alerts' series in ALERTS out of selectors that name no metric."""
+    for selector in (x for rule in index.trees for x in index.selectors(rule) if not name_of(x)):
+        unset = (x for x in selector.matchers.matchers if x.op == ast.MatchOp.Equal and not x.value)
+        yield from [(each.name, "1") for each in unset][:1]
+
+
+def _summary(goal: Goal, remedy: Remedy) -> str:
+    way = "above" if goal.side == RISE else "below"
+    subject = f"The rate of {goal.title}" if goal.subject.is_counter else goal.title
+    verb = f"has for {duration(remedy.sustain)} been" if remedy.sustain else "is"
+    text = f"{subject} {verb} {way} {number(remedy.limit)}"
+    if growth := remedy.growth:
+        change = "growth by" if goal.side == RISE else "a decline by"
+        text += (
+            f", which {change} a factor of {number(growth.factor)} from its usual level of "
+            f"{duration(growth.lag)} ago does not explain"
+        )
+    return f"{text}."
+
+
+def _guarantee(goal: Goal, remedy: Remedy, settings: Settings) -> str:
+    assert settings.min_lead is not None
+    text = (
+        f"Moving {goal.title} to {goal.target_text} and holding it there for "
+        f"{duration(settings.hold)}, with no alert firing, takes at least "
+        f"{duration(settings.min_lead)}. "
+    )
+    if settings.valid:
+        text += "That assumes values from {:g} to {:g}. ".format(*settings.valid)
+    if remedy.growth:
+        return text + (
+            "poisonbound proved this for the levels in the history that it was given. The limit "
+            "follows honest change, so audit again when the usual level has moved."
+        )
+    return text + "poisonbound proved this. The limit learns nothing, so no traffic can move it."
+
+
+def _missing(goal: Goal) -> tuple[str, str, str]:
+    """It ends by itself, as a series that was retired never comes back."""
+    grace = max(10 * MINUTE, 2 * goal.subject.gap)
+    seen, recent = (goal.subject.samples.over("count_over_time", x) for x in (6 * grace, grace))
+    return (
+        f"{seen.text} unless {recent.text}",
+        f"{goal.title} has had no sample for {duration(grace)}.",
+        f"A series cannot stop for longer than {duration(grace + goal.subject.evaluation)} with no "
+        f"alert firing. This one ends {duration(6 * grace)} after the last sample, even if the "
+        "series is still missing.",
+    )
