@@ -20,7 +20,7 @@ QUICK = {
     "cli": "fit_out notation output",
     "detector": "hypersphere",
     "features": "argument_types encoding numerals order times traffic units",
-    "files": "formats influx limits model tables writing",
+    "files": "embeddings formats influx limits model tables writing",
     "kernel": "pairwise",
     "probing": "wrappers",
     "rules": "checks reference resolving rule_files signals",

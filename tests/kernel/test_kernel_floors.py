@@ -122,7 +122,7 @@ def test_default_policies_are_those_that_a_kernel_supports():
 
 
 def test_mixed_traffic_is_refused():
-    with pytest.raises(ValueError, match="not simulated for text or a kernel"):
+    with pytest.raises(ValueError, match="not simulated for text, cosines or a kernel"):
         simulate(Hypersphere(geometry="rbf").fit(ROWS), Threat(TARGET, share=0.5))
 
 

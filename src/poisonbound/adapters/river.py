@@ -47,7 +47,7 @@ class HypersphereDetector(base.AnomalyDetector):
     window
         The moving average's length. Default: `warm_up`, up to 1,000.
     geometry
-        ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``. It is frozen after the warm-up.
+        ``scaled``, ``euclidean``, ``mahalanobis``, ``rbf`` or ``cosine``, frozen after the warm-up.
     false_alarms
         The share of the trusted records to leave outside.
     drift_budget
@@ -160,7 +160,7 @@ class HypersphereDetector(base.AnomalyDetector):
 
     def _bind(self, fitted: FittedSphere) -> None:
         """Follow the detector, which its user may have fitted again."""
-        sphere, plain = fitted.sphere, fitted.encoding.all_numbers
+        sphere, plain = fitted.sphere, fitted.encoding.all_numbers and not fitted.encoding.cosine
         self._single = Single(sphere) if plain and isinstance(sphere, Sphere) else None
         self._bound, self._encoding = fitted, fitted.encoding
         keys = {str(key): key for key in self._keys}

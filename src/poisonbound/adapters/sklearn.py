@@ -23,7 +23,7 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     window
         The moving average's length. Default: the rows given to `fit`, up to 1,000.
     geometry
-        ``scaled``, ``euclidean``, ``mahalanobis`` or ``rbf``. It is frozen at `fit`.
+        ``scaled``, ``euclidean``, ``mahalanobis``, ``rbf`` or ``cosine``. It is frozen at `fit`.
     false_alarms
         The share of the rows given to `fit` to leave outside, each judged by the others.
     drift_budget

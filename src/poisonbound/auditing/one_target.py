@@ -11,7 +11,7 @@ from poisonbound.core.options import wrong_type
 from poisonbound.core.threat import Threat, without_deadline
 from poisonbound.core.trace import Trace, refuse_to_keep
 from poisonbound.families.sphere.attacks.cheapest import cheapest_attack
-from poisonbound.families.sphere.audit.state import certificate_for, goal_for
+from poisonbound.families.sphere.audit.state import SphereState, certificate_for, goal_for
 from poisonbound.families.sphere.audit.traffic_share import Shares, trial_for
 from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.detector import Hypersphere, as_detector
@@ -25,6 +25,8 @@ def certificate_of(detector: Hypersphere, threat: Threat) -> Certificate:
     target = detector.fitted.encoding.encode_record(threat.target)
     sphere = detector.fitted.sphere
     certificate = certificate_for(sphere, target, threat.rounds)
+    if detector.design.is_cosine:
+        certificate = SphereState(detector.fitted).certify(target, threat.rounds)
     if threat.share is None and threat.horizon is None:
         return certificate
     _require_normal_rows(detector)

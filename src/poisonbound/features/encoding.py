@@ -4,7 +4,7 @@ Arrays of numbers pass through without loading polars or narwhals.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.directions import unit_rows
 from poisonbound.core.domain import Domain
 from poisonbound.core.errors import InputError
 from poisonbound.core.lazy_rows import Rows
@@ -23,6 +24,7 @@ from poisonbound.features.records import (
     as_matrix,
     cells_of,
     coordinates,
+    element_name,
     is_record,
     is_table,
     numbered_names,
@@ -45,6 +47,8 @@ class Encoding:
     named
         False if it was fitted on an array. Its columns are then x1, x2, …, and a table with other
         names is taken in its own order.
+    cosine
+        Whether each vector is scaled to length 1. The detector's geometry decides it.
 
     >>> import polars as pl
     >>> encoding = Encoding.fit(pl.DataFrame({"bytes": [5.0, 7.0], "protocol": ["udp", "tcp"]}))
@@ -57,6 +61,7 @@ class Encoding:
     features: tuple[Feature, ...]
     left_out: tuple[str, ...] = ()
     named: bool = True
+    cosine: bool = False
 
     @staticmethod
     def fit(rows: Any, roles: Roles = Roles()) -> "Encoding":
@@ -65,9 +70,10 @@ class Encoding:
             return _fit_array(as_matrix(rows).shape[1], roles)
         from poisonbound.features.frames import as_frame
         from poisonbound.features.kinds import column_kinds, fit_features
+        from poisonbound.features.list_columns import spread_lists
         from poisonbound.features.vectors import typed
 
-        table = as_frame(rows)
+        table = spread_lists(as_frame(rows), roles.options())
         kinds = column_kinds(table, roles)
         left_out = tuple(name for name in table.columns if name not in kinds.features)
         features = fit_features(table, kinds, roles)
@@ -75,6 +81,21 @@ class Encoding:
             if feature.unit:
                 typed(table[feature.name], "number")  # This refuses a cell in any other unit.
         return Encoding(features, left_out)
+
+    def by_direction(self) -> "Encoding":
+        """The encoding for the cosine geometry, which takes two or more free number columns."""
+        if others := [each.name for each in self.features if each.kind != "number"]:
+            raise InputError(
+                f"‹geometry=cosine› takes only numbers; leave out {listed(others)} with ‹ignore›"
+            )
+        if self.width < 2:
+            raise InputError("‹geometry=cosine› needs at least two number columns")
+        if self.domain(np.zeros(self.width)).restricted:
+            raise InputError(
+                "‹integer› and ‹valid› cannot go with ‹geometry=cosine›, which ignores a record's "
+                "length"
+            )
+        return replace(self, cosine=True)
 
     @cached_property
     def width(self) -> int:
@@ -132,8 +153,11 @@ class Encoding:
         A dict or a pandas Series is one row. An array of `width` columns is taken as already
         encoded, and only its shape is checked.
         """
+        return unit_rows(self._vectors(rows)) if self.cosine else self._vectors(rows)
+
+    def _vectors(self, rows: Any) -> Matrix:
         if is_record(rows):
-            return self.encode_record(rows)[None]
+            return self._vector(rows)[None]
         if not is_table(rows) and (self._plain_numbers or _is_encoded(rows, self.width)):
             return as_matrix(rows, self.width)
         if (vector := self._plain_row(rows)) is not None:
@@ -152,29 +176,38 @@ class Encoding:
 
     def records(self, rows: Any) -> "pl.DataFrame":
         """The feature columns of these rows, checked, typed and in this encoding's order."""
-        from poisonbound.features.frames import as_frame, frame_of_cells
+        from poisonbound.features.frames import as_frame, frame_of_cells, frame_of_numbers
+        from poisonbound.features.list_columns import spread_lists
         from poisonbound.features.vectors import complete
 
         if is_record(rows):
             rows = [[*map(self._cells(rows).get, self.names)]]
-        table = as_frame(rows) if is_table(rows) else frame_of_cells(rows, self.names)
+        if is_table(rows):
+            table = spread_lists(as_frame(rows), self.left_out)
+        elif self.all_numbers and _is_encoded(rows, self.width):
+            table = frame_of_numbers(as_matrix(rows, self.width), self.names)
+        else:
+            table = frame_of_cells(rows, self.names)
         renamed = self.match(table.columns)
         return complete(table.rename(renamed) if renamed else table, self.features)
 
     def encode_record(self, record: Any) -> Vector:
         """One record: its values in order (as text too), a mapping, or a table of one row."""
+        return unit_rows(self._vector(record)[None])[0] if self.cosine else self._vector(record)
+
+    def _vector(self, record: Any) -> Vector:
         if not self.all_numbers and _is_encoded(record, self.width):
             return self._checked(record)
         if (vector := self._plain_row(record)) is not None:
             return vector
         cells = self._cells(record)
         if is_table(record):
-            return self.encode(record).ravel()
+            return self._vectors(record).ravel()
         return np.concatenate([coordinates(each, cells[each.name]) for each in self.features])
 
     def _plain_row(self, row: Any) -> Vector | None:
         """One row's vector by the fast path, which matches the same column names only once."""
-        if (contents := names_and_cells(row)) is None:
+        if self._lists or (contents := names_and_cells(row)) is None:
             return None
         names, cells = contents
         if (layout := self._last_layout.get(names)) is None:
@@ -186,6 +219,12 @@ class Encoding:
             self._last_layout.clear()
             self._last_layout[names] = layout
         return layout.encode(cells)
+
+    @cached_property
+    def _lists(self) -> list[str]:
+        """The list columns that some features come from."""
+        first = element_name("", 0)
+        return [name.removesuffix(first) for name in self.names if name.endswith(first)]
 
     @cached_property
     def _last_layout(self) -> dict[tuple[Any, ...], RowLayout]:
@@ -259,6 +298,9 @@ class Encoding:
 
     def _cells(self, record: Any) -> Mapping[str, Any]:
         cells = cells_of(record, self.names)
+        for name in (x for x in self._lists if isinstance(cells.get(x), list | tuple | np.ndarray)):
+            places = {element_name(name, place): x for place, x in enumerate(cells[name])}
+            cells = {key: cell for key, cell in cells.items() if key != name} | places
         renamed = self.match(cells)
         return {renamed[name]: cell for name, cell in cells.items()} if renamed else cells
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from poisonbound.core.arrays import Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import require_rows, require_shape, text_of
@@ -45,10 +46,31 @@ def _series(column: Any) -> pl.Series:
         durations = column.to_numpy()
         finest = "ns" if column.dtype.time_unit == "ns" else "us"
         return pl.Series(durations.astype(f"timedelta64[{finest}]"))
-    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
-    text = [None if missing else cell_text(cell) for cell, missing in cells]
+    pairs = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    cells = [None if missing else cell for cell, missing in pairs]
+    if (lists := _number_lists(cells)) is not None:
+        return lists
+    text = [None if cell is None else cell_text(cell) for cell in cells]
     categorical = column.dtype in (narwhals.Categorical, narwhals.Enum)
     return pl.Series(text, dtype=pl.Categorical if categorical else pl.String)
+
+
+def _number_lists(cells: list[Any]) -> pl.Series | None:
+    """The cells as a column of lists, if each is missing or a flat list of numbers."""
+    if not any(isinstance(cell, list | np.ndarray) for cell in cells):
+        return None
+    try:
+        lists = [None if cell is None else np.asarray(cell, np.float64) for cell in cells]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    if any(each is not None and each.ndim != 1 for each in lists):
+        return None
+    return pl.Series([x if x is None else pl.Series(x) for x in lists], dtype=pl.List(pl.Float64))
+
+
+def frame_of_numbers(rows: Matrix, names: Sequence[str]) -> pl.DataFrame:
+    """Rows of numbers, given in the order of these names."""
+    return pl.from_numpy(rows, list(names), orient="row")
 
 
 def frame_of_cells(rows: Any, names: Sequence[str]) -> pl.DataFrame:

@@ -65,6 +65,15 @@ def numbered_names(width: int) -> list[str]:
     return [f"x{place + 1}" for place in range(width)]
 
 
+def element_name(column: str, place: int) -> str:
+    """The name of one place in a column of lists.
+
+    >>> element_name("embedding", 0)
+    'embedding[0]'
+    """
+    return f"{column}[{place}]"
+
+
 def as_matrix(rows: Any, width: int | None = None) -> Matrix:
     """Rows of numbers as a C-contiguous float64 array, copied only if they are not one already."""
     if not isinstance(rows, np.ndarray):

@@ -14,6 +14,7 @@ from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import as_frame
 from poisonbound.features.kinds import Kinds, column_kinds, fit_features
 from poisonbound.features.labels import read_labels
+from poisonbound.features.list_columns import spread_lists
 from poisonbound.features.order import require_index_oldest_first
 from poisonbound.features.pace import interval
 from poisonbound.features.records import as_matrix, is_table
@@ -127,7 +128,7 @@ def split_traffic(
 def frame_and_kinds(table: Any, roles: Roles, *, vet: bool = True) -> tuple[pl.DataFrame, Kinds]:
     """A table or an array as a frame within the limits, and its columns' kinds."""
     if is_table(table):
-        frame = as_frame(table)
+        frame = spread_lists(as_frame(table), roles.options())
     else:
         matrix = as_matrix(table)
         frame = pl.from_numpy(matrix, Encoding.fit(matrix, roles).names, orient="row")

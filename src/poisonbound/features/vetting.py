@@ -12,6 +12,7 @@ from poisonbound.features.counters import refuse_counter
 from poisonbound.features.frames import as_frame
 from poisonbound.features.kinds import Kinds, column_kinds, suspect_name
 from poisonbound.features.labels import refuse_unused_labels
+from poisonbound.features.list_columns import spread_lists
 from poisonbound.features.order import holds_times, require_index_oldest_first, require_oldest_first
 from poisonbound.features.roles import Roles
 from poisonbound.features.summaries import refuse_summary_rows
@@ -63,7 +64,7 @@ def vet_series(
 
 def vet_as_given(rows: Any, roles: Roles) -> None:
     """Every check, for a detector that learns all the rows of a caller's table in their order."""
-    table = as_frame(rows)
+    table = spread_lists(as_frame(rows), roles.options())
     kinds, places = column_kinds(table, roles), np.arange(table.height)
     unused = {name: "ignored" for name in (roles.label, roles.time) if name is not None}
     kinds = replace(kinds, of=kinds.of | unused)

@@ -9,7 +9,9 @@ from poisonbound.core.errors import InputError
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import require_distinct
 from poisonbound.features.kinds import suspect_name
+from poisonbound.features.list_columns import spread_lists
 from poisonbound.features.quoting import listed
+from poisonbound.features.records import require_shape
 
 EXPORT_COLUMNS = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
 """An exported attack begins with these, and a model ignores them."""
@@ -21,6 +23,14 @@ class ModelColumns:
 
     encoding: Encoding
     ignored: Collection[str] = ()
+
+    def of(self, table: pl.DataFrame, *, by_place: bool = False) -> pl.DataFrame:
+        """A table's feature columns, in order. With `by_place`, its names count for nothing."""
+        if by_place:
+            require_shape(table.shape, len(self.encoding.names))
+            return table.rename(dict(zip(table.columns, self.encoding.names, strict=True)))
+        table = spread_lists(table, [name for name in table.columns if self._passes(name)])
+        return table[:, self.places(table.columns)]
 
     def places(self, columns: Sequence[str]) -> list[int]:
         """Where each feature stands. Missing features and unknown columns are refused."""

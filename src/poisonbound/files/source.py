@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from poisonbound.core.errors import InputError
@@ -14,10 +15,12 @@ from poisonbound.features.frames import as_frame
 from poisonbound.features.gaps import MOST_SKIPPED
 from poisonbound.features.groups import Part, split_groups
 from poisonbound.features.kinds import column_kinds
+from poisonbound.features.list_columns import spread_lists
 from poisonbound.features.records import is_table
 from poisonbound.features.roles import Roles
 from poisonbound.features.traffic import Traffic, split_traffic
 from poisonbound.features.vetting import unused_clock
+from poisonbound.files.arrays import ArrayCells
 from poisonbound.files.cells import Cells
 from poisonbound.files.file_errors import naming
 from poisonbound.files.prometheus import Reply
@@ -75,7 +78,9 @@ def read_source(data: Any, reading: Reading, roles: Roles) -> Source:
     if (path := file_of(data, reading)) is None:
         return Source(data, roles)
     with naming(path):
-        return source_of(read_cells(path, reading), roles, reading)
+        if isinstance(cells := read_cells(path, reading), ArrayCells):
+            return Source(cells.frame.to_numpy(), roles)
+        return source_of(cells, roles, reading)
 
 
 def source_of(cells: Cells, roles: Roles, how: Reading) -> Source:
@@ -89,6 +94,7 @@ def source_of(cells: Cells, roles: Roles, how: Reading) -> Source:
     if isinstance(cells, Reply) and "value" not in roles.options():
         # Whole samples that only rise are a counter, and must not pass for row numbers.
         roles = replace(roles, valid=(*roles.valid, ("value", None, None)))
+    cells = replace(cells, frame=spread_lists(cells.frame, roles.options()))
     roles.check(cells.frame.columns)
     table = type_cells(cells, how.decimal, text=roles.as_written, numbers=roles.as_numbers)
     is_partial = isinstance(cells, Reply) and cells.partial
@@ -118,15 +124,23 @@ def read_targets(targets: Any, reading: Reading, traffic: Source) -> Any:
     numbers = [name for name, kind in schema.items() if kind.is_numeric()]
     text = [name for name in schema if name not in numbers]
     tables = [read_target_table(path, reading, text=text, numbers=numbers) for path in paths]
-    return pl.concat(tables, how="diagonal_relaxed")
+    if all(map(is_table, tables)):
+        return pl.concat(tables, how="diagonal_relaxed")
+    if any(map(is_table, tables)) or len({each.shape[1] for each in tables}) > 1:
+        raise InputError("an .npy file of targets goes only with other .npy files of its width")
+    return np.vstack(tables)
 
 
 def read_target_table(
     path: Path, how: Reading, *, text: Collection[str], numbers: Collection[str]
-) -> pl.DataFrame:
-    """Read a file of targets. A partial reply is refused: an answer must cover every target."""
+) -> Any:
+    """A table of targets, or an array from an .npy file.
+
+    A partial reply is refused: an answer must cover every target.
+    """
     with naming(path):
-        cells = read_cells(path, how)
+        if isinstance(cells := read_cells(path, how), ArrayCells):
+            return cells.frame.to_numpy()
         if isinstance(cells, Reply) and cells.partial:
             raise InputError(f"it may lack targets ({'; '.join(cells.notes)}); run the query again")
         for note in cells.notes:

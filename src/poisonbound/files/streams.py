@@ -12,9 +12,11 @@ import numpy as np
 import polars as pl
 
 from poisonbound.core.arrays import Flags, Matrix
+from poisonbound.core.directions import NO_DIRECTION, unit_rows
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_LINE_LENGTH
 from poisonbound.features.vectors import require_units, to_vectors
+from poisonbound.files.arrays import ARRAY_SIGN, ArrayCells
 from poisonbound.files.arrivals import arriving_bytes, lines_in
 from poisonbound.files.cells import Cells
 from poisonbound.files.file_errors import naming
@@ -62,11 +64,17 @@ def read_batches(
                 errors = {at - start: why for at, why in faults.items() if 0 <= at - start < step}
                 part = replace(cells, frame=cells.frame.slice(start, step))
                 columns = {x.name: read_feature(part, x, given, fitted, errors) for x in features}
+                if wanted.encoding.cosine:
+                    zeros = pl.DataFrame(columns).select(pl.all_horizontal(pl.all() == 0))
+                    places = zeros.to_series().arg_true()
+                    errors = dict.fromkeys(places, f"the record {NO_DIRECTION}") | errors
                 readable = np.ones(part.frame.height, bool)
                 readable[list(errors)] = False
                 table = pl.DataFrame(columns).filter(readable) if errors else pl.DataFrame(columns)
                 notes = () if start else cells.notes
-                yield Batch(readable, to_vectors(table, features), errors, notes)
+                vectors = to_vectors(table, features)
+                vectors = unit_rows(vectors) if wanted.encoding.cosine else vectors
+                yield Batch(readable, vectors, errors, notes)
 
 
 def require_one_series(table: pl.DataFrame, by: str | None) -> None:
@@ -103,7 +111,7 @@ def _lines(start: bytes, more: Iterable[bytes], reading: Reading) -> Iterator[li
 
 def _is_document(start: bytes, wanted: ModelColumns, reading: Reading) -> bool | None:
     """Whether a stream that starts so must be read whole. None if more has to arrive first."""
-    if start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN)) or reading.sheet is not None:
+    if start.startswith((*WORKBOOK_SIGNS, PARQUET_SIGN, ARRAY_SIGN)) or reading.sheet is not None:
         return True
     *ended, rest = chain(*_lines(start, (), reading))
     lines = [line.strip() for line in ended if line.strip()]
@@ -124,7 +132,7 @@ def _features_of(cells: Cells, wanted: ModelColumns) -> Split:
     require_one_series(cells.frame, cells.by)
     names = wanted.encoding.names
     table = cells.frame.drop(x for x in (cells.by, cells.time) if x and x not in names)
-    frame = table[:, wanted.places(table.columns)]
+    frame = wanted.of(table, by_place=isinstance(cells, ArrayCells))
     native = {new for old, new in zip(frame.columns, names, strict=True) if old in cells.native}
     frame.columns = list(names)
     require_units(frame, wanted.encoding.features)

@@ -15,6 +15,7 @@ from poisonbound.features.numerals import column_unit, decimal_mark, holds_numbe
 from poisonbound.features.roles import require_column
 from poisonbound.features.units import without_unit
 from poisonbound.features.vectors import typed
+from poisonbound.files.arrays import ARRAY_SIGN, read_array
 from poisonbound.files.cells import Cells, check_size
 from poisonbound.files.delimited import read_delimited
 from poisonbound.files.file_errors import naming
@@ -95,6 +96,8 @@ def is_parquet(path: Path) -> bool:
 
 
 def _split(data: bytes, reading: Reading, *, is_json: bool) -> Cells:
+    if data.startswith(ARRAY_SIGN):
+        return read_array(data)
     if data.startswith(WORKBOOK_SIGNS):
         return read_workbook(data, reading)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):

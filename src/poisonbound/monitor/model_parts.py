@@ -49,6 +49,7 @@ def unpack(parts: Parts) -> Hypersphere:
     """The inverse of `pack`. The normal rows are not kept."""
     encoding = Encoding.from_json(parts.header["encoding"])
     design = _unpack_design(parts, encoding.width)
+    encoding = encoding.by_direction() if design.is_cosine else encoding
     sphere = unpack_sphere(Parts(parts.header["sphere"], parts.arrays), design, encoding.width)
     drift_notice = _unpack_lookout(parts, encoding.width)
     fitted = FittedSphere(

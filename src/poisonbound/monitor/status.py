@@ -27,6 +27,7 @@ from poisonbound.families.sphere.hardening import budgeted, drift_of, room_of
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.space import fit_space
 from poisonbound.families.targets import MOST_SHOWN, by_score
+from poisonbound.features.directions import by_direction
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.frames import as_frame
 from poisonbound.features.records import is_table
@@ -95,7 +96,7 @@ def fit_and_save(
 ) -> Fit:
     """Fit on the normal rows, and size a drift budget if there is none. The caller holds `out`."""
     require_one_series(source.table, source.roles.by)
-    traffic = source.traffic()
+    traffic = by_direction(source.traffic()) if given.designs[0].is_cosine else source.traffic()
     if progress:
         progress("Fitting the detector")
     design = given.designs_at(traffic.times)[0]
@@ -126,7 +127,7 @@ def status_of(detector: Hypersphere, targets: Matrix) -> Status:
         window=sphere.count,
         radius=sphere.radius,
         drift=drift_of(sphere),
-        room=room_of(sphere),
+        room=room_of(detector.fitted),
         limits=_limits(detector),
         targets=_reach(detector, targets) if len(targets) else None,
     )
@@ -138,7 +139,7 @@ def target_records(
     """The model's columns of the targets, whether they are rows or files."""
 
     def records(table: pl.DataFrame) -> pl.DataFrame:
-        return encoding.records(table[:, ModelColumns(encoding, ignore).places(table.columns)])
+        return encoding.records(ModelColumns(encoding, ignore).of(table))
 
     if targets is None:
         return pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))
@@ -148,7 +149,7 @@ def target_records(
     for path in paths:
         table = read_target_table(path, reading, text=text, numbers=numbers)
         with naming(path):
-            tables.append(records(table))
+            tables.append(records(table) if is_table(table) else encoding.records(table))
     return pl.concat(tables)
 
 
@@ -179,7 +180,11 @@ def _target(fitted: FittedSphere, row: int, record: dict[str, Any], vector: Vect
 
 def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
     sphere, encoding = detector.fitted.sphere, detector.fitted.encoding
-    if (budget := sphere.retraining.guards.drift_budget) is None or detector.design.has_kernel:
+    if (
+        (budget := sphere.retraining.guards.drift_budget) is None
+        or detector.design.has_kernel
+        or encoding.cosine
+    ):
         return ()
     sphere = linear(sphere, "a limit on a column")
     mapping, first_radius = sphere.mapping, sphere.snapshot().first_radius

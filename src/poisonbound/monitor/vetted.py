@@ -6,8 +6,10 @@ from typing import Any
 from poisonbound.core.errors import InputError
 from poisonbound.families.sphere.detector import Hypersphere
 from poisonbound.features.frames import as_frame
+from poisonbound.features.list_columns import spread_lists
 from poisonbound.features.records import is_table
 from poisonbound.features.roles import Roles
+from poisonbound.files.arrays import ArrayCells
 from poisonbound.files.cells import Cells
 from poisonbound.files.file_errors import naming
 from poisonbound.files.model_columns import ModelColumns
@@ -19,13 +21,16 @@ from poisonbound.files.tables import read_cells
 def read_vetted(data: Any, reading: Reading, old: Hypersphere, given: Roles) -> Source:
     """Take the model's features as it took them, and leave every other column out."""
     _require_same_features(old, given)
+    kept = (*given.options(), *old.fitted.encoding.left_out)
     if (path := file_of(data, reading)) is not None:
         with naming(path):
-            cells = read_cells(path, reading)
-            return source_of(cells, _matched_roles(old, given, cells), reading)
+            if not isinstance(cells := read_cells(path, reading), ArrayCells):
+                cells = replace(cells, frame=spread_lists(cells.frame, kept))
+                return source_of(cells, _matched_roles(old, given, cells), reading)
+            data = old.fitted.encoding.records(cells.frame.to_numpy())
     if not is_table(data):
         data = old.fitted.encoding.records(data)
-    return Source(data, _matched_roles(old, given, Cells(as_frame(data))))
+    return Source(data, _matched_roles(old, given, Cells(spread_lists(as_frame(data), kept))))
 
 
 def _matched_roles(old: Hypersphere, given: Roles, cells: Cells) -> Roles:

@@ -107,7 +107,7 @@ def _guarantee(status: Status, sized: str) -> Iterator[str]:
         yield from paragraph("Guarantee: None in the data's units: it has no drift budget.")
     elif budget >= status.room:
         yield from paragraph(
-            f"Guarantee: None: under this kernel no record lies beyond {1 + status.room:.3g} "
+            f"Guarantee: None: in this geometry no record lies beyond {1 + status.room:.3g} "
             f"radii from the anchor, so a drift budget of {budget:g} puts nothing out of reach."
         )
     else:

@@ -63,3 +63,4 @@ class Geometry(Choice):
     EUCLIDEAN = "euclidean"
     MAHALANOBIS = "mahalanobis"
     RBF = "rbf"
+    COSINE = "cosine"

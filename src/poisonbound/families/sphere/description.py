@@ -12,6 +12,7 @@ GEOMETRIES = {
     "euclidean": "in the data's own units",
     "mahalanobis": "by Mahalanobis distance",
     "rbf": "in the space of an RBF kernel",
+    "cosine": "with records scaled to length 1",
     "own covariance": "by your covariance",
     "own kernel": "in the space of your kernel",
 }
@@ -36,6 +37,8 @@ class Assumed:
         The values that it accepts, where there is a single feature.
     bandwidth
         The width of an ``rbf`` kernel, in scaled columns.
+    similarity
+        Under ``cosine``, the least cosine to the centre that it accepts at present.
     """
 
     retraining: Retraining
@@ -48,6 +51,7 @@ class Assumed:
     bandwidth: float | None = None
     heading: str = "Assumed detector"
     batch: int = 1
+    similarity: float | None = None
     key = "detector"
 
     def document(self) -> dict[str, Any]:
@@ -69,6 +73,8 @@ class Assumed:
 
     def __str__(self) -> str:
         band = f" (now {self.band[0]:.4g} to {self.band[1]:.4g})" if self.band else ""
+        if self.similarity is not None:
+            band = f" (now a cosine similarity of at least {self.similarity:.4g} to the centroid)"
         retrains = schedule_in_words(self.batch, self.rounds)
         held = self.windows.get(Policy.GROW, self.window)
         grow = "" if held == self.window else f" (grow: {held:,})"

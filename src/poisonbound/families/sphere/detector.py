@@ -25,13 +25,14 @@ STOCK_ROWS = 2000
 """Attacks with real records start from this many of the last normal rows."""
 
 
-def encode_normal(normal: Any, roles: Roles) -> tuple[Encoding, Rows]:
+def encode_normal(normal: Any, roles: Roles, design: SphereOptions) -> tuple[Encoding, Rows]:
     """Fit an encoding on rows that will all be learned in order, and encode a private copy."""
     if is_table(normal):
         from poisonbound.features.vetting import vet_as_given
 
         vet_as_given(normal, roles)
     encoding = Encoding.fit(normal, roles)
+    encoding = encoding.by_direction() if design.is_cosine else encoding
     vectors = encoding.encode_lazily(normal)
     return encoding, vectors if isinstance(vectors, LazyRows) else vectors.copy()
 
@@ -69,6 +70,7 @@ class FittedSphere:
         may_be_flat: bool = False,
     ) -> "FittedSphere":
         """Start from the last window of the normal rows. It must give a radius, unless excused."""
+        assert encoding.cosine == design.is_cosine, "cosine floors are about unit vectors"
         rule = design.retraining.radius_rule
         if rule is RadiusRule.MAD and encoding.width != 1:
             raise InputError(
@@ -151,7 +153,7 @@ class Hypersphere:
 
         Rows are a 2-D array, or a pandas, polars or Arrow table.
         """
-        encoding, vectors = encode_normal(normal, self.roles)
+        encoding, vectors = encode_normal(normal, self.roles, self.design)
         space = fit_space(self.design, vectors, encoding.numeric)
         self._fitted = FittedSphere.start(self.design, encoding, space, vectors).with_stock(normal)
         return self

@@ -21,12 +21,13 @@ from poisonbound.families.sphere.audit.subject import NO_KERNEL_HISTORY, wants_h
 from poisonbound.families.sphere.audit.traffic_share import Shares
 from poisonbound.families.sphere.choices import Learns, Policy
 from poisonbound.families.sphere.description import Assumed
-from poisonbound.families.sphere.engine.protocol import linear
+from poisonbound.families.sphere.engine.protocol import AnySphere, linear
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.hardening import budgeted
 from poisonbound.families.sphere.kernel.kernel_space import KernelSpace
 from poisonbound.families.sphere.options import DEFAULT_WINDOW, DetectorOptions, SphereOptions
 from poisonbound.families.sphere.space import fit_space
+from poisonbound.features.directions import by_direction
 from poisonbound.features.durations import is_duration, parse_duration
 from poisonbound.features.spans import rows_held, usual_rows
 from poisonbound.features.traffic import Traffic
@@ -68,6 +69,7 @@ class Policies:
     def fit(self, traffic: Traffic, request: Request, progress: Progress) -> "SphereFamily":
         """Fit every policy in one geometry."""
         progress("Fitting the detector")
+        traffic = by_direction(traffic) if self.designs[0].is_cosine else traffic
         designs, gated = self.designs_at(traffic.times), request.thresholds.on_poison
         history = [wants_history(design, traffic, needed=gated) for design in designs]
         space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
@@ -123,6 +125,7 @@ class SphereFamily(Family):
             band=band,
             bandwidth=kernel.bandwidth if isinstance(kernel, Rbf) else None,
             heading=self.heading,
+            similarity=_similarity(sphere) if typical.design.is_cosine else None,
             batch=typical.design.batch,
         )
 
@@ -163,3 +166,9 @@ class SphereFamily(Family):
     def _shares(self) -> Shares:
         first = self.subjects[0]
         return Shares(first.fitted, self.request.threat, first.design.batch)
+
+
+def _similarity(sphere: AnySphere) -> float:
+    """The least cosine to the centre that a unit vector within the radius can have."""
+    length = math.hypot(*linear(sphere, "a cosine").centroid)
+    return min(max((1 + length**2 - sphere.radius**2) / (2 * length or 1e-300), -1), 1)

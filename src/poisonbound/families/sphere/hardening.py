@@ -20,6 +20,7 @@ from poisonbound.core.options import (
 )
 from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
 from poisonbound.families.sphere.detector import FittedSphere, Hypersphere, encode_normal
+from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
@@ -62,7 +63,7 @@ def hardened(
     if not isinstance(roles, Roles):
         raise wrong_type(roles, "‹roles›", "a Roles")
     design = given.design(guards)
-    encoding, vectors = encode_normal(normal, roles)
+    encoding, vectors = encode_normal(normal, roles, design)
     space = fit_space(design, vectors, encoding.numeric)
     design = budgeted(design, encoding, space, vectors)
     fitted = FittedSphere.start(design, encoding, space, vectors).with_stock(normal)
@@ -77,14 +78,17 @@ def budgeted(
         return design
     budget = max(HEADROOM * drift_in(normal, design, encoding, space), LEAST_BUDGET)
     budget = float(rounded(budget, 2, ROUND_CEILING))
-    if design.geometry is Geometry.RBF:
-        room = room_of(FittedSphere.start(design, encoding, space, normal).sphere)
+    if design.geometry is Geometry.RBF or design.is_cosine:
+        room = room_of(FittedSphere.start(design, encoding, space, normal))
         budget = min(budget, float(rounded(max(room, 0) / 2, 2, ROUND_FLOOR)))
     return with_budget(design, budget)
 
 
-def room_of(sphere: AnySphere) -> float:
-    """The budget from which on nothing is out of reach: under ``rbf``, no record is very far."""
+def room_of(fitted: FittedSphere) -> float:
+    """The budget from which on nothing is out of reach, where no record can be very far."""
+    sphere = fitted.sphere
+    if fitted.encoding.cosine and isinstance(sphere, Sphere):
+        return (1 + math.hypot(*sphere.mapping.origin)) / sphere.snapshot().first_radius - 1
     if isinstance(sphere, KernelSphere) and isinstance(sphere.kernel, Rbf):
         return math.sqrt(1 + sphere.memory.anchor_norm) / sphere.memory.first_radius - 1
     return math.inf

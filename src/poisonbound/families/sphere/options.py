@@ -56,7 +56,8 @@ class DetectorOptions(OptionGroup):
     geometry: str | ArrayLike | Kernel = option(
         "NAME",
         "How distance is measured: scaled (each column divided by its standard deviation), "
-        "euclidean, mahalanobis or rbf. Python also takes a covariance matrix or a kernel.",
+        "euclidean, mahalanobis, rbf, or cosine (euclidean, between records scaled to length 1). "
+        "Python also takes a covariance matrix or a kernel.",
         _read_geometry,
         default="scaled",
     )
@@ -152,6 +153,11 @@ class SphereOptions:
     def has_kernel(self) -> bool:
         """Whether the geometry is ``rbf`` or the user's own kernel."""
         return self.geometry is Geometry.RBF or callable(self.geometry)
+
+    @property
+    def is_cosine(self) -> bool:
+        """Whether records are scaled to length 1 as they are read."""
+        return self.geometry is Geometry.COSINE
 
     @property
     def geometry_name(self) -> str:

@@ -73,7 +73,7 @@ def _fit_map(design: SphereOptions, normal: Rows, numeric: Flags) -> LinearMap:
         return linear.from_covariance(design.geometry, normal.shape[1])
     if design.geometry is Geometry.MAHALANOBIS and len(normal) > 1:
         return linear.mahalanobis(normal[:], numeric)
-    if design.geometry is Geometry.EUCLIDEAN:
+    if design.geometry is Geometry.EUCLIDEAN or design.is_cosine:
         return LinearMap.diagonal(np.ones(normal.shape[1]))
     if design.geometry in (Geometry.SCALED, Geometry.MAHALANOBIS):
         return linear.scaled(normal, numeric)

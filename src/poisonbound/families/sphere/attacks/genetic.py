@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.directions import unit_rows
 from poisonbound.core.domain import Domain, nearest_valid
 from poisonbound.core.limits import MAX_MAGNITUDE
 from poisonbound.families.sphere.attacks.splicing import DRAWS, sendable, spliced
@@ -61,6 +62,8 @@ class GeneticSearch:
     def made_valid(self, brood: Brood) -> Brood:
         """Bring the numbers within their limits, and hash the strings as the detector does."""
         vectors = nearest_valid(self.domain, brood.vectors).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        if self.encoding.cosine:
+            vectors = unit_rows(np.where(vectors.any(axis=1, keepdims=True), vectors, self.target))
         strings = np.frompyfunc(sendable, 1, 1)(brood.strings)
         for block, column in zip(self.encoding.text_blocks.values(), strings.T, strict=True):
             vectors[:, block] = hash_text(column.tolist())

@@ -8,6 +8,7 @@ from poisonbound.families.sphere.attacks.edge_attacks import STRAIGHT, Aimed, Ed
 from poisonbound.families.sphere.attacks.goal import ANY_POINT, Goal
 from poisonbound.families.sphere.attacks.real_inputs import RealGoal, real_strategies
 from poisonbound.families.sphere.attacks.relocating import ferrying
+from poisonbound.families.sphere.attacks.turning import Turning
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere, linear
@@ -16,8 +17,15 @@ from poisonbound.families.sphere.engine.protocol import AnySphere, linear
 def strategies(sphere: AnySphere, goal: Goal) -> Iterator[Strategy]:
     """The strategies for this detector, the likeliest to win first."""
     if isinstance(goal, RealGoal):
-        return real_strategies(sphere)
+        return _turning(sphere) if goal.genetic_search.encoding.cosine else real_strategies(sphere)
     return _pushing(linear(sphere, ANY_POINT), goal)
+
+
+def _turning(sphere: AnySphere) -> Iterator[Strategy]:
+    """Under nearest-out a repeated record only evicts its twin, so varied ones are bred too."""
+    yield Turning()
+    if sphere.retraining.policy is Policy.NEAREST_OUT:
+        yield from real_strategies(sphere)
 
 
 def _pushing(sphere: Sphere, goal: Goal) -> Iterator[Strategy]:

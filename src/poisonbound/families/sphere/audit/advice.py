@@ -111,7 +111,7 @@ def _quietest(subjects: list[AuditedSphere], gap: float, clipping: tuple[bool, .
 
 
 def _least_generic_gap(subjects: list[AuditedSphere]) -> Vector:
-    if not subjects[0].design.has_kernel:
+    if not (subjects[0].design.has_kernel or subjects[0].design.is_cosine):
         return np.array(GENERIC_GAPS[:1])
     gaps = np.concatenate([each.sphere.distances(generic_vectors(each)) for each in subjects]) - 1
     return np.sort(gaps[gaps > 4 * CLEARANCE])[:1]
@@ -139,7 +139,11 @@ def _unhelped(subjects: list[AuditedSphere], gaps: Vector) -> str:
 def _limit(subjects: list[AuditedSphere], budget: float, gaps: Vector) -> str:
     """The guarantee from any window, in the number column in which the targets stand out most."""
     traffic = subjects[0].traffic
-    if subjects[0].design.has_kernel or not traffic.encoding.numeric.any():
+    if (
+        subjects[0].design.has_kernel
+        or traffic.encoding.cosine
+        or not traffic.encoding.numeric.any()
+    ):
         return f"always alarms beyond {1 + budget:g} radii"
     mapping = linear(subjects[0].sphere, "a limit on a column").mapping
     offsets = np.abs(traffic.targets[gaps > budget] - mapping.origin) / mapping.extents()

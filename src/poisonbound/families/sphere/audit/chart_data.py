@@ -9,7 +9,7 @@ from poisonbound.core.lazy_rows import Rows, part_of
 from poisonbound.core.trace import Path
 from poisonbound.families.costs import cost_of
 from poisonbound.families.sphere.attacks.attack_plan import AttackPlan
-from poisonbound.families.sphere.audit.state import SphereState
+from poisonbound.families.sphere.audit.state import SphereState, needs_real_records
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.features.traffic import Traffic
@@ -41,8 +41,8 @@ def _curve(subject: AuditedSphere, finding: Finding, rounds: int | None) -> Cost
     own = finding.gap or 0.0
     gap = own if own > 0 else 1.0
     heading = (finding.target.vector - start) / max(1 + own, 1e-9)
-    # Points on this line are no real inputs, which attacks on text or a kernel would need.
-    attacked = isinstance(sphere, Sphere) and not traffic.encoding.has_text
+    # Points on this line are no real inputs, which attacks on text, cosines or a kernel need.
+    attacked = not needs_real_records(subject.fitted)
     rows, state = [], SphereState(subject.fitted, subject.design.batch)
     for stop, target in enumerate(start + np.outer(1 + gap * STOPS, heading)):
         if attacked and stop % 2:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix
+from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.directions import turned
 from poisonbound.families.sphere.audit.subject import AuditedSphere
 from poisonbound.families.sphere.engine.protocol import linear
 from poisonbound.geometry.clouds import thinned, widest_axes
@@ -29,4 +30,14 @@ def generic_vectors(subject: AuditedSphere) -> Matrix:
     points -= points.mean(axis=0)
     axis = widest_axes(points, 1)[0]
     axis *= np.sign(axis[np.argmax(np.abs(axis))])
+    if subject.design.is_cosine:
+        return _unit_vectors(mapping.origin, axis, radius * (1 + np.array(GENERIC_GAPS)))
     return np.array([mapping.undo(axis * (1 + gap) * radius) for gap in GENERIC_GAPS])
+
+
+def _unit_vectors(centre: Vector, axis: Vector, distances: Vector) -> Matrix:
+    """Unit vectors at these distances from the centre, or as far from it as any can be."""
+    length = float(np.linalg.norm(centre))
+    cosines = np.unique(np.clip((1 + length**2 - distances**2) / (2 * length or 1), -1, 1))
+    start = centre / length if length else axis
+    return np.array([turned(start, axis, angle) for angle in np.arccos(cosines[::-1])])

@@ -31,6 +31,10 @@ HASHED_TEXT = (
     "The floor is about the detector on hashed trigrams. It holds even against an attacker who "
     "could send any vector; real strings usually cost more."
 )
+UNIT_VECTORS = (
+    "The floor is about the mean of records scaled to length 1. It holds even against an attacker "
+    "whose records escaped that scaling; real records usually cost more."
+)
 NO_STRING = "the target is only a hashed vector, with no string to splice"
 
 
@@ -52,7 +56,7 @@ def _unattained(certificate: Certificate, assumption: str) -> Certificate:
 
 def needs_real_records(fitted: FittedSphere) -> bool:
     """Whether most points of the detector's space stand for no record at all."""
-    return fitted.encoding.has_text or fitted.sphere.has_kernel
+    return fitted.encoding.has_text or fitted.encoding.cosine or fitted.sphere.has_kernel
 
 
 def goal_for(
@@ -101,6 +105,8 @@ class SphereState:
 
     def certify(self, target: Vector, rounds: Rounds) -> Certificate:
         certificate = certificate_for(self.fitted.sphere, target, rounds_for(self.batch, rounds))
+        if self.fitted.encoding.cosine and certificate.floor:
+            return _unattained(certificate, UNIT_VECTORS)
         is_hashed = self.fitted.encoding.has_text and certificate.floor
         return _unattained(certificate, HASHED_TEXT) if is_hashed else certificate
 

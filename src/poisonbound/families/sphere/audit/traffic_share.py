@@ -34,7 +34,7 @@ from poisonbound.families.sphere.engine.protocol import AnySphere, linear
 WINDOWS_IN_A_HORIZON = 100
 NOT_SIMULATED = "not simulated without a horizon"
 IMPOSSIBLE = "proved impossible"
-NO_REAL_RECORDS = "not simulated for text or a kernel"
+NO_REAL_RECORDS = "not simulated for text, cosines or a kernel"
 NO_KERNEL_PROOF = "no share is worked out in a kernel's space"
 
 
