@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
-import numpy as np
-
 from poisonbound.blind.answers import Answer, Attacker, ShareUsed, WhatIf
 from poisonbound.blind.share_range import ShareRange
 from poisonbound.core.claim import Basis
@@ -32,7 +30,7 @@ def across(
     *,
     ignoring: Callable[[], Answer] | None = None,
 ) -> Answer:
-    """The estimate at the middle of the range, with intervals that span those at all its shares.
+    """The estimate at the middle of the range, with intervals that span those at both ends.
 
     `ignoring` is the answer of someone who ignores the injection, if that is not the one at 0.
     """
@@ -42,11 +40,9 @@ def across(
     elif narrow and not stated.is_exact:
         miss = (1 - level) * FOR_NARROWING
         allowed, inner = narrow(stated, miss), level + miss
-    steps = 1 if allowed.is_exact else 5 if attacker is Attacker.MIMIC else 3
-    marks = [allowed.low, allowed.middle, allowed.high]
-    shares = np.interp(np.linspace(0, 2, steps), range(3), marks).tolist()
-    found = [answer_at(share, inner) for share in shares]
-    middle = found[steps // 2]
+    shares = (allowed.low, allowed.middle, allowed.high)
+    by_share = {share: answer_at(share, inner) for share in dict.fromkeys(shares)}
+    found, middle = list(by_share.values()), by_share[allowed.middle]
     return replace(
         middle,
         estimates=tuple(
