@@ -41,6 +41,13 @@ COMMANDS = {
     "median, arbitrary attacker": "median --column value",
     "shares": "counts --column answer --decoys uniform --categories red,green,blue",
 }
+SURVEY = "--weights weight --by region --injected 0.35:0.45"
+SURVEY_COMMANDS = {
+    "shares": "counts --column answer --decoys uniform --missing skip",
+    "mean": "mean --column value --decoys uniform:-5:5 --missing 99",
+    "median": "median --column value --decoys uniform:-5:5 --missing 99",
+    "regression": "regression --response value --ignore answer --decoys uniform:-5:5",
+}
 
 
 def rows() -> Iterator[Row]:
@@ -51,6 +58,7 @@ def rows() -> Iterator[Row]:
         yield Row(f"Achieved ÷ floor, {name}", ours / floor, detail, at_most=most)
     yield _regression_run()
     yield from _speeds()
+    yield from survey_speeds()
     for name, trial in QUICK_TRIALS.items():
         yield Row(f"Coverage: {name}", coverage(trial, RUNS), f"{RUNS:,} runs", at_least=0.94)
 
@@ -92,6 +100,20 @@ def _speeds() -> Iterator[Row]:
             )
 
 
+def survey_speeds() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        path, random = _write(Path(folder), 1_000_000), np.random.default_rng(1)
+        pl.read_csv(path).with_columns(
+            weight=random.lognormal(0, 0.5, 1_000_000).round(4),
+            region=random.choice(["north", "east", "south", "west", "centre"], 1_000_000),
+        ).write_csv(path)
+        read = best_seconds(lambda: pl.read_csv(path))
+        for name, line in SURVEY_COMMANDS.items():
+            ours = best_seconds(partial(_estimate, f"{line} {SURVEY}", path), 3)
+            what = f"Estimate ÷ polars' read, weighted {name} in 5 subgroups"
+            yield Row(what, ours / read, f"{ours:.3f} s against {read:.3f} s", at_most=10)
+
+
 def _write(folder: Path, count: int) -> Path:
     random, path = np.random.default_rng(0), folder / f"{count}.csv"
     columns = {
@@ -105,7 +127,9 @@ def _write(folder: Path, count: int) -> Path:
 
 def _estimate(line: str, path: Path) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
-        if run(["estimate", *line.split(), "--injected", "0.4", str(path)]):
+        if run(
+            ["estimate", *line.split(), *["--injected", "0.4"] * (SURVEY not in line), str(path)]
+        ):
             raise RuntimeError(f"estimate {line} failed")
 
 
