@@ -31,7 +31,7 @@ class ShareRange:
         if isinstance(given, str):
             ends = given.split(":")
         else:
-            is_pair = isinstance(given, Iterable) and getattr(given, "ndim", 1)
+            is_pair = isinstance(given, Iterable) and getattr(given, "ndim", None) != 0
             ends = list(given) if is_pair else [given]
         if len(ends) not in (1, 2):
             raise InputError(f"{name} is one share or a range LOW:HIGH, such as 0.1:0.2")

@@ -45,4 +45,4 @@ def read_subgroups(table: InputTable, column: str) -> dict[str, Counts]:
     for cell, rows in zip(found["cell"], found["row"], strict=True):
         spellings.setdefault(category_key(cell or "") or NO_ANSWER, []).append(rows)
     names = sorted(in_order(spellings), key=lambda name: name == NO_ANSWER)
-    return {name: pl.concat(spellings[name]).sort().cast(pl.Int64).to_numpy() for name in names}
+    return {name: pl.concat(spellings[name]).cast(pl.Int64).to_numpy() for name in names}

@@ -93,7 +93,8 @@ def _answer(
         raise NotEstimableError(
             f"too few answers to estimate ({used:,}; a subgroup needs {FEWEST_ROWS})"
             if survey.by
-            else f"no row has an answer in {question.column!r}" + " and a weight" * answered.any()
+            else f"no row has an answer in {question.column!r}"
+            + " and a weight" * bool(answered.any())
         )
     if used < len(usable):
         rows = np.flatnonzero(usable) if isinstance(rows, slice) else rows[usable]

@@ -24,6 +24,7 @@ from poisonbound.files.tables import read_cells, type_cells
 
 VALUES = "values"
 """The name of a column that is given by itself."""
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,16 +77,15 @@ class InputTable:
             frame = type_cells(
                 self.cells, self.decimal, text=text, numbers=numbers, columns=columns
             )
-        # A code that is a number is found again here, however its cell was written.
-        changed = [x for x in self.coded if frame[x].dtype != self.cells.frame[x].dtype]
-        return frame.with_columns(_without(self.codes, frame[name]) for name in changed)
+        # Codes that are numbers are found only now, however their cells were written.
+        coded = [name for name in self.coded if columns is None or name in columns]
+        return frame.with_columns(_without(self.codes, frame[name]) for name in coded)
 
     def with_missing(self, codes: Sequence[str], columns: Collection[str]) -> "InputTable":
         """The table in which these codes mean no answer."""
-        if not codes:
-            return self
-        frame = self.cells.frame
-        frame = frame.with_columns(_without(codes, frame[name]) for name in columns)
+        frame, columns = self.cells.frame, columns if codes else ()
+        if words := [code for code in codes if code and not _NUMBER.fullmatch(code)]:
+            frame = frame.with_columns(_without(words, frame[name]) for name in columns)
         return replace(self, cells=replace(self.cells, frame=frame), codes=codes, coded=columns)
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -99,10 +100,20 @@ class Table:
         """The weight of each response in each of the user's least-squares coefficients."""
         return np.asarray(self.directions @ self.design.T * (self.roots / len(self.responses)))
 
+    @cached_property
+    def squared_influences(self) -> Matrix:
+        """Their squares, which weigh each response's variance."""
+        return self.influences() ** 2
+
+    @cached_property
+    def leverages(self) -> Vector:
+        """The weight of each response in its own fitted value."""
+        return np.asarray(np.einsum("ij,ij->i", self.design, self.design) / len(self.design))
+
     def supports(self) -> Vector:
         """How many equally weighted rows each coefficient's variance is as good as."""
-        squares = self.influences() ** 2
-        return np.asarray(1 / np.sum((squares / squares.sum(axis=1, keepdims=True)) ** 2, axis=1))
+        shares = self.squared_influences / self.squared_influences.sum(axis=1, keepdims=True)
+        return np.asarray(1 / np.einsum("ij,ij->i", shares, shares))
 
 
 def debias(responses: Vector, decoys: Law, genuine: float) -> Vector:
@@ -114,8 +125,8 @@ def debiased_limits(table: Table, genuine: float, decoys: Law, level: float) -> 
     """Asymptotic limits on the clean least-squares fit, whatever the noise."""
     if not math.isfinite(variance := decoys.moments()[1]):
         return np.outer([-np.inf, np.inf], np.ones(len(table.directions)))
-    debiased = replace(table, responses=debias(table.responses, decoys, genuine))
-    return _student_limits(debiased, genuine, (1 - genuine) * variance / genuine**2, level)
+    debiased = debias(table.responses, decoys, genuine)
+    return _student_limits(table, debiased, genuine, (1 - genuine) * variance / genuine**2, level)
 
 
 def band_limits(
@@ -129,7 +140,7 @@ def band_limits(
     residuals = table.responses - centres
     inside = np.where(abs(residuals) <= reach, residuals, 0)
     debiased = centres + (inside - (1 - genuine) * _band_pull(decoys, centres, reach)) / genuine
-    return _student_limits(replace(table, responses=debiased), genuine, 0.0, level)
+    return _student_limits(table, debiased, genuine, 0.0, level)
 
 
 def _band_pull(decoys: Law, centres: Vector, reach: float) -> Vector:
@@ -143,13 +154,14 @@ def _band_pull(decoys: Law, centres: Vector, reach: float) -> Vector:
     return np.asarray(moment - (centres - origin) * chance)
 
 
-def _student_limits(table: Table, genuine: float, least_variance: float, level: float) -> Matrix:
+def _student_limits(
+    table: Table, responses: Vector, genuine: float, least_variance: float, level: float
+) -> Matrix:
     """Student's intervals with the leave-one-out (HC3) variance, which needs no law of noise."""
-    (rows, columns), centre = table.design.shape, table.least_squares(table.responses)
-    leverage = np.sum(table.design**2, axis=1) / rows
+    (rows, columns), centre = table.design.shape, table.least_squares(responses)
+    leverage, squares = table.leverages, table.squared_influences
     alone = leverage > 1 - 1e-9
-    residuals = (table.responses - table.fitted(centre)) / np.where(alone, 1, 1 - leverage)
-    squares = table.influences() ** 2
+    residuals = (responses - table.fitted(centre)) / np.where(alone, 1, 1 - leverage)
     # Rows that the decoys happened to spare would otherwise make the variance look too small.
     errors = np.sqrt(np.maximum(squares @ residuals**2, least_variance * squares.sum(axis=1)))
     errors[squares[:, alone].sum(axis=1) > 1e-9 * squares.sum(axis=1)] = np.inf

@@ -151,7 +151,8 @@ def unseen_tails(ordered: Vector, decoys: Law, genuine: float, count: float) -> 
     number of records. The factors 2 and 6 come from simulated lognormal and Pareto values.
     """
     extremes, middle = ordered[[0, -1]], ordered[len(ordered) // 2]
-    beyond = abs(np.array([0, 1]) - decoys.cdf(extremes)) + [0, 1] * decoys.mass(extremes)
+    up_to, at = decoys.cdf(extremes), decoys.mass(extremes)
+    beyond = up_to[0], 1 - up_to[1] + at[1]
     outermost, moves = math.isqrt(int(genuine * len(ordered))) + 1, np.zeros(2)
     for side, run in enumerate([middle - ordered[:outermost], ordered[::-1][:outermost] - middle]):
         if len(tail := run[run > 0]) < 2:

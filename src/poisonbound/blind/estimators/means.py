@@ -54,7 +54,7 @@ class _Question:
 
     @cached_property
     def room(self) -> DecoyRoom | None:
-        return self.decoys and DecoyRoom.of_values(self.ranked, self.decoys)
+        return None if self.decoys is None else DecoyRoom.of_values(self.ranked, self.decoys)
 
     @property
     def bounded(self) -> bool:

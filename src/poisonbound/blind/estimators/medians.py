@@ -88,7 +88,7 @@ def estimate_median(
 
 def _naive(ranked: Ranked) -> float:
     totals = ranked.totals[0][1:]
-    first, last = (np.searchsorted(totals, totals[-1] / 2, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, last = (np.searchsorted(totals, totals[-1] / 2, side) for side in ("left", "right"))
     return float(ranked.values[first] + ranked.values[last]) / 2
 
 

@@ -80,7 +80,7 @@ class Tally:
         """Count records by their category, which is a number from 0."""
         if (scaled := checked_weights(weights, len(cells))) is None:
             return Tally.counted(np.bincount(cells, minlength=categories))
-        inside = np.array([np.bincount(cells, x, categories) for x in (scaled, scaled * scaled)])
+        inside = np.array([np.bincount(cells, x, categories) for x in (scaled, scaled**2)], float)
         return Tally(inside, inside.sum(axis=1, keepdims=True), weighted=True)
 
     @staticmethod
@@ -112,8 +112,8 @@ class Tally:
         """A limit that each set's true share exceeds with chance `miss`."""
         outside, squares = np.maximum(self.whole - self.inside, 0)
         some = outside > _NEGLIGIBLE
-        first, second = beta_shapes(*self.inside, np.where(some, outside, 1), squares)
-        limit = betaincinv(first, second, 1 - miss)
+        shapes = beta_shapes(self.inside[0], self.inside[1], np.where(some, outside, 1), squares)
+        limit = betaincinv(*shapes, 1 - miss)
         # With one record outside, Markov's inequality also holds for records of unequal chances.
         alone = np.where(outside <= 1, 1 - miss * outside / self.whole[0], 0)
         return np.asarray(np.where(some, np.maximum(limit, alone), 1.0))
