@@ -267,6 +267,13 @@ def test_codes_are_found_however_a_number_is_written(run):
     assert (run(line).json["estimate"], run(line).json["input"]["skipped_rows"]) == (1.5, 15)
 
 
+def test_an_empty_code_allows_any_share_of_empty_cells(run):
+    Path("n.csv").write_text("a,b\n" + "1,x\n,x\n" * 5)
+    line = "estimate median n.csv --column a --injected 0 --json"
+    assert "--missing ''" in run(line).err
+    assert run(f"{line} --missing ''").json["input"]["skipped_rows"] == 5
+
+
 def test_uneven_injection_may_fill_a_subgroup(run):
     line = "estimate median poll.csv --column hours --by region --uneven --json --injected"
     groups = run(f"{line} 0.45").json["groups"]
