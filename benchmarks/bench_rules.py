@@ -111,8 +111,8 @@ def _audit_rows(peer: _Peer) -> Iterator[Row]:
     timed = []
     for case in CASES:
         question = case.question(peer.version)
-        theirs = peer.seconds(case.groups, silence(question, _audit(question)[1]))
-        ours = _cpu_seconds(partial(_audit, question), 2)
+        theirs = peer.seconds(case.groups, silence(question, _audit(question)[1]), repeats=3)
+        ours = _cpu_seconds(partial(_audit, question))
         timed.append(
             (ours / theirs, f"`{case}`: {ours * 1e3:.0f} ms against {theirs * 1e3:.0f} ms")
         )

@@ -57,7 +57,7 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
     for box in boxes:
         budget.left += int(_WORK / len(boxes) ** 0.5)
         most = longest if found.blocked or found.floor is None else found.floor
-        floor = _floor_in(question, box, budget, most)
+        floor = _floor_in(question, box, budget, most, is_first=found.blocked)
         if found.blocked or not (floor.blocked or (floor.floor == most and floor.capped)):
             found = floor
     assert found.floor is not None
@@ -65,11 +65,14 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
     return _UNREACHABLE if found.capped and lead and _always_fires(question, lead) else found
 
 
-def _floor_in(question: Question, box: Alignment, budget: Budget, longest: int) -> LeadFloor:
+def _floor_in(
+    question: Question, box: Alignment, budget: Budget, longest: int, *, is_first: bool
+) -> LeadFloor:
+    """`is_first` says that no earlier box has given a floor."""
     lagged = _before_learning(question, box, longest)
     if lagged >= longest:
         return LeadFloor(longest, False, True, _LAGGED)
-    found = _scanned(question, box, budget, longest)
+    found = _scanned(question, box, budget, longest, is_first)
     is_better = found.blocked or (found.floor or 0) >= lagged
     return found if is_better else LeadFloor(lagged, False, True, _LAGGED)
 
@@ -94,7 +97,9 @@ def _before_learning(question: Question, box: Alignment, longest: int) -> int:
     return floor
 
 
-def _scanned(question: Question, box: Alignment, budget: Budget, longest: int) -> LeadFloor:
+def _scanned(
+    question: Question, box: Alignment, budget: Budget, longest: int, is_first: bool
+) -> LeadFloor:
     scan = Scan(World(question, box, budget, has_past=True))
     floor, capped, method = 0, True, "bounds on every sample that a silent attacker can send"
     try:
@@ -111,7 +116,8 @@ def _scanned(question: Question, box: Alignment, budget: Budget, longest: int) -
                 floor, method = lead + 1, "a linear program over all the attacker's samples"
         capped = floor >= longest or was_blocked
         # The last leads may be ruled out only by an alert that fires in their holds anyway.
-        while capped and not scan.is_blocked and scan.sent < floor + question.hold - 1:
+        until = floor + question.hold - 1 if capped and is_first else 0
+        while scan.sent < until and not scan.is_blocked:
             scan.advance()
     except (OutOfWorkError, RecursionError):
         pass
