@@ -181,6 +181,14 @@ def test_what_is_not_proved_fails_the_gate(audit, texts, data, failure):
     assert failure in said
 
 
+def test_an_alert_on_a_counters_total_does_not_cover_its_rate(audit):
+    seasonal = "irate(c[5m]) > 2 * irate(c[5m] offset 10m) or irate(c[5m]) > irate(c[5m] offset 1w)"
+    texts = [seasonal, {"alert": "Restarted", "expr": "c < 1000"}]
+    outcome = audit(texts, table(c=1200.0 * np.arange(1, 121)), *GATE, "--json")
+    [said] = outcome.json["gate"]["failures"]
+    assert "further than the data goes" in said
+
+
 def test_a_start_in_the_middle_of_an_incident_is_no_evidence(audit):
     texts = ["avg_over_time(cpu[10m]) > 1.5 * avg_over_time(cpu[20m] offset 10m)"]
     data, options = table(cpu=np.repeat([20.0, 90.0], [115, 5])), (*GATE, "--valid", "0:100")

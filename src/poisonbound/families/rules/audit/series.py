@@ -30,12 +30,16 @@ _WEEK = 7 * 86_400_000
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """The data node `node` of `graph`, which holds the alerts that read it."""
+    """The data node `node` of `graph`, which holds the alerts that read it.
+
+    With `has_rate`, an alert that `graph` leaves out takes its rate.
+    """
 
     signal: Signal
     graph: Graph
     history: dict[int, Samples]
     node: int
+    has_rate: bool = False
 
     @property
     def labels(self) -> Labels:
@@ -81,7 +85,7 @@ class Series:
             if node.op is Op.LATEST and node.range and node.range.source in copies:
                 copies.add(at)
         rates = (x.range for x in nodes if x.op in (Op.INCREASE, Op.IRATE) and x.range)
-        return any(read.source in copies for read in rates)
+        return self.has_rate or any(read.source in copies for read in rates)
 
     @cached_property
     def levels(self) -> Vector:
@@ -97,7 +101,7 @@ class Series:
         """The same series with some of its alerts, of which there must be one at least."""
         graph, index = pruned(self.graph, filter(is_kept, self.graph.alerts), also=[self.node])
         history = {index[at]: samples for at, samples in self.history.items() if at in index}
-        return Series(self.signal, graph, history, index[self.node])
+        return Series(self.signal, graph, history, index[self.node], self.is_counter)
 
     def require_usable(self) -> None:
         """Refuse a history from which nothing true can be said."""
