@@ -29,9 +29,14 @@ from .core.results import (
 )
 from .core.threat import Threat as Threat
 from .core.trace import Trace as Trace
+from .families.metric.detector import MetricDetector as MetricDetector
+from .families.metric.verdicts import MetricVerdicts as MetricVerdicts
 from .families.sphere.detector import Hypersphere as Hypersphere
 from .families.sphere.hardening import hardened as hardened
+from .monitor.answers import Answers as Answers, Notice as Notice
 from .monitor.api import certify as certify, fit as fit, reanchor as reanchor, watch as watch
+from .monitor.groups import DetectorGroups as DetectorGroups, GroupResults as GroupResults
+from .monitor.metric.status import MetricFit as MetricFit, MetricStatus as MetricStatus
 from .monitor.model_file import load as load, save as save
-from .monitor.status import Fit as Fit, Status as Status
-from .monitor.watcher import Answers as Answers, Notice as Notice, Watcher as Watcher
+from .monitor.sphere.status import Fit as Fit, Status as Status
+from .monitor.watcher import Watcher as Watcher

@@ -1,4 +1,7 @@
-"""One contract for every family of detector. A new one joins by being listed in `KINDS`."""
+"""One contract for every family of detector. A new one joins by being listed in `KINDS`.
+
+One that `fit` makes, and `audit` does not, is listed in `FITTED`.
+"""
 
 from dataclasses import replace
 
@@ -6,11 +9,12 @@ import numpy as np
 import pytest
 from sklearn.covariance import EllipticEnvelope
 
-from poisonbound import Hypersphere, Threat, audit, simulate
+from poisonbound import Hypersphere, MetricDetector, Threat, audit, certify, simulate
 from poisonbound.core.errors import FloorBeatenError
 from poisonbound.core.trace import Leg
 from poisonbound.families.costs import NOT_CONFIRMED, cost_of
 from poisonbound.families.detectors import Verdicts
+from poisonbound.families.metric.audited import MetricState
 from poisonbound.families.replay import wins
 from poisonbound.families.sphere.audit import state
 from poisonbound.families.sphere.bounds.theorems import NoTheorem, theorem_for
@@ -25,35 +29,44 @@ KINDS = {
     "kernel": {"policy": "average-out", "geometry": "rbf", "bandwidth": 8},
     "scikit-learn": {"detector": EllipticEnvelope(contamination=0.02), "retrain_every": 10},
 }
+FITTED = {
+    "metric": lambda: MetricState(MetricDetector().fit(NORMAL[:, 0], 3600 * np.arange(120))),
+}
 
 
-@pytest.fixture(scope="module", params=KINDS)
-def audited(request):
+@pytest.fixture(scope="module", params=[*KINDS, *FITTED])
+def attacked(request):
+    """A family's name, its detector, and its finding for the target."""
+    if request.param in FITTED:
+        detector = FITTED[request.param]()
+        return request.param, detector, certify(detector.detector, targets=[TARGET[:1]]).findings[0]
     found = audit(NORMAL, [TARGET], window=40, quick=True, **KINDS[request.param])
     inputs = found.made_from
-    return found, inputs.options.fit(inputs.traffic, inputs.request, lambda _: None)
+    family = inputs.options.fit(inputs.traffic, inputs.request, lambda _: None)
+    return family.name, family.subjects[0].current, found.findings[0]
 
 
-def test_the_detector_equals_its_reference(audited):
-    detector, rng = audited[1].subjects[0].current, np.random.default_rng(1)
+def test_the_detector_equals_its_reference(attacked):
+    _, detector, finding = attacked
+    rng, width = np.random.default_rng(1), len(finding.target.vector)
     fast, plain = detector.copy(), detector.reference(200) or detector.copy()
     for size in (1, 7, 1, 30, 3):
-        records, batch = rng.normal(0.8, 1.5, (size, 2)), size > 3
+        records, batch = rng.normal(0.8, 1.5, (size, width)), size > 3
         said = [each.offer(records, batch=batch).accepted for each in (fast, plain)]
         assert said[0].tolist() == said[1].tolist()
-    probes = rng.normal(0.5, 2, (200, 2))
+    probes = rng.normal(0.5, 2, (200, width))
     assert (fast.judge(probes).accepted == plain.judge(probes).accepted).all()
     assert (fast.judge(probes).scores != detector.judge(probes).scores).any()
 
 
-def test_the_attack_wins_its_replay_and_respects_the_floor(audited):
-    found, family = audited
-    finding, detector = found.findings[0], family.subjects[0].current
-    assert finding.family == family.name
+def test_the_attack_wins_its_replay_and_respects_the_floor(attacked):
+    name, detector, finding = attacked
+    target = TARGET[: len(finding.target.vector)]
+    assert finding.family == name
     assert finding.points.attack >= (finding.points.floor or 1)
     assert finding.points.replayed_by == ("reference" if detector.reference(1) else "fast")
-    assert not detector.judge(TARGET[None]).accepted[0]
-    assert wins(finding.points.plan.legs(), detector.copy(), TARGET)
+    assert not detector.judge(target[None]).accepted[0]
+    assert wins(finding.points.plan.legs(), detector.copy(), target)
 
 
 def test_advice_puts_the_target_out_of_reach():

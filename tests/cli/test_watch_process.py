@@ -109,7 +109,7 @@ def test_it_saves_and_exits_when_nobody_reads(reader, model):
 def test_the_model_opens_after_a_kill_at_any_moment(model):
     chance, counts = random.Random(0), [0]
     # With no pause between saves, most kills land inside one.
-    prelude = "import poisonbound.monitor.watcher as watch; watch.MOST_TIME_SAVING = 1e9"
+    prelude = "import poisonbound.monitor.saver as saver; saver.MOST_TIME_SAVING = 1e9"
     for _ in range(4):
         with watching(model, "--save-every", "0", prelude=prelude) as process:
             threading.Timer(chance.uniform(0.1, 0.4), process.kill).start()

@@ -10,7 +10,7 @@ from poisonbound import audit, hardened
 from poisonbound.core import lazy_rows
 from poisonbound.features import vectors
 from poisonbound.features.traffic import split_traffic
-from poisonbound.monitor.drift_notice import drift_notice_of
+from poisonbound.monitor.sphere.drift_notice import drift_notice_of
 
 
 def table_of(rows, categories):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from poisonbound import Hypersphere, hardened
-from poisonbound.monitor.drift_notice import DriftNotice
-from poisonbound.monitor.status import status_of
+from poisonbound.monitor.sphere.drift_notice import DriftNotice
+from poisonbound.monitor.sphere.status import status_of
 
 LAWS = {
     "normal": lambda rng, shape: rng.normal(size=shape),

@@ -1,4 +1,4 @@
-"""The hardened detector as a River anomaly detector."""
+"""The hardened detector and the metric detector as River anomaly detectors."""
 
 import math
 from collections import deque
@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from river import base
 
+from poisonbound.adapters.river_metric import MetricDetector
 from poisonbound.core.arrays import Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_MAGNITUDE, MAX_WINDOW
@@ -24,6 +25,8 @@ from poisonbound.features.frames import cell_text
 from poisonbound.features.numerals import column_unit
 from poisonbound.features.records import coordinates
 from poisonbound.features.roles import Roles
+
+__all__ = ["HypersphereDetector", "MetricDetector"]
 
 Record = Mapping[Hashable, Any]
 

@@ -16,12 +16,14 @@ fit = plain_command(
 
     ```
     poisonbound fit vetted.csv --out model.npz
-    poisonbound fit cpu.csv --time time --window 6h --out cpu.npz
+    poisonbound fit cpu.csv --kind metric --time time --out cpu.npz
+    poisonbound fit hosts.csv --kind metric --time time --by host --out hosts.npz
     ```
 
-    Without --drift-budget, it gets one and a half times the drift in the file, and at least 0.1.
+    A metric detector has nothing to tune. Without --drift-budget, a sphere gets one and a half
+    times the drift in the file, and at least 0.1.
     """,
-    common="out drift_budget window false_alarms time label ignore json",
+    common="out kind time by drift_budget window false_alarms label ignore json",
     required="out",
 )
 
@@ -35,7 +37,8 @@ reanchor = plain_command(
     ```
 
     The model keeps its columns, its options and its drift budget. It also keeps its label and time
-    columns, if the file has them.
+    columns, if the file has them. In a model that was fitted with --by, the groups in the file are
+    fitted afresh or added, and the others stay as they are.
     """,
     common="drift_budget window time time_format json",
 )
@@ -67,18 +70,20 @@ def watch(
 
     ```
     poisonbound watch model.npz today.csv > answers.jsonl
-    tail -f events.jsonl | poisonbound watch model.npz
+    tail -f events.jsonl | poisonbound watch model.npz --listen 9464
     ```
 
-    Notices of drift go to standard error.
+    Notices are in those lines, and go to standard error too.
     """
     with Stopping() as stopping, api.watch(**options) as watcher:
-        from poisonbound.report.watching import record_lines
+        from poisonbound.report.watching import notice_line, record_lines
 
+        if watcher.address:
+            warn(f"Serving metrics at http://{watcher.address}/metrics")
         try:
             for answers in watcher.read(None if file == "-" else file, lambda: stopping.asked):
-                stopping.write(record_lines(answers.first_row, answers.distances, answers.errors))
+                stopping.write(record_lines(answers))
                 for notice in answers.notices:
-                    warn(f"row {notice.row}: {notice.text}")
+                    warn(f"row {notice_line(notice)}")
         except OSError as error:
             raise InputError(f"cannot write the answers: {error.strerror or error}") from None

@@ -82,6 +82,13 @@ def read_stamps(cells: pl.Series, order: str | None) -> Vector:
     return days + _clock(parts) - seconds_east(zones)
 
 
+def each_stamp(cells: pl.Series, order: str) -> Vector:
+    """Seconds for each cell, or NaN, whatever the other cells hold."""
+    parts = _parts(cells)
+    days = _midnights(parts["date"].fill_null(""), (order,))[order]
+    return days + _clock(parts) - seconds_east(_zones(parts), strict=False)
+
+
 def _clock(parts: pl.DataFrame) -> Vector:
     """Seconds from midnight."""
 

@@ -63,6 +63,13 @@ def read_times(
     return seconds
 
 
+def each_as_spelled(cells: pl.Series, spelling: str) -> Vector:
+    """Seconds for each cell under a pattern. NaN where it does not fit, or its zone is unknown."""
+    return _as_spelled(cells, spelling) - seconds_east(
+        _spelled_zones(cells, spelling), strict=False
+    )
+
+
 def is_local(column: pl.Series, spelling: str | None) -> bool:
     """Whether the column holds local times, with no UTC offset or time zone."""
     if isinstance(column.dtype, pl.Datetime):

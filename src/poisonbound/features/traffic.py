@@ -45,6 +45,8 @@ class Traffic:
         Whether the targets were given apart from the table, and not found by its labels.
     partial
         Whether the source said that it may lack samples. No gate passes on such traffic.
+    unused_clock
+        A column that seems to hold the rows' times, though it was not given as such.
     """
 
     encoding: Encoding
@@ -64,6 +66,7 @@ class Traffic:
     notes: tuple[str, ...]
     targets_given: bool = False
     partial: bool = False
+    unused_clock: str | None = None
 
 
 def split_traffic(
@@ -119,6 +122,7 @@ def split_traffic(
         skipped_targets=rows.skipped_targets if targets is None else 0,
         notes=(*notes, *kinds.notes, *rows.notes),
         partial=partial,
+        unused_clock=clock,
     )
     if targets is None or (is_part and not len(targets)):
         return traffic

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -19,10 +20,45 @@ EXPORT_COLUMNS = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
 
 @dataclass(frozen=True)
 class ModelColumns:
-    """The columns that a model reads, and those that the user says to ignore."""
+    """The columns that a model reads, and those that the user says to ignore.
+
+    Attributes
+    ----------
+    time, time_format, needs_time
+        The column of times. Unless the model needs them, records may lack it.
+    by, groups
+        The column that picks a record's detector, and the values that have one.
+    """
 
     encoding: Encoding
     ignored: Collection[str] = ()
+    time: str | None = None
+    time_format: str | None = None
+    needs_time: bool = False
+    by: str | None = None
+    groups: tuple[str, ...] = ()
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that are read, but are no features."""
+        return tuple(name for name in (self.time, self.by) if name is not None)
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The columns that every record has, in the order of a file with no header."""
+        return (*(x for x in self.keys if x == self.by or self.needs_time), *self.encoding.names)
+
+    @cached_property
+    def group_type(self) -> pl.Enum:
+        """Casting to this gives each group's place."""
+        return pl.Enum(self.groups)
+
+    def key_places(self, columns: Sequence[str]) -> dict[str, int]:
+        """Where each of the `keys` stands, if it is there. A required one must be."""
+        if missing := [x for x in self.keys if x in self.required and x not in columns]:
+            raise InputError(f"the model's column {listed(missing)} is missing")
+        require_distinct([name for name in columns if name in self.keys and name in self.required])
+        return {name: columns.index(name) for name in self.keys if name in columns}
 
     def of(self, table: pl.DataFrame, *, by_place: bool = False) -> pl.DataFrame:
         """A table's feature columns, in order. With `by_place`, its names count for nothing."""

@@ -38,6 +38,7 @@ def split_stream(
             if layout := _layout(top, wanted, reading):
                 rest = chain([top[layout.above :] + lines[place + 1 :]], batches)
                 places = dict(zip(wanted.encoding.names, wanted.places(layout.names), strict=True))
+                places |= wanted.key_places(layout.names)
                 yield from split_rows(rest, layout.separator, layout.names, places)
                 return
             if len(top) >= TOP_ROWS + (reading.header_row or 0):
@@ -59,8 +60,8 @@ def _layout(top: list[str], wanted: ModelColumns, reading: Reading) -> Layout | 
         return None
     if reading.header_row is not None:
         given = find_layout(text, reading)
-        is_bare = reading.header_row == 0 and len(given.names) == len(names)
-        return given._replace(names=names) if is_bare else given
+        is_bare = reading.header_row == 0 and len(given.names) == len(wanted.required)
+        return given._replace(names=wanted.required) if is_bare else given
     if not wanted.encoding.named:
         layout = _tried(text, reading)
         return layout if layout and _may_name(layout.names, len(names)) else None
@@ -84,23 +85,23 @@ def _may_name(header: tuple[str, ...], features: int) -> bool:
 
 def _no_header(top: list[str], wanted: ModelColumns) -> InputError:
     return InputError(
-        f"no row names the model's columns {listed(wanted.encoding.names)} (it begins "
+        f"no row names the model's columns {listed(wanted.required)} (it begins "
         f"{quoted(next(filter(str.strip, top), ''))}); add a header, give its ‹encoding› or "
         "‹separator›, or give ‹header_row=0› if the rows hold just those columns, in that order"
     )
 
 
 def _split_json(lines: list[str], wanted: ModelColumns, reading: Reading) -> Split:
-    names, rows, errors = wanted.encoding.names, [], {}
-    places: dict[tuple[str, ...], list[int]] = {}
+    names, rows, errors = (*wanted.encoding.names, *wanted.keys), [], {}
+    fields: dict[tuple[str, ...], list[str]] = {}
     for place, line in enumerate(filter(str.strip, lines)):
         try:
             if len(line) > MAX_LINE_LENGTH:
                 raise InputError(TOO_LONG)
             record = read_json_record(line)
-            if (keys := tuple(record)) not in places:
-                places[keys] = wanted.places(keys)
-            rows.append([record[keys[column]] for column in places[keys]])
+            if (keys := tuple(record)) not in fields:
+                fields[keys] = [*(keys[place] for place in wanted.places(keys)), *wanted.keys]
+            rows.append([record.get(field) for field in fields[keys]])
         except InputError as error:
             rows.append([None] * len(names))
             errors[place] = error.message

@@ -6,24 +6,25 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.directions import NO_DIRECTION, unit_rows
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_LINE_LENGTH
+from poisonbound.features.roles import option
 from poisonbound.features.vectors import require_units, to_vectors
 from poisonbound.files.arrays import ARRAY_SIGN, ArrayCells
 from poisonbound.files.arrivals import arriving_bytes, lines_in
+from poisonbound.files.batches import Batch
 from poisonbound.files.cells import Cells
 from poisonbound.files.file_errors import naming
 from poisonbound.files.influx import is_influx
 from poisonbound.files.json_lines import read_json_record
 from poisonbound.files.model_columns import ModelColumns
 from poisonbound.files.reading import Reading
+from poisonbound.files.record_keys import read_keys
 from poisonbound.files.streamed_cells import read_feature
 from poisonbound.files.streamed_rows import NOTHING, Split
 from poisonbound.files.streamed_text import split_stream
@@ -35,18 +36,6 @@ _BATCH_CELLS = 2**20
 _BATCH_ROWS = 2**16
 _OPEN_JSON = re.compile(r"\[\s*(\{|$)|\{(.*[{\[,])?\s*$")
 """The first line of a JSON array of records, or of an object that goes on in the next line."""
-
-
-class Batch(NamedTuple):
-    """Records in order: which are readable, the vectors of those, and why the others are not.
-
-    `notes` are the warnings that the file itself carries.
-    """
-
-    readable: Flags
-    vectors: Matrix
-    errors: dict[int, str]
-    notes: tuple[str, ...] = ()
 
 
 def read_batches(
@@ -63,6 +52,7 @@ def read_batches(
             for start in range(0, cells.frame.height, step):
                 errors = {at - start: why for at, why in faults.items() if 0 <= at - start < step}
                 part = replace(cells, frame=cells.frame.slice(start, step))
+                keys = read_keys(part.frame, wanted, errors)
                 columns = {x.name: read_feature(part, x, given, fitted, errors) for x in features}
                 if wanted.encoding.cosine:
                     zeros = pl.DataFrame(columns).select(pl.all_horizontal(pl.all() == 0))
@@ -74,13 +64,16 @@ def read_batches(
                 notes = () if start else cells.notes
                 vectors = to_vectors(table, features)
                 vectors = unit_rows(vectors) if wanted.encoding.cosine else vectors
-                yield Batch(readable, vectors, errors, notes)
+                yield Batch(readable, vectors, errors, keys, table, notes)
 
 
 def require_one_series(table: pl.DataFrame, by: str | None) -> None:
     """Refuse to mix the series of a reply from Prometheus or InfluxDB."""
     if by is not None and (series := table[by].n_unique()) > 1:
-        raise InputError(f"a model is for one series, and the file has {series:,}; query just one")
+        raise InputError(
+            f"a model is for one series, and the file has {series:,}; query just one, or fit a "
+            f"model with {option('by', by)}"
+        )
 
 
 def _splits(path: Path | None, wanted: ModelColumns, reading: Reading) -> Iterator[Split]:
@@ -129,11 +122,12 @@ def _is_document(start: bytes, wanted: ModelColumns, reading: Reading) -> bool |
 
 
 def _features_of(cells: Cells, wanted: ModelColumns) -> Split:
-    require_one_series(cells.frame, cells.by)
+    require_one_series(cells.frame, None if cells.by == wanted.by else cells.by)
     names = wanted.encoding.names
+    keys = [cells.frame[name] for name in wanted.key_places(cells.frame.columns)]
     table = cells.frame.drop(x for x in (cells.by, cells.time) if x and x not in names)
     frame = wanted.of(table, by_place=isinstance(cells, ArrayCells))
     native = {new for old, new in zip(frame.columns, names, strict=True) if old in cells.native}
     frame.columns = list(names)
     require_units(frame, wanted.encoding.features)
-    return Split(replace(cells, frame=frame, native=native), {})
+    return Split(replace(cells, frame=frame.hstack(keys), native=native), {})

@@ -2,24 +2,27 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from poisonbound.auditing.api import PROGRESS, TARGETS
+from poisonbound.core.choice import Choice
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_WINDOW
 from poisonbound.core.numbers import positive, whole
 from poisonbound.core.options import (
     REQUIRED,
+    OptionGroup,
     as_given,
     as_path,
     callback,
     option,
     options_of,
     with_options,
+    wrong_type,
 )
 from poisonbound.core.threat import Threat
 from poisonbound.families.request import Progress
@@ -29,12 +32,21 @@ from poisonbound.features.roles import Roles
 from poisonbound.files.model_check import refuse_to_replace_other_file
 from poisonbound.files.reading import Reading
 from poisonbound.files.writing import refuse_overwrite
+from poisonbound.monitor.address import Address, read_address
 
 if TYPE_CHECKING:
     from poisonbound.core.certificate import Certificate
-    from poisonbound.monitor.status import Fit, Status
     from poisonbound.monitor.watcher import Watcher
 
+
+class Kind(Choice):
+    """The names in `kinds.KINDS`, which is slow to import."""
+
+    SPHERE = "sphere"
+    METRIC = "metric"
+
+
+_LEARNS = "clipped"
 _OR_DETECTOR = "Python also takes a detector."
 _VETTED = "A table of traffic that you trust. Python also takes a data frame or an array."
 
@@ -48,32 +60,39 @@ def fit(
         "The model file to write. An existing file is replaced only if it is a model.",
         as_path,
     ),
-    given: DetectorOptions = options_of(DetectorOptions, learns="clipped"),
+    kind: str = option(
+        "KIND",
+        "sphere, for records with any columns, or metric, for one number column with ‹time›.",
+        Kind.named,
+        default="sphere",
+    ),
+    given: DetectorOptions = options_of(DetectorOptions, learns=_LEARNS),
     guards: Guards = options_of(Guards),
-    roles: Roles = options_of(Roles, without="by"),
+    roles: Roles = options_of(Roles),
     reading: Reading = options_of(Reading),
     progress: Progress | None = callback(PROGRESS),
-) -> "Fit":
+) -> Any:
     """Fit a hardened detector on vetted traffic, and state its limits.
 
-    With no drift budget given, it gets one and a half times the drift in the data, and at least
-    0.1. The result's `detector` is ready for use.
+    A sphere with no drift budget given gets one and a half times the drift in the data, and at
+    least 0.1. The result is a `Fit`, a `MetricFit` or, with `by`, a `GroupResults`. Its `detector`
+    is ready for use.
 
     >>> import numpy as np
     >>> fit(np.random.default_rng(0).normal(size=(2000, 3))).status.window
     1000
     """
-    from poisonbound.families.sphere.family import Policies
     from poisonbound.files.source import paths_in, read_source
-    from poisonbound.monitor.status import fit_and_save
+    from poisonbound.monitor.fitting import fit_members, saved
+    from poisonbound.monitor.kinds import KINDS
 
-    design = Policies.checked(given, guards, [given.policy])
+    recipe = KINDS[kind].recipe(_changed(given, learns=_LEARNS) | _changed(guards))
     if out is not None:
         refuse_overwrite([out], paths_in(data))
         refuse_to_replace_other_file(out)
     source = read_source(data, reading, roles)
     with _holding(out):
-        return fit_and_save(source, design, out, progress)
+        return saved(fit_members(source, KINDS[kind], roles.by, lambda _: recipe, progress), out)
 
 
 @with_options
@@ -90,35 +109,37 @@ def reanchor(
     roles: Roles = options_of(Roles, "label", "normal", "ignore", "number"),
     reading: Reading = options_of(Reading),
     progress: Progress | None = callback(PROGRESS),
-) -> "Fit":
+) -> Any:
     """Fit a model afresh on vetted rows. It keeps its columns, options and drift budget.
 
     A detector that is given as itself is left as it was; the result's `detector` is the new one.
+    In a model with groups, those in the data are fitted or added, and the others are kept.
     """
-    from poisonbound.families.sphere.family import Policies
-    from poisonbound.families.sphere.hardening import with_budget
     from poisonbound.files.source import paths_in
+    from poisonbound.monitor.fitting import fit_members, saved, with_others
     from poisonbound.monitor.model_file import opened
-    from poisonbound.monitor.status import fit_and_save
     from poisonbound.monitor.vetted import read_vetted
 
     refuse_overwrite(paths_in(model), paths_in(data))
-    old, path = opened(model)
-    design = replace(old.design, window=window or old.design.window)
-    if guards.drift_budget is not None:
-        design = with_budget(design, guards.drift_budget)
-    if time is None and time_format is not None:
-        time = old.roles.time
-    roles = replace(roles, time=time, time_format=time_format)
-    with _holding(path):
-        source = read_vetted(data, reading, old, roles)
-        return fit_and_save(source, Policies((design,)), path, progress)
+    with _holding(_existing(model)):
+        old, path = opened(model)
+        changes = _changed(guards) | ({"window": window} if window else {})
+        recipes = {name: each.recipe_again(changes) for name, each in old.models.items()}
+        usual = next(iter(recipes.values()))
+        if time is None and time_format is not None:
+            time = old.first.roles.time
+        roles = replace(roles, time=time, time_format=time_format, by=old.by)
+        source = read_vetted(data, reading, old.first, roles)
+        new = fit_members(
+            source, type(old.first), old.by, lambda x: recipes.get(x, usual), progress
+        )
+        return saved(new if old.by is None else with_others(new, old), path)
 
 
 @overload
 def certify(detector: Any, threat: Threat) -> "Certificate": ...
 @overload
-def certify(detector: Any, **options: Any) -> "Status": ...
+def certify(detector: Any, **options: Any) -> Any: ...
 @with_options
 def certify(
     detector: Any = option(
@@ -131,12 +152,13 @@ def certify(
     ignore: Sequence[str] = option("COL", "A column of ‹targets› to leave out.", repeatable=True),
     reading: Reading = options_of(Reading),
     progress: Progress | None = callback(PROGRESS),
-) -> "Certificate | Status":
+) -> Any:
     """Tell what is proved about a detector as it stands.
 
     With a `threat`, the result is the `Certificate` for its target. If the threat has a share or a
     horizon, the certificate's `share` is the share of the traffic that is proved safe. Otherwise
-    the result is the detector's `Status`: its drift, its limits, and the cost of any `targets`.
+    the result is a `Status`, a `MetricStatus` or a `GroupResults`, with the limits and the cost of
+    any `targets`.
 
     >>> from poisonbound import Hypersphere
     >>> detector = Hypersphere(geometry="euclidean", radius=1.0).fit([[0.0, 0.0]] * 100)
@@ -145,19 +167,24 @@ def certify(
     >>> certify(detector, targets=[[2.5, 0.0]]).findings[0].points.floor
     150
     """
-    from poisonbound.auditing.one_target import certificate_of
+    from poisonbound.monitor.groups import GroupResults
     from poisonbound.monitor.model_file import opened
-    from poisonbound.monitor.status import attacked_status, target_records
+    from poisonbound.monitor.targets import target_records
 
-    detector, _ = opened(detector)
+    members, _ = opened(detector)
     if threat is None:
-        records = target_records(detector.fitted.encoding, targets, ignore, reading)
+        records = target_records(members.columns(ignore).encoding, targets, ignore, reading)
         if progress:
             progress("Attacking the model")
-        return attacked_status(detector, records, attacker.rounds)
+        found = {name: x.status(records, attacker.rounds) for name, x in members.models.items()}
+        return found.popitem()[1] if members.by is None else GroupResults(members.detector, found)
     if targets is not None or attacker.rounds or ignore or reading != Reading():
         raise InputError("a threat holds its own target and rounds, so give no keywords with it")
-    return certificate_of(detector, threat)
+    if not isinstance(threat, Threat):
+        raise wrong_type(threat, "the threat", "a Threat")
+    if members.by is not None:
+        raise InputError("a threat is for one detector, so pick one group's: load(model)[group]")
+    return members.first.certificate(threat)
 
 
 @with_options
@@ -176,9 +203,14 @@ def watch(
         partial(positive, or_zero=True),
         default=1,
     ),
+    listen: Address | None = option(
+        "ADDRESS",
+        "Serve Prometheus metrics at this HOST:PORT. A port alone is served on loopback only.",
+        read_address,
+    ),
     reading: Reading = options_of(Reading),
 ) -> Iterator["Watcher"]:
-    """Open a model to answer records, learn them, and notice drift. Use it in a ``with`` block.
+    """Open a model to answer records, learn them, and give notices. Use it in a ``with`` block.
 
     A model file is locked meanwhile. It is saved now and then, and when the block ends in any way.
 
@@ -187,18 +219,32 @@ def watch(
     ...     watcher.offer([[0.5, 0.0], [9.0, 0.0]])
     2 records: 1 accepted, 1 rejected.
     """
+    from poisonbound.monitor.exposing import Tally, serving
     from poisonbound.monitor.model_file import opened
+    from poisonbound.monitor.saver import Saver
     from poisonbound.monitor.watcher import Watcher
 
-    path = Path(model) if isinstance(model, str | os.PathLike) else None
-    if path and not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a long name)
+    with _holding(_existing(model)), ExitStack() as stack:
+        members, path = opened(model)
+        tally, saver = Tally(members), Saver(members, path, save_every)
+        address = listen and stack.enter_context(serving(tally, listen))
+        stack.callback(saver.close)
+        yield Watcher(tally, saver, ignore, reading, address)
+
+
+def _changed(options: OptionGroup, **defaults: Any) -> dict[str, Any]:
+    """The options whose values are not their defaults."""
+    usual = {name: each.default for name, each in options.declared().items()} | defaults
+    return {x: vars(options)[x] for x in usual if str(vars(options)[x]) != str(usual[x])}
+
+
+def _existing(model: Any) -> Path | None:
+    """The model's file, if it is given as one."""
+    if not isinstance(model, str | os.PathLike):
+        return None
+    if not os.path.isfile(model):  # noqa: PTH113 (Path.is_file raises on a long name)
         raise InputError(f"there is no model file {model}; poisonbound fit makes one")
-    with _holding(path):
-        watcher = Watcher(*opened(model), ignore, save_every, reading)
-        try:
-            yield watcher
-        finally:
-            watcher.save()
+    return Path(model)
 
 
 def _holding(path: Path | None) -> Any:

@@ -13,62 +13,73 @@ from filelock import FileLock, Timeout
 
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_UNPACKED_BYTES
-from poisonbound.core.options import as_path, wrong_type
-from poisonbound.families.sphere.detector import Hypersphere, as_detector
-from poisonbound.families.sphere.saving import Parts
+from poisonbound.core.options import as_path
 from poisonbound.files.file_errors import naming
+from poisonbound.files.model_arrays import Parts, joined, separated
 from poisonbound.files.model_check import FORMAT
 from poisonbound.files.writing import refuse_overwrite, remove_drafts, replacing
-from poisonbound.monitor.model_parts import pack, unpack
+from poisonbound.monitor.groups import ONLY, Members
+from poisonbound.monitor.kinds import KINDS, UNNAMED
 
 VERSION = 2
 _FOREIGN = "it is not a poisonbound model; poisonbound fit makes one"
 
 
-def save(detector: Hypersphere, path: Path | str) -> None:
+def save(detector: Any, path: Path | str) -> None:
     """Write a fitted detector, so that `load` continues exactly where it stands.
 
     After a failure or a kill, the file is as it was. A model that ``poisonbound watch`` is
     running on is refused, and so is a detector with your own kernel function.
 
+    >>> from poisonbound import Hypersphere
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     save(Hypersphere(radius=2.0).fit([[-1.0], [1.0]]), f"{folder}/model.npz")
     ...     load(f"{folder}/model.npz").distance([[3.0]])
     array([1.5])
     """
-    detector, path = as_detector(detector, "the detector"), as_path(path, "the path")
+    members, path = Members.of(detector), as_path(path, "the path")
     refuse_overwrite([path], [])
     with holding(path):
-        write_model(detector, path)
+        write_model(members, path)
 
 
-def load(path: Path | str) -> Hypersphere:
-    """Open a saved detector. A damaged, foreign or newer file raises `ValueError`.
+def load(path: Path | str) -> Any:
+    """Open a saved detector, or a `DetectorGroups`.
 
+    A damaged, foreign or newer file raises `ValueError`.
+
+    >>> from poisonbound import Hypersphere
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     save(Hypersphere(radius=2.0).fit([[1.0], [3.0]]), f"{folder}/model.npz")
     ...     load(f"{folder}/model.npz").centroid
     array([2.])
     """
-    path = as_path(path, "the path")
-    with naming(path), path.open("rb") as file:
-        return _read(file)
+    return opened(as_path(path, "the path"))[0].detector
 
 
-def opened(model: Any) -> tuple[Hypersphere, Path | None]:
+def opened(model: Any) -> tuple[Members, Path | None]:
     """A detector that is given as itself or as a model file, and that file."""
-    if isinstance(model, str | os.PathLike):
-        return load(Path(model)), Path(model)
-    if not isinstance(model, Hypersphere):
-        raise wrong_type(model, "the model", "a Hypersphere or the path of a model file")
-    return model, None
+    if not isinstance(model, str | os.PathLike):
+        return Members.of(model, "the model", ", or the path of a model file"), None
+    with naming(path := Path(model)), path.open("rb") as file:
+        return _read(file), path
 
 
-def write_model(detector: Hypersphere, path: Path | str) -> None:
+def write_model(members: Members, path: Path) -> None:
     """Save to a path that the caller is `holding`."""
-    header, arrays = pack(detector)
+    write_snapshot(members.by, snapshot(members), path)
+
+
+def snapshot(members: Members) -> dict[str, Parts]:
+    """A copy of each member's state."""
+    return {name: model.pack() for name, model in members.models.items()}
+
+
+def write_snapshot(by: str | None, parts: Mapping[str, Parts], path: Path) -> None:
+    """The slow half of `write_model`, which touches no detector."""
+    header, arrays = parts[ONLY] if by is None else joined(by, parts)
     text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
     with replacing(path, private=True) as file:
         np.savez(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
@@ -96,14 +107,17 @@ def holding(path: Path | str) -> Iterator[None]:
         lock.release()
 
 
-def _read(file: BinaryIO) -> Hypersphere:
+def _read(file: BinaryIO) -> Members:
     if file.read(2) != b"PK":
         raise InputError(_FOREIGN)
     try:
         arrays = _arrays(file)
         header = json.loads(arrays.pop("header").tobytes())
         _check_format(header)
-        return unpack(Parts(header, arrays))
+        whole, by = Parts(header, arrays), header.get("by")
+        parts = {ONLY: whole} if by is None else separated(whole)
+        (kind,) = {KINDS[each.header.get("kind", UNNAMED)] for each in parts.values()}
+        return Members(by, {name: kind.unpack(each) for name, each in parts.items()})
     except InputError:
         raise
     except Exception as error:  # zipfile and numpy raise a dozen kinds on damaged bytes.

@@ -1,95 +1,59 @@
-"""Running a detector over arriving records: answering each, learning it, and saving the model."""
+"""Running a model over arriving records: answering each, learning it, and keeping it saved."""
 
-import time
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from poisonbound.core.arrays import Flags, Vector
+from poisonbound.core.arrays import Counts
 from poisonbound.core.errors import InputError
 from poisonbound.core.log import log_warning
 from poisonbound.core.options import as_path
-from poisonbound.core.shown import Shown
-from poisonbound.families.sphere.detector import Hypersphere
-from poisonbound.features.frames import as_frame
-from poisonbound.features.records import is_record, is_table
-from poisonbound.files.model_columns import ModelColumns
+from poisonbound.features.vectors import to_vectors
+from poisonbound.files.batches import Batch, batch_of_rows
 from poisonbound.files.reading import Reading
-from poisonbound.files.streams import Batch, read_batches
+from poisonbound.files.streams import read_batches
 from poisonbound.files.writing import refuse_overwrite
-from poisonbound.monitor.model_file import write_model
-from poisonbound.monitor.noticing import Noticing
+from poisonbound.monitor.address import Address
+from poisonbound.monitor.answers import Answers, Notice
+from poisonbound.monitor.exposing import Tally
+from poisonbound.monitor.saver import Saver
 
-MOST_TIME_SAVING = 0.05
 WORK = 3e8
 """A batch is kept to so much work, as a signal and a save wait for its end."""
 
 
-class Notice(NamedTuple):
-    """A warning that the traffic is drifting, and the row that prompted it."""
-
-    row: int
-    text: str
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Answers(Shown):
-    """The detector's answers to a batch of records.
+class Watcher:
+    """A model at work, which `poisonbound.watch` opens.
 
     Attributes
     ----------
-    first_row
-        The number of the first record. A watcher counts all its records from 1.
-    distances
-        Each record's distance from the centre in radii, before it was learned. NaN if unreadable.
-    errors
-        Why each unreadable record could not be read, by its place in the batch.
+    detector
+        The detector, or the group of them, in its present state.
+    address
+        Where its metrics are served, or None.
     """
-
-    view = "watching:AnswersView"
-
-    first_row: int
-    distances: Vector
-    errors: dict[int, str]
-    notices: tuple[Notice, ...]
-
-    @property
-    def accepted(self) -> Flags:
-        """Which records were accepted. The others raise an alarm."""
-        return self.distances <= 1
-
-
-class Watcher:
-    """A detector at work, which `poisonbound.watch` opens. `detector` is its present state."""
 
     def __init__(
         self,
-        detector: Hypersphere,
-        path: Path | None,
+        tally: Tally,
+        saver: Saver,
         ignore: Collection[str],
-        save_every: float,
         reading: Reading,
+        address: Address | None,
     ) -> None:
-        self.detector, self._reading, self._rows = detector, reading, 0
-        self._columns = ModelColumns(detector.fitted.encoding, ignore)
-        self._noticing, self._saver = Noticing(detector), _Saver(detector, path, save_every)
+        members = tally.members
+        self.detector, self.address = members.detector, address
+        self._tally, self._saver, self._reading, self._rows = tally, saver, reading, 0
+        self._columns, self._models = members.columns(ignore), list(members.models.values())
 
     def offer(self, rows: Any) -> Answers:
         """Answer and learn a 2-D array, a table, or one record as a dict.
 
-        A bad row raises `InputError`, and then none is learned.
+        A bad row, or one of an unknown group, raises `InputError`, and then none is learned.
         """
-        if (ignored := self._columns.ignored) and is_table(rows):
-            rows = as_frame(rows).drop(set(ignored) - {*self._columns.encoding.names}, strict=False)
-        elif ignored and is_record(rows):
-            names = self._columns.encoding.names
-            rows = {x: cell for x, cell in rows.items() if x in names or x not in ignored}
-        vectors = self._columns.encoding.encode(rows)
-        answers = self._answer(Batch(np.ones(len(vectors), bool), vectors, {}))
+        answers = self._answer(batch_of_rows(rows, self._columns))
         self._saver.save_if_due()
         return answers
 
@@ -103,7 +67,8 @@ class Watcher:
         """
         path = None if file is None else as_path(file, "the file")
         refuse_overwrite([self._saver.path], [path])
-        most, rows, read, first_error = self.detector.fitted.sphere.affordable(WORK), 0, 0, None
+        most = min(model.affordable(WORK) for model in self._models)
+        rows, read, first_error = 0, 0, None
         for batch in read_batches(path, self._columns, self._reading, most):
             for note in batch.notes:
                 log_warning(note)
@@ -122,39 +87,33 @@ class Watcher:
         self._saver.save()
 
     def _answer(self, batch: Batch) -> Answers:
-        first, places = self._rows + 1, np.flatnonzero(batch.readable)
-        distances = np.full(len(batch.readable), np.nan)
-        distances[places], found = self._noticing.offer(batch.vectors)
-        self._rows += len(distances)
+        first, places, keys = self._rows + 1, np.flatnonzero(batch.readable), batch.keys
+        scores, reasons = np.full(len(batch.readable), np.nan), list[tuple[int, str]]()
+        for group, rows in _by_group(keys.groups, places):
+            model, own, vectors = self._models[group], places[rows], batch.vectors[rows]
+            if keys.groups is not None and not model.encoding.all_numbers:
+                vectors = to_vectors(batch.table[rows], model.encoding.features)  # Its categories.
+            figures, found = model.offer(
+                vectors, None if keys.seconds is None else keys.seconds[own]
+            )
+            scores[own] = figures
+            reasons += [(int(own[place]), text) for place, text in found]
+            self._tally.counts[group] += len(own), np.count_nonzero(figures > 1), len(found)
+        self._rows += len(scores)
+        self._tally.errors += len(batch.errors)
         self._saver.unsaved |= bool(len(places))
-        notices = tuple(Notice(first + int(places[place]), text) for place, text in found)
-        return Answers(first, distances, batch.errors, notices)
+        notices = tuple(
+            Notice(first + place, text, **{name: x[place] for name, x in keys.written.items()})
+            for place, text in sorted(reasons)
+        )
+        return Answers(first, scores, self._models[0].measure, batch.errors, notices, keys.written)
 
 
-class _Saver:
-    """Saves a detector now and then, if it has seen records since the last time."""
-
-    def __init__(self, detector: Hypersphere, path: Path | None, seconds: float) -> None:
-        self.detector, self.path, self.seconds = detector, path, seconds
-        self.unsaved = self.failing = False
-        self.due = time.monotonic() + seconds
-
-    def save(self) -> None:
-        if self.unsaved and self.path:
-            write_model(self.detector, self.path)
-        self.unsaved = self.failing = False
-
-    def save_if_due(self) -> None:
-        """A full disk is reported once, and stops no answers."""
-        if not self.unsaved or (start := time.monotonic()) < self.due:
-            return
-        try:
-            self.save()
-        except InputError as error:
-            if not self.failing:
-                log_warning(
-                    f"{error.message}. The last saved model is intact, "
-                    "and saving will be tried again."
-                )
-            self.failing = True
-        self.due = start + max(self.seconds, (time.monotonic() - start) / MOST_TIME_SAVING)
+def _by_group(groups: Counts | None, places: Counts) -> Iterator[tuple[int, Any]]:
+    """Each group among the records at these places, and which of them are its own, in order."""
+    if groups is None:
+        yield 0, np.s_[:]
+    elif len(places):
+        order = np.argsort(groups[places], kind="stable")
+        present, starts = np.unique(groups[places][order], return_index=True)
+        yield from zip(present.tolist(), np.split(order, starts[1:]), strict=True)

@@ -9,18 +9,19 @@ import polars as pl
 from poisonbound.core.findings import Finding
 from poisonbound.families.sphere.choices import RadiusRule
 from poisonbound.families.sphere.description import GEOMETRIES, LEARNS
-from poisonbound.monitor.status import Fit, Reach, Status
+from poisonbound.monitor.sphere.status import Fit, Reach, Status
 from poisonbound.report import phrases
 from poisonbound.report.document import finding_document
 from poisonbound.report.formatting import plural, rate
 from poisonbound.report.layout import TextTable, paragraph, table_lines
+from poisonbound.report.model_groups import MemberView
 from poisonbound.report.terminal import data_lines
-from poisonbound.report.view import View
 
 COLUMNS_SHOWN = 12
+COLUMNS_IN_A_ROW = 2
 
 
-class FitView(View[Fit]):
+class FitView(MemberView[Fit]):
     """The guarantee and the false alarms to expect, then what was fitted."""
 
     def lines(self) -> Iterator[str]:
@@ -42,8 +43,15 @@ class FitView(View[Fit]):
     def frame(self) -> pl.DataFrame:
         return StatusView(self.result.status).frame()
 
+    def row(self) -> dict[str, str]:
+        alarms = {"false alarms": rate(self.result.false_alarms.rate)}
+        return StatusView(self.result.status).row() | alarms
 
-class StatusView(View[Status]):
+    def legend(self) -> Iterator[str]:
+        return StatusView(self.result.status).legend()
+
+
+class StatusView(MemberView[Status]):
     """The guarantee and the cost of each target, then the detector as it stands."""
 
     def lines(self) -> Iterator[str]:
@@ -66,6 +74,26 @@ class StatusView(View[Status]):
         rows = [(each.column, float(each.below), float(each.above)) for each in status.limits]
         schema = {"column": pl.String, "alarms_below": pl.Float64, "alarms_above": pl.Float64}
         return pl.DataFrame(rows, schema, orient="row")
+
+    def row(self) -> dict[str, str]:
+        status, budget = self.result, self.result.retraining.guards.drift_budget
+        is_guarded = budget is not None and budget < status.room
+        row = {
+            "drift": f"{round(status.drift, 9):.3g}",
+            "budget": f"{budget:g}" if is_guarded else "none",
+        }
+        for each in status.limits[:COLUMNS_IN_A_ROW]:
+            row[f"limits of {each.column}"] = f"{each.below} to {each.above}"
+        if reach := status.targets:
+            row["targets out of reach"] = f"{reach.unreachable:,} of {reach.of:,}"
+        return row
+
+    def legend(self) -> Iterator[str]:
+        yield from paragraph(
+            "Guarantee: Whatever a detector is sent, and for however long, it drifts no more radii "
+            "than its budget, and always alarms outside its limits. ‹json› lists every column's.",
+            style="good",
+        )
 
 
 def _document(status: Status) -> dict[str, Any]:

@@ -7,23 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from poisonbound.core.arrays import Vector
 from poisonbound.core.option_names import as_flags
-from poisonbound.monitor.watcher import Answers
+from poisonbound.features.quoting import quoted
+from poisonbound.monitor.answers import Answers, Notice
 from poisonbound.report.formatting import plural
 from poisonbound.report.layout import paragraph
 from poisonbound.report.view import View
 
-_LINE = pl.concat_str(
-    pl.lit('{"row": '),
-    "row",
-    pl.lit(', "distance": '),
-    pl.col("distance").cast(pl.String).fill_null("null"),
-    pl.lit(', "accepted": '),
-    "accepted",
-    "error",
-    pl.lit("}\n"),
-)
+_NEEDS_ESCAPING = r'[^ -~]|["\\]'
 
 
 class AnswersView(View[Answers]):
@@ -31,45 +22,95 @@ class AnswersView(View[Answers]):
 
     def lines(self) -> Iterator[str]:
         answers = self.result
-        rows, accepted = len(answers.distances), int(answers.accepted.sum())
+        rows, accepted = len(answers.scores), int(answers.accepted.sum())
         unread = f" ({len(answers.errors):,} unreadable)" * bool(answers.errors)
         counts = f"{accepted:,} accepted, {rows - accepted:,} rejected{unread}"
         yield f"{plural(rows, 'record')}: {counts}."
         for notice in answers.notices:
-            yield from paragraph(f"Row {notice.row}: {notice.text}")
+            yield from paragraph(f"Row {notice_line(notice)}")
 
     def document(self) -> dict[str, Any]:
-        answers = self.result
-        lines = record_lines(answers.first_row, answers.distances, answers.errors).splitlines()
-        notices = [notice._asdict() for notice in answers.notices]
-        return {"records": [json.loads(line) for line in lines], "notices": notices}
+        records = [json.loads(line) for line in record_lines(self.result).splitlines()]
+        notices = [
+            {key: value for key, value in notice._asdict().items() if value is not None}
+            for notice in self.result.notices
+        ]
+        return {"records": records, "notices": notices}
 
     def frame(self) -> pl.DataFrame:
         answers = self.result
-        table = _table(answers.first_row, answers.distances)
-        errors = [answers.errors.get(place) for place in range(table.height)]
-        return table.with_columns(error=pl.Series(errors, dtype=pl.String))
+        rows, reason = len(answers.scores), _spread(_reasons(answers), len(answers.scores))
+        return _table(answers).with_columns(
+            notice=reason.is_not_null(), reason=reason, error=_spread(answers.errors, rows)
+        )
 
 
-def _table(first_row: int, distances: Vector) -> pl.DataFrame:
-    finite = pl.Series(np.where(np.isfinite(distances), distances, np.nan), nan_to_null=True)
-    rows = np.arange(first_row, first_row + len(distances))
-    return pl.DataFrame({"row": rows, "distance": finite, "accepted": distances <= 1})
+def notice_line(notice: Notice) -> str:
+    """A notice for people, from its row's number on.
+
+    >>> notice_line(Notice(7, "cpu is 93.", "2026-01-05 10:00", "web-1"))
+    "7, 'web-1' at 2026-01-05 10:00: cpu is 93."
+    """
+    group = f", {quoted(notice.group)}" if notice.group else ""
+    time = f" at {notice.time[:60]}" if notice.time else ""
+    return f"{notice.row}{group}{time}: {notice.text}"
 
 
-def record_lines(first_row: int, distances: Vector, errors: Mapping[int, str]) -> bytes:
-    """JSON Lines for a batch. A distance too large for a float is null, as is an unread one.
+def record_lines(answers: Answers) -> bytes:
+    """JSON Lines for a batch. A figure too large for a float is null, as is an unread one.
 
-    >>> print(record_lines(7, np.array([0.42, np.nan]), {1: "bad"}).decode())
+    >>> answers = Answers(7, np.array([0.42, np.nan]), "distance", {1: "bad"}, (), {})
+    >>> print(record_lines(answers).decode())
     {"row": 7, "distance": 0.42, "accepted": true}
     {"row": 8, "distance": null, "accepted": false, "error": "bad"}
     <BLANKLINE>
     """
-    said = pl.repeat("", len(distances), eager=True)
-    if errors:
-        places = sorted(errors)
-        said = said.scatter(
-            places, [f', "error": {json.dumps(as_flags(errors[at]))}' for at in places]
+    said = {at: f', "error": {json.dumps(as_flags(why))}' for at, why in answers.errors.items()}
+    said |= {
+        x: f', "notice": true, "reason": {json.dumps(y)}' for x, y in _reasons(answers).items()
+    }
+    table = _table(answers).with_columns(said=_spread(said, len(answers.scores)))
+    line = pl.concat_str(
+        pl.lit('{"row": '),
+        "row",
+        *(f', "{name}": ' + pl.lit(_as_json(cells)) for name, cells in answers.keys.items()),
+        pl.lit(f', "{answers.measure}": '),
+        pl.col(answers.measure).cast(pl.String).fill_null("null"),
+        pl.lit(', "accepted": '),
+        "accepted",
+        "said",
+        pl.lit("}\n"),
+        ignore_nulls=True,
+    )
+    return str(table.select(line.str.join()).item()).encode()
+
+
+def _table(answers: Answers) -> pl.DataFrame:
+    scores, first = answers.scores, answers.first_row
+    finite = pl.Series(np.where(np.isfinite(scores), scores, np.nan), nan_to_null=True)
+    figures = {answers.measure: finite, "accepted": answers.accepted}
+    return pl.DataFrame({"row": np.arange(first, first + len(scores)), **answers.keys, **figures})
+
+
+def _reasons(answers: Answers) -> dict[int, str]:
+    """The notices by place in the batch. One record may prompt two."""
+    reasons: dict[int, str] = {}
+    for notice in answers.notices:
+        place = notice.row - answers.first_row
+        reasons[place] = (
+            f"{reasons[place]} Also, {notice.text}" if place in reasons else notice.text
         )
-    table = _table(first_row, distances).with_columns(error=said)
-    return str(table.select(_LINE.str.join()).item()).encode()
+    return reasons
+
+
+def _spread(texts: Mapping[int, str], rows: int) -> pl.Series:
+    column, places = pl.repeat(None, rows, dtype=pl.String, eager=True), sorted(texts)
+    return column.scatter(places, [texts[place] for place in places]) if places else column
+
+
+def _as_json(cells: pl.Series) -> pl.Series:
+    """Users' text as JSON strings of ASCII. A record with no text has no such key."""
+    strings = '"' + cells + '"'
+    if len(odd := cells.str.contains(_NEEDS_ESCAPING).arg_true()):
+        strings = strings.scatter(odd, [json.dumps(cell) for cell in cells.gather(odd)])
+    return strings

@@ -1,9 +1,6 @@
 """A linear or an ``rbf`` sphere, as plain values and named arrays."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from poisonbound.core.errors import InputError
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
@@ -13,6 +10,7 @@ from poisonbound.families.sphere.engine.state import TALLY, Memory
 from poisonbound.families.sphere.kernel.kernel_sphere import KernelSphere
 from poisonbound.families.sphere.kernel.memory import KernelMemory
 from poisonbound.families.sphere.options import SphereOptions
+from poisonbound.files.model_arrays import Parts
 from poisonbound.geometry.kernels import Rbf
 from poisonbound.geometry.linear import LinearMap
 
@@ -20,21 +18,6 @@ _TALLIES = ("radius", "count", "squares", "peak_squares", "learned")
 _KERNEL_TALLIES = ("radius", "first_radius", "count", "learned", "variance", "reach")
 _KERNEL_CONSTANTS = ("anchors", "anchor_norm", "largest")
 _BY_INPUT = ("weights", "leans", "norms", "products")
-
-
-class Parts(NamedTuple):
-    """Plain values for JSON, and arrays of float64 by name."""
-
-    header: dict[str, Any]
-    arrays: dict[str, NDArray[np.float64]]
-
-    def array(self, name: str, *shape: int | None) -> NDArray[np.float64]:
-        """An array of this shape, with None for any length. Compiled code checks no index."""
-        array = self.arrays[name]
-        fits = all(want in (None, has) for want, has in zip(shape, array.shape, strict=True))
-        if not fits or not np.isfinite(array).all():
-            raise ValueError(f"the array {name!r} does not fit its header")
-        return np.array(array, np.float64, order="C")
 
 
 def pack_sphere(sphere: AnySphere) -> Parts:

@@ -1,6 +1,5 @@
 """A hardened detector: fitting one on traffic, and what holds for it as it stands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from poisonbound.core.findings import Finding, Target
 from poisonbound.core.results import FalseAlarms, Input
 from poisonbound.core.shown import Shown
 from poisonbound.families.costs import cost_of
-from poisonbound.families.request import Progress
 from poisonbound.families.sphere.audit.alarm_limits import AlarmLimits
 from poisonbound.families.sphere.audit.false_alarms import false_alarms
 from poisonbound.families.sphere.audit.state import SphereState
@@ -28,16 +26,14 @@ from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.space import fit_space
 from poisonbound.families.targets import MOST_SHOWN, by_score
 from poisonbound.features.directions import by_direction
-from poisonbound.features.encoding import Encoding
-from poisonbound.features.frames import as_frame
-from poisonbound.features.records import is_table
-from poisonbound.files.file_errors import naming
-from poisonbound.files.model_columns import ModelColumns
-from poisonbound.files.reading import Reading
-from poisonbound.files.source import Source, paths_in, read_target_table
-from poisonbound.files.streams import require_one_series
-from poisonbound.monitor.drift_notice import drift_notice_of
-from poisonbound.monitor.model_file import write_model
+from poisonbound.features.roles import Roles
+from poisonbound.features.traffic import Traffic
+from poisonbound.monitor.sphere.drift_notice import drift_notice_of
+
+ONE_METRIC = (
+    "This is one timed metric. With ‹time› and ‹kind=metric› you get a detector made for that: "
+    "it learns the daily cycle, follows a change of level, and detects far more."
+)
 
 
 @dataclass(frozen=True)
@@ -91,31 +87,28 @@ class Fit(Shown):
     saved_as: Path | None = None
 
 
-def fit_and_save(
-    source: Source, given: Policies, out: Path | None, progress: Progress | None
-) -> Fit:
-    """Fit on the normal rows, and size a drift budget if there is none. The caller holds `out`."""
-    require_one_series(source.table, source.roles.by)
-    traffic = by_direction(source.traffic()) if given.designs[0].is_cosine else source.traffic()
-    if progress:
-        progress("Fitting the detector")
+def fit_sphere(given: Policies, traffic: Traffic, roles: Roles) -> Fit:
+    """Fit on the normal rows, and size a drift budget if there is none."""
+    traffic = by_direction(traffic) if given.designs[0].is_cosine else traffic
     design = given.designs_at(traffic.times)[0]
     space = fit_space(design, traffic.normal, traffic.encoding.numeric)
     subject = AuditedSphere(
         budgeted(design, traffic.encoding, space, traffic.normal), space, traffic
     )
-    detector = Hypersphere.running(subject.design, subject.fitted, source.roles)
-    fitted = Fit(
+    detector = Hypersphere.running(subject.design, subject.fitted, roles)
+    return Fit(
         detector=detector,
-        input=input_of(traffic),
+        input=input_of(traffic, (ONE_METRIC,) * _is_one_metric(traffic)),
         status=status_of(detector, traffic.targets),
         false_alarms=false_alarms(subject),
         budget_was_sized=design.retraining.guards.drift_budget is None,
-        saved_as=out,
     )
-    if out is not None:
-        write_model(detector, out)
-    return fitted
+
+
+def _is_one_metric(traffic: Traffic) -> bool:
+    encoding = traffic.encoding
+    is_timed = traffic.times is not None or traffic.unused_clock is not None
+    return is_timed and encoding.width == 1 and encoding.all_numbers
 
 
 def status_of(detector: Hypersphere, targets: Matrix) -> Status:
@@ -128,29 +121,9 @@ def status_of(detector: Hypersphere, targets: Matrix) -> Status:
         radius=sphere.radius,
         drift=drift_of(sphere),
         room=room_of(detector.fitted),
-        limits=_limits(detector),
+        limits=limits_of(detector),
         targets=_reach(detector, targets) if len(targets) else None,
     )
-
-
-def target_records(
-    encoding: Encoding, targets: Any, ignore: Sequence[str], reading: Reading
-) -> pl.DataFrame:
-    """The model's columns of the targets, whether they are rows or files."""
-
-    def records(table: pl.DataFrame) -> pl.DataFrame:
-        return encoding.records(ModelColumns(encoding, ignore).of(table))
-
-    if targets is None:
-        return pl.DataFrame(schema=dict.fromkeys(encoding.names, pl.String))
-    if not (paths := paths_in(targets)):
-        return records(as_frame(targets)) if is_table(targets) else encoding.records(targets)
-    tables, text, numbers = [], (*encoding.roles.as_written, *ignore), encoding.roles.as_numbers
-    for path in paths:
-        table = read_target_table(path, reading, text=text, numbers=numbers)
-        with naming(path):
-            tables.append(records(table) if is_table(table) else encoding.records(table))
-    return pl.concat(tables)
 
 
 def attacked_status(detector: Hypersphere, records: pl.DataFrame, rounds: int | None) -> Status:
@@ -178,7 +151,8 @@ def _target(fitted: FittedSphere, row: int, record: dict[str, Any], vector: Vect
     return Target(None, row + 1, record, vector, by_score(fitted.encoding, scores, record))
 
 
-def _limits(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
+def limits_of(detector: Hypersphere) -> tuple[AlarmLimits, ...]:
+    """The values beyond which each number column always alarms."""
     sphere, encoding = detector.fitted.sphere, detector.fitted.encoding
     if (
         (budget := sphere.retraining.guards.drift_budget) is None

@@ -1,9 +1,9 @@
-"""What a model file holds. docs/hardened-detector.md lists every name.
+"""What a model file holds of a hypersphere. docs/hardened-detector.md lists every name.
 
 Choices are stored by name and arrays by meaning, so the engine's layout is no part of the format.
 """
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from poisonbound.families.sphere.detector import FittedSphere, Hypersphere
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.families.sphere.retraining import Retraining
-from poisonbound.families.sphere.saving import Parts, pack_sphere, unpack_sphere
+from poisonbound.families.sphere.saving import pack_sphere, unpack_sphere
 from poisonbound.features.encoding import Encoding
-from poisonbound.monitor.drift_notice import (
+from poisonbound.features.roles import Roles
+from poisonbound.files.model_arrays import Parts
+from poisonbound.monitor.sphere.drift_notice import (
     ATTACHED_AS,
     BASELINE,
     RECENT,
@@ -22,32 +24,27 @@ from poisonbound.monitor.drift_notice import (
     drift_notice_of,
 )
 
-_ROLES = ("label", "normal", "time", "time_format")
 
-
-def pack(detector: Hypersphere) -> Parts:
-    """Everything that the detector's future depends on."""
-    fitted, design = detector.fitted, detector.design
-    sphere, drift_notice = pack_sphere(fitted.sphere), drift_notice_of(fitted)
-    header = {
-        "encoding": fitted.encoding.to_json(),
-        "roles": {name: getattr(detector.roles, name) for name in _ROLES},
-        "design": vars(design)
-        | {"retraining": asdict(design.retraining), "geometry": design.geometry_name},
-        "sphere": sphere.header,
-        "lookout": {"high": drift_notice.high, "calm_in": drift_notice.calm_in},
-    }
+def pack_design(design: SphereOptions) -> Parts:
+    """The options, which no record changes."""
+    named = {"retraining": asdict(design.retraining), "geometry": design.geometry_name}
     own = {"covariance": design.geometry} if isinstance(design.geometry, np.ndarray) else {}
+    return Parts({"design": vars(design) | named}, own)
+
+
+def pack_state(fitted: FittedSphere) -> Parts:
+    """Everything else that the detector's future depends on."""
+    sphere, drift_notice = pack_sphere(fitted.sphere), drift_notice_of(fitted)
+    lookout = {"high": drift_notice.high, "calm_in": drift_notice.calm_in}
     seen = {
         f"lookout_{name}": getattr(drift_notice, name)
         for name in ("anchor", "weights", "baseline", "recent", "waiting")
     }
-    return Parts(header, sphere.arrays | own | seen)
+    return Parts({"sphere": sphere.header, "lookout": lookout}, sphere.arrays | seen)
 
 
-def unpack(parts: Parts) -> Hypersphere:
-    """The inverse of `pack`. The normal rows are not kept."""
-    encoding = Encoding.from_json(parts.header["encoding"])
+def unpack(parts: Parts, encoding: Encoding, roles: Roles) -> Hypersphere:
+    """The inverse of the two. The normal rows are not kept."""
     design = _unpack_design(parts, encoding.width)
     encoding = encoding.by_direction() if design.is_cosine else encoding
     sphere = unpack_sphere(Parts(parts.header["sphere"], parts.arrays), design, encoding.width)
@@ -55,9 +52,6 @@ def unpack(parts: Parts) -> Hypersphere:
     fitted = FittedSphere(
         encoding, sphere, np.empty((0, encoding.width)), attached={ATTACHED_AS: drift_notice}
     )
-    given = parts.header["roles"]
-    ignored = [name for name in encoding.left_out if name not in (given["label"], given["time"])]
-    roles = replace(encoding.roles, **given, ignore=ignored)
     return Hypersphere.running(design, fitted, roles)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.families.sphere.detector import Hypersphere
 from poisonbound.families.sphere.hardening import drift_of
-from poisonbound.monitor.drift_notice import Episode, drift_notice_of
+from poisonbound.monitor.sphere.drift_notice import Episode, drift_notice_of
 
 SPENT, RESTORED = 0.98, 0.5
 """An episode starts when the first share of the budget is used, and ends below the second."""

@@ -1,0 +1,1 @@
+"""The metric detector as a kind of model."""

@@ -1,0 +1,1 @@
+"""The hardened hypersphere as a kind of model."""
