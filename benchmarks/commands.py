@@ -15,14 +15,14 @@ class Run(NamedTuple):
 # A child's peak starts from its parent's size, so the command is started from a small process.
 _MEASURE = """
 import resource, subprocess, sys
-status = subprocess.call(sys.argv[1:])
+status = subprocess.call(sys.argv[2:], stdout=None if sys.argv[1] else subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
 
 
-def run_command(*arguments: object) -> Run:
-    command = [sys.executable, "-m", "poisonbound", *map(str, arguments)]
+def run_command(*arguments: object, keep_output: bool = True) -> Run:
+    command = ["keep" * keep_output, sys.executable, "-m", "poisonbound", *map(str, arguments)]
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", _MEASURE, *command], capture_output=True)
     seconds = time.perf_counter() - start

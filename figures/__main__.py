@@ -6,6 +6,7 @@ from pathlib import Path
 from figures import (
     blocks,
     cells,
+    fences,
     greedy,
     mean_mimic,
     mean_uniform,
@@ -24,6 +25,7 @@ FIGURES = {
     "cells": cells.draw,
     "greedy": greedy.draw,
     "traffic": traffic.draw,
+    "fences": fences.draw,
     "mean-uniform": mean_uniform.draw,
     "mean-mimic": mean_mimic.draw,
     "regression": regression.draw,

@@ -111,7 +111,7 @@ def test_watching_answers_notices_and_saves_as_the_command_does(command, model):
             pb.save(model.detector, "m.npz")
     assert answers.to_dict()["records"] == [json.loads(x) for x in printed.out.splitlines()]
     assert answers.notices
-    assert [f"row {row}: {text}" for row, text in answers.notices] == printed.err.splitlines()
+    assert [f"row {x.row}: {x.text}" for x in answers.notices] == printed.err.splitlines()
     saved, twin = pb.load("m.npz").centroid, pb.load("twin.npz").centroid
     assert saved.tolist() == twin.tolist() != model.detector.centroid.tolist()
 
@@ -169,7 +169,7 @@ def test_a_certificate_and_a_trace_are_shown():
         (lambda: pb.audit("a.csv", progress=True), "`progress` must be a function"),
         (lambda: pb.audit([[1.0]], decimal=","), "`decimal` says how to read a file"),
         (lambda: pb.fit("a.csv", out=3), "`out` must be the path of a file"),
-        (lambda: pb.certify(5), "the model must be a Hypersphere or the path"),
+        (lambda: pb.certify(5), "the model must be a Hypersphere or a MetricDetector"),
         (lambda: pb.certify(pb.Hypersphere(), [1.0]), "the threat must be a Threat"),
         (lambda: pb.certify(pb.Hypersphere(), pb.Threat([1]), rounds=2), "holds its own"),
         (lambda: pb.simulate("m.npz", pb.Threat([1])), "the detector must be a Hypersphere"),

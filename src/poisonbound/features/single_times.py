@@ -21,13 +21,8 @@ def read_each_time(column: pl.Series, spelling: str | None) -> Vector:
     >>> read_each_time(pl.Series(["1970-01-01 02:00+01:00", "soon", "1700000000000"]), None)
     array([3.6e+03,     nan, 1.7e+09])
     """
-    if column.dtype in (pl.Datetime, pl.Date):
-        return read_times(column)
-    cells = as_text(column).str.strip_chars()
-    seconds = np.full(len(cells), np.nan)
-    for each in (spelling, *_PLAIN_ISO, DATE_ORDERS[0]):
-        if len(unread := np.flatnonzero(np.isnan(seconds))):
-            seconds[unread] = _read(cells.gather(unread), each)
+    is_typed = column.dtype in (pl.Datetime, pl.Date)
+    seconds = read_times(column) if is_typed else _from_text(as_text(column), spelling)
     return np.where(np.abs(seconds) <= MAX_SECONDS, seconds, np.nan)
 
 
@@ -44,6 +39,14 @@ def settled_spelling(column: pl.Series, seconds: Vector) -> str | None:
         f"the times in column {column.name!r} cannot be read one at a time, as watch must read "
         "them; give their ‹time_format›"
     )
+
+
+def _from_text(cells: pl.Series, spelling: str | None) -> Vector:
+    cells, seconds = cells.str.strip_chars(), np.full(len(cells), np.nan)
+    for each in (spelling, *_PLAIN_ISO, DATE_ORDERS[0]):
+        if len(unread := np.flatnonzero(np.isnan(seconds))):
+            seconds[unread] = _read(cells.gather(unread), each)
+    return seconds
 
 
 def _read(cells: pl.Series, spelling: str | None) -> Vector:

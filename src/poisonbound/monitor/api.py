@@ -171,20 +171,18 @@ def certify(
     from poisonbound.monitor.model_file import opened
     from poisonbound.monitor.targets import target_records
 
+    if threat is not None:
+        if targets is not None or attacker.rounds or ignore or reading != Reading():
+            raise InputError(
+                "a threat holds its own target and rounds, so give no keywords with it"
+            )
+        return _certificate(detector, threat)
     members, _ = opened(detector)
-    if threat is None:
-        records = target_records(members.columns(ignore).encoding, targets, ignore, reading)
-        if progress:
-            progress("Attacking the model")
-        found = {name: x.status(records, attacker.rounds) for name, x in members.models.items()}
-        return found.popitem()[1] if members.by is None else GroupResults(members.detector, found)
-    if targets is not None or attacker.rounds or ignore or reading != Reading():
-        raise InputError("a threat holds its own target and rounds, so give no keywords with it")
-    if not isinstance(threat, Threat):
-        raise wrong_type(threat, "the threat", "a Threat")
-    if members.by is not None:
-        raise InputError("a threat is for one detector, so pick one group's: load(model)[group]")
-    return members.first.certificate(threat)
+    records = target_records(members.columns(ignore).encoding, targets, ignore, reading)
+    if progress:
+        progress("Attacking the model")
+    found = {name: x.status(records, attacker.rounds) for name, x in members.models.items()}
+    return found.popitem()[1] if members.by is None else GroupResults(members.detector, found)
 
 
 @with_options
@@ -230,6 +228,17 @@ def watch(
         address = listen and stack.enter_context(serving(tally, listen))
         stack.callback(saver.close)
         yield Watcher(tally, saver, ignore, reading, address)
+
+
+def _certificate(detector: Any, threat: Any) -> "Certificate":
+    from poisonbound.monitor.model_file import opened
+
+    if not isinstance(threat, Threat):
+        raise wrong_type(threat, "the threat", "a Threat")
+    members, _ = opened(detector)
+    if members.by is not None:
+        raise InputError("a threat is for one detector, so pick one group's: load(model)[group]")
+    return members.first.certificate(threat)
 
 
 def _changed(options: OptionGroup, **defaults: Any) -> dict[str, Any]:

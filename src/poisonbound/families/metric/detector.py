@@ -76,18 +76,18 @@ class MetricDetector:
         trusted = trusted_range(values)
         state = empty_state(trusted, max(interval(times) or USUAL_STEP, LEAST_STEP))
         kept = (trusted.low <= values) & (values <= trusted.high)
-        _run(state, values[kept], times[kept], learns=True)
+        run(state, values[kept], times[kept], learns=True)
         state["since_alarm"] = QUIET
         self._state = state
         return self
 
     def offer(self, values: Any, times: Any) -> MetricVerdicts:
         """Judge each record, then learn it. A bad one raises `InputError`, and none is learned."""
-        return _run(self.state, *read_samples(values, times), learns=True)
+        return run(self.state, *read_samples(values, times), learns=True)
 
     def judge(self, values: Any, times: Any) -> MetricVerdicts:
         """Judge each record as if it were the next to arrive. Nothing is learned."""
-        return _run(self.state, *read_samples(values, times), learns=False)
+        return run(self.state, *read_samples(values, times), learns=False)
 
     def copy(self) -> "MetricDetector":
         """A detector in the same state that learns on its own."""
@@ -116,7 +116,8 @@ class MetricDetector:
         return notices_needed(self.state["rungs"][0], self.state["levels"][0], checked)
 
 
-def _run(state: Records, values: Vector, times: Vector, *, learns: bool) -> MetricVerdicts:
-    answers = np.zeros(len(values), ANSWER)
+def run(state: Records, values: Vector, times: Vector, *, learns: bool) -> MetricVerdicts:
+    """Answer records that have been checked already."""
+    values, answers = values.copy(), np.zeros(len(values), ANSWER)
     stream(state, values, times, learns, answers, np.empty((GRID, 2)))
-    return MetricVerdicts(values.copy(), answers)
+    return MetricVerdicts(values, answers)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
 from poisonbound.core.arrays import Matrix, Vector
@@ -11,7 +10,7 @@ from poisonbound.core.certificate import Certificate
 from poisonbound.core.errors import InputError
 from poisonbound.core.threat import Threat
 from poisonbound.families.metric.audited import MetricState
-from poisonbound.families.metric.detector import MetricDetector
+from poisonbound.families.metric.detector import MetricDetector, run
 from poisonbound.families.metric.saving import pack_metric, unpack_metric
 from poisonbound.features.encoding import Encoding
 from poisonbound.features.roles import Roles
@@ -41,8 +40,9 @@ class MetricModel(Model):
         return self.recipe(changes)
 
     def offer(self, records: Matrix, times: Vector | None) -> tuple[Vector, list[tuple[int, str]]]:
-        verdicts, name = self.detector.offer(records, times), self.encoding.names[0]
-        places = np.flatnonzero(verdicts.notice).tolist()
+        assert times is not None
+        verdicts = run(self.detector.state, records[:, 0], times, learns=True)
+        name, places = self.encoding.names[0], verdicts.notice.nonzero()[0].tolist()
         return verdicts.scores, [(place, verdicts.reason(place, name) or "") for place in places]
 
     def affordable(self, work: float) -> int:

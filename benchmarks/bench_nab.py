@@ -1,0 +1,36 @@
+"""The metric detector's score on the Numenta Anomaly Benchmark, where its data are present."""
+
+import json
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.measuring import Row
+from benchmarks.nab import FOLDER, Series, read_corpus, score
+from poisonbound import MetricDetector, MetricVerdicts
+
+
+def rows() -> Iterator[Row]:
+    if not FOLDER.is_dir():
+        print(f"NAB is not scored: its data are not in {FOLDER}", file=sys.stderr)
+        return
+    corpus, tuned = read_corpus(), set(json.loads((FOLDER / "split.json").read_text())["tune"])
+    found = {name: _verdicts(series) for name, series in corpus.items()}
+    notices = {name: each.notice for name, each in found.items()}
+    parts = {
+        "all 58 series": (notices, 75),
+        "the tuning half": ({x: y for x, y in notices.items() if x in tuned}, None),
+        "the held-out half": ({x: y for x, y in notices.items() if x not in tuned}, 73),
+        "all series, if every alarm counts": ({x: ~y.accepted for x, y in found.items()}, None),
+    }
+    for part, (flags, target) in parts.items():
+        got = score(corpus, {x: corpus[x].unscored + np.flatnonzero(y) for x, y in flags.items()})
+        detail = f"{got.found} of {got.windows} windows found, {got.false_alarms:,} false alarms"
+        yield Row(f"NAB's standard score on {part}", got.points, detail, target)
+
+
+def _verdicts(series: Series) -> MetricVerdicts:
+    values, times, trusted = series.values, series.times, series.unscored
+    detector = MetricDetector().fit(values[:trusted], times[:trusted])
+    return detector.offer(values[trusted:], times[trusted:])
