@@ -46,6 +46,8 @@ nav:
       - probing.md
       - your-pipeline.md
       - hardened-detector.md
+      - metric-detector.md
+      - watching.md
   - Injected records:
       - surveys.md
       - blind.md

@@ -3,8 +3,9 @@
 import itertools
 import tempfile
 import time
+import timeit
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import polars as pl
 from river import anomaly
 
 from benchmarks.commands import run_command
-from benchmarks.measuring import Row, best_seconds
+from benchmarks.measuring import Row
 from poisonbound import MetricDetector, fit, watch
 
 STEP, DAY, TRUSTED, RECORDS, HOSTS = 300, 86400, 4032, 200_000, 1000
@@ -31,6 +32,10 @@ def _seasonal(records: int, seed: int = 0, noise: float = 1) -> tuple[np.ndarray
     return 50 + 10 * np.sin(2 * np.pi * times / DAY) + wobble, times
 
 
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, repeat=5, number=1))
+
+
 def _speed() -> Iterator[Row]:
     values, times = _seasonal(RECORDS)
     start, rng = MetricDetector().fit(values[:TRUSTED], times[:TRUSTED]), np.random.default_rng(1)
@@ -38,14 +43,14 @@ def _speed() -> Iterator[Row]:
     records = [{"x": each} for each in values[:5000].tolist()]
 
     def seconds(values: np.ndarray, times: np.ndarray) -> float:
-        return best_seconds(lambda: start.copy().offer(values, times)) / RECORDS
+        return _cpu_seconds(lambda: start.copy().offer(values, times)) / RECORDS
 
     def loop() -> None:
         for record in records:
             trees.score_one(record)
             trees.learn_one(record)
 
-    usual, rival = seconds(values, times), best_seconds(loop) / len(records)
+    usual, rival = seconds(values, times), _cpu_seconds(loop) / len(records)
     detail = f"{usual * 1e9:.0f} ns a record against {rival * 1e6:.3g} µs"
     yield Row("A metric batch, times faster than HalfSpaceTrees", rival / usual, detail, 100)
     count = np.arange(RECORDS)

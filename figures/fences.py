@@ -46,7 +46,8 @@ def draw(figure: Figure) -> None:
             31,
             280,
             HOSTILE,
-            "A slow walk begins on day 18. The tests get used\nto it, but it cannot pass a fence without a notice",
+            "A slow walk begins on day 18. The tests get used\n"
+            "to it, but it cannot pass a fence without a notice",
         ),
     ]:
         axes.text(day, height, words, color=colour, va="center", size=10.5)

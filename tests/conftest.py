@@ -22,6 +22,7 @@ QUICK = {
     "features": "argument_types encoding numerals order times traffic units",
     "files": "embeddings formats influx limits model tables writing",
     "kernel": "pairwise",
+    "metric": "fences nab",
     "probing": "wrappers",
     "rules": "checks reference resolving rule_files signals",
     "sources": "page",

@@ -189,3 +189,20 @@ def test_an_address_that_cannot_be_used_is_refused(model, command):
     assert (outcome.status, "cannot listen on 127.0.0.1" in outcome.err) == (2, True)
     for address in ("70000", "localhost", "a b:80", ""):
         assert "HOST:PORT" in command("watch", model, "--listen", address).err
+
+
+def test_a_prometheus_reply_is_fitted_and_watched_by_series(kind, command, tmp_path):
+    for name, first in (("vetted.json", 0), ("stream.json", 300)):
+        result = [
+            {"metric": {"host": host}, "values": [[x, str(y)] for x, _, y in rows.rows()]}
+            for (host,), rows in fleet(first, 300).group_by("host")
+        ]
+        reply = {"status": "success", "data": {"resultType": "matrix", "result": result}}
+        (tmp_path / name).write_text(json.dumps(reply))
+    fit = ("fit", tmp_path / "vetted.json", "--kind", kind, "--out", tmp_path / "model")
+    assert "--by series" in command(*fit).err
+    assert command(*fit, "--by", "series").status == 0
+    lines = lines_of(command("watch", tmp_path / "model", tmp_path / "stream.json"))
+    assert len({line["group"] for line in lines}) == 3
+    assert sum(line["accepted"] and "time" in line for line in lines) > 850
+    assert command("reanchor", tmp_path / "model", tmp_path / "stream.json").status == 0

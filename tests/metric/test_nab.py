@@ -1,4 +1,4 @@
-"""The benchmark's scorer, on cases worked out by hand, and the score that the docs state."""
+"""The benchmark's scorer, on cases worked out by hand."""
 
 import math
 

@@ -50,5 +50,6 @@ def test_every_named_test_exists():
 
 
 def test_every_figure_is_shown_and_small():
-    assert set(re.findall(r"\(figures/(.*)\.png\)", PAGE)) == set(FIGURES)
+    pages = "\n".join(path.read_text(encoding="utf-8") for path in ROOT.glob("docs/*.md"))
+    assert set(re.findall(r"\(figures/(.*)\.png\)", pages)) == set(FIGURES)
     assert all((FOLDER / f"{name}.png").stat().st_size < 100_000 for name in FIGURES)
