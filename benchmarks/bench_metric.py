@@ -135,7 +135,7 @@ def _waits(model: Path) -> Row:
     """Batches of one record from each host, while the model is saved as often as it may be."""
     waits, saves = [], set()
     with watch(model, save_every=0) as watcher:
-        for batch in _fleet(8100, 300).iter_slices(HOSTS):
+        for batch in _fleet(8100, 900).iter_slices(HOSTS):
             start = time.perf_counter()
             watcher.offer(batch)
             waits.append(time.perf_counter() - start)
