@@ -9,8 +9,12 @@ from poisonbound.core.directions import turned
 from poisonbound.families.sphere.attacks.attack_plan import Sender
 from poisonbound.families.sphere.attacks.goal import Goal
 from poisonbound.families.sphere.attacks.schedules import Schedule
-from poisonbound.families.sphere.choices import Learns
+from poisonbound.families.sphere.choices import Learns, RadiusRule
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
+from poisonbound.families.sphere.guard_options import Guards
+
+REPEATED = 0.005
+"""The share of a window that may go by before the record is chosen again."""
 
 
 class Turning:
@@ -23,18 +27,28 @@ class Turning:
         open_round: list[Vector] = []
 
         def send(sent: int, closes: Flags) -> Matrix:
-            records = np.empty((len(closes), len(goal.target)))
-            for row, closing in enumerate(closes):
-                records[row] = open_round[0] if open_round else _best(sphere, goal.target, margin)
-                open_round.append(records[row])
-                if closing:
-                    sphere.offer(np.array(open_round), batch=True)
+            records, row = np.empty((len(closes), len(goal.target))), 0
+            while row < len(closes) and (distance := goal.distance(sphere)) > 1 - margin:
+                record = open_round[0] if open_round else _best(sphere, goal.target, margin)
+                size = 1 if open_round or schedule.largest_round > 1 else _repeats(sphere, distance)
+                records[row : row + size] = record
+                open_round.extend(records[row : row + size])
+                row = min(row + size, len(closes))
+                if closes[row - 1]:
+                    sphere.offer(np.array(open_round), batch=size == 1)
                     open_round.clear()
-                    if goal.distance(sphere) <= 1 - margin:
-                        return records[: row + 1]
-            return records
+            return records[:row]
 
         return send
+
+
+def _repeats(sphere: Sphere, distance: float) -> int:
+    """Far from the target, a record is sent several times if it is sure to be learned each time."""
+    rules = sphere.retraining
+    stays_inside = not rules.policy.evicts and rules.radius_rule is RadiusRule.FIXED
+    if not (rules.learns is Learns.ALL or (stays_inside and rules.guards == Guards())):
+        return 1
+    return max(int(sphere.count * min(REPEATED, (distance - 1) * sphere.radius / 8)), 1)
 
 
 def _best(sphere: Sphere, target: Vector, margin: float) -> Vector:
