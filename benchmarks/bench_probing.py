@@ -53,7 +53,7 @@ def rows() -> Iterator[Row]:
 def costs(detector: Any, normal: Matrix, drawn: Matrix) -> Iterator[float]:
     """The cheapest attack on each of the first detected targets; infinite if none is found."""
     encoding = Encoding.fit(normal)
-    environment = Probe.checked(detector, RETRAIN_EVERY).environment(
+    environment = Probe.checked(detector, RETRAIN_EVERY, form="scaled").environment(
         encoding, normal, WINDOW, drawn
     )
     for target in drawn[~environment.detector.judge(drawn).accepted][:TARGETS]:

@@ -1,4 +1,5 @@
 from . import blind as blind, mixed as mixed, rules as rules, study as study
+from .adapters.guarding import guard as guard
 from .auditing.api import audit as audit
 from .auditing.bound import Bound as Bound, bound as bound
 from .auditing.fleet import Fleet as Fleet

@@ -77,10 +77,4 @@ class Counting:
         return max(self.learned - 89, 0)
 
 
-class LearnsByScoring(Counting):
-    def score_one(self, record):
-        self.learned += 1
-        return self.learned
-
-
 ready = Ball()

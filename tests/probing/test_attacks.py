@@ -1,11 +1,13 @@
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 from river import anomaly
 
-from poisonbound import Hypersphere, Threat, audit, certify
+import poisonbound
+from poisonbound import Hypersphere, Threat, certify
 from poisonbound.core.domain import Domain
 from poisonbound.families.external.cheapest_run import SHARES, cheapest_run
 from poisonbound.families.external.probe import Probe
@@ -15,11 +17,12 @@ from poisonbound.features.encoding import Encoding
 from tests.probing import detectors
 from tests.probing.detectors import NORMAL, TARGET, Ball
 
+audit = partial(poisonbound.audit, geometry="scaled")
 AIM = Aim(np.array(TARGET), Domain.everything(2), NORMAL.std(axis=0))
 
 
 def arena_of(detector, window=100, **options):
-    probe = Probe.checked(detector, **options)
+    probe = Probe.checked(detector, form="scaled", **options)
     return probe.environment(Encoding.fit(NORMAL), NORMAL, window, AIM.target[None])
 
 
@@ -116,7 +119,7 @@ def test_every_strategy_sends_only_valid_records(strategy):
     )
     fitted = Hypersphere(integer=["size"], valid=["load::14"]).fit(table).fitted
     target = fitted.encoding.encode_record([800.5, 20, "b"])
-    environment = Probe.checked(Ball(), arrivals=200).environment(
+    environment = Probe.checked(Ball(), arrivals=200, form="scaled").environment(
         fitted.encoding, fitted.normal, 100, target[None]
     )
     aim = Aim(target, fitted.encoding.domain(target), np.array([50.0, 1, 1, 1, 1, 1]))

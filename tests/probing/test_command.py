@@ -10,6 +10,7 @@ from poisonbound.families.external.loading import load_detector, read_argument
 from tests.probing.detectors import NORMAL, TARGET
 
 BALL = "tests.probing.detectors:Ball"
+SCALED = ("--geometry", "scaled")
 
 
 @pytest.fixture
@@ -17,7 +18,9 @@ def probe(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
     pl.DataFrame(NORMAL, schema=["load", "size"]).write_csv("traffic.csv")
-    return lambda *options: command("audit", "traffic.csv", "--target", "16,500", *options)
+    return lambda *options: command(
+        "audit", "traffic.csv", "--target", "16,500", *SCALED * ("--detector" in options), *options
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,7 +79,9 @@ def test_a_seed_gives_one_document_even_if_the_detector_prints(probe):
 
 
 def test_generic_targets_are_probed_when_there_are_no_others(probe, command):
-    findings = command("audit", "traffic.csv", "--detector", BALL, "--json").json["findings"]
+    findings = command("audit", "traffic.csv", "--detector", BALL, *SCALED, "--json").json[
+        "findings"
+    ]
     assert [finding["policy"] for finding in findings] == ["Ball"] * 3 + ["average-out"] * 3
 
 
@@ -120,13 +125,13 @@ def test_the_gate_fails_on_a_null_floor_even_if_no_attack_is_found(probe, gate, 
         "--probe-arrivals 1e9",
     ],
 )
-def test_an_option_that_makes_no_sense_is_refused_by_name(probe, option):
-    outcome = probe("--detector", BALL, *option.split())
+def test_an_option_that_makes_no_sense_is_refused_by_name(probe, command, option):
+    outcome = command("audit", "traffic.csv", "--detector", BALL, *option.split())
     assert (outcome.status, outcome.out) == (2, "")
     assert option.split()[0] in outcome.err
 
 
-@pytest.mark.parametrize("option", ["--detector-arg a=1", "--probe-arrivals 9"])
+@pytest.mark.parametrize("option", ["--detector-arg a=1", "--probe-arrivals 9", "--guarded"])
 def test_probing_options_need_a_detector(probe, option):
     outcome = probe(*option.split())
     assert outcome.status == 2
@@ -140,7 +145,7 @@ def test_probing_options_need_a_detector(probe, option):
         (".ensemble:Forest", [], "must be MODULE:CLASS"),
         ("no_such_module:Forest", [], "No module named 'no_such_module'"),
         ("json:Forest", [], "has no attribute 'Forest'"),
-        ("json:loads", [], "is no detector"),
+        ("json:__name__", [], "is no detector"),
         ("collections:Counter", [], "is no detector"),
         (BALL, ["depth=3"], "unexpected keyword argument 'depth'"),
         (BALL, ["radius"], "NAME=VALUE"),

@@ -13,18 +13,17 @@ from sklearn.preprocessing import StandardScaler
 
 from poisonbound import audit
 from poisonbound.families.external.probe import Probe
-from poisonbound.families.external.streaming import Streaming
+from poisonbound.families.external.stream_model import started
 from poisonbound.features.encoding import Encoding
-from poisonbound.geometry.linear import LinearMap
 from tests.probing import detectors
 from tests.probing.detectors import NORMAL, TARGET
 
 FAR = np.array([[40.0, 2000.0]])
 
 
-def wrapped(detector, **options):
+def wrapped(detector, form="scaled", **options):
     return (
-        Probe.checked(detector, **options)
+        Probe.checked(detector, form=form, **options)
         .environment(Encoding.fit(NORMAL), NORMAL, 300, FAR)
         .detector
     )
@@ -72,7 +71,7 @@ def test_the_seed_fills_in_for_a_missing_one(build):
     ("model", "normal_label"), [(IsolationForest(n_estimators=10, random_state=3), 1), (KNN(), 0)]
 )
 def test_verdicts_are_those_of_the_models_own_predict(model, normal_label):
-    verdicts = wrapped(model, scales=False).judge(NORMAL[:300])
+    verdicts = wrapped(model, form="polars").judge(NORMAL[:300])
     expected = model.fit(NORMAL[300:]).predict(NORMAL[:300]) == normal_label
     assert np.array_equal(verdicts.accepted, expected)
     assert not expected.all()
@@ -90,9 +89,7 @@ def test_a_row_scores_the_same_alone_and_in_a_batch(model):
 
 
 def test_warm_up_scores_never_enter_the_quantile():
-    units = LinearMap.diagonal(np.ones(1))
-    started = Streaming.start(detectors.Counting(), units, ("x",), np.zeros((100, 1)), 0.1)
-    assert started.threshold == 9
+    assert started(detectors.Counting(), [{"x": 0.0}] * 100, 0.1)[1].threshold == 9
 
 
 @pytest.mark.parametrize(
@@ -104,7 +101,6 @@ def test_warm_up_scores_never_enter_the_quantile():
         (LogisticRegression(), "LogisticRegression cannot be probed: it failed to fit"),
         (IsolationForest(n_estimators=-1), "failed to fit.*n_estimators"),
         (detectors.RandomScores(), "scores do not repeat"),
-        (detectors.LearnsByScoring(), "scores do not repeat"),
         (detectors.RandomFits(), "give it a seed"),
         (detectors.NaNScores(), "NaN"),
         (detectors.WrongLabels(), "predict and decision_function"),
@@ -115,7 +111,7 @@ def test_warm_up_scores_never_enter_the_quantile():
 )
 def test_an_unsound_detector_is_refused_with_the_reason(detector, reason):
     with pytest.raises(ValueError, match=reason):
-        audit(NORMAL, [TARGET], detector=detector)
+        audit(NORMAL, [TARGET], detector=detector, geometry="scaled")
 
 
 def test_a_filter_keeps_its_threshold():

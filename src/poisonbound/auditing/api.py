@@ -56,7 +56,7 @@ def audit(
         Policy.named,
         repeatable=True,
     ),
-    given: DetectorOptions = options_of(DetectorOptions, without="policy"),
+    given: DetectorOptions = options_of(DetectorOptions, without="policy", geometry=None),
     refitting: Refitting = options_of(Refitting),
     guards: Guards = options_of(Guards),
     threat: Threat = options_of(Threat, target=None),
@@ -86,7 +86,7 @@ def audit(
     from poisonbound.files.source import paths_in, read_source, read_targets
 
     request, progress = Request(threat, thresholds, quick), progress or (lambda _: None)
-    options = family_options(given, guards, policy, probe, threat, refitting)
+    options = family_options(given, guards, policy, probe, threat, refitting, normal)
     is_only_for_targets = paths_in(targets) and not paths_in(normal)
     source = read_source(normal, Reading() if is_only_for_targets else reading, roles)
     if source.is_reply:

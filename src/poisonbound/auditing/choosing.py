@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from poisonbound.auditing.refitting import Refitting
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
-from poisonbound.core.options import OptionGroup, as_given, option
+from poisonbound.core.options import OptionGroup, as_given, option, switch
 from poisonbound.core.threat import DEFAULT_RISK, Threat
 from poisonbound.families.sphere.choices import Geometry, Learns, RadiusRule
 from poisonbound.families.sphere.guard_options import Guards
@@ -27,9 +27,9 @@ class ProbeOptions(OptionGroup):
 
     detector: Any = option(
         "MODULE:NAME",
-        "A class or an object, such as sklearn.ensemble:IsolationForest. The module is imported, "
-        "which runs its code; it may lie in the current folder. Python also takes the object "
-        "itself, and leaves it as it was.",
+        "A class, object or function, such as sklearn.ensemble:IsolationForest. The module is "
+        "imported, which runs its code; it may lie in the current folder. Python also takes the "
+        "object itself, and leaves it as it was.",
         as_given,
     )
     detector_arg: Sequence[str] = option(
@@ -43,6 +43,10 @@ class ProbeOptions(OptionGroup):
         "Give up an attack after this many records. Default: the most of 2,000, two windows and "
         "20 retrainings.",
         as_given,
+    )
+    guarded: bool = switch(
+        "Audit it inside poisonbound.guard, anchored on the normal rows: prove which targets are "
+        "out of reach, and measure the added false alarms."
     )
 
     def loaded(self) -> Any:
@@ -67,26 +71,35 @@ def family_options(
     own: ProbeOptions,
     threat: Threat,
     refitting: Refitting,
+    normal: object,
 ) -> "Options":
     """One sphere for each policy, or the user's own detector beside a hardened sphere."""
-    from poisonbound.families.external.family import Probing
-    from poisonbound.families.external.probe import Probe
     from poisonbound.families.sphere.family import Hardened, Policies
 
+    has_geometry = given.geometry is not None
+    given = given if has_geometry else replace(given, geometry=Geometry.SCALED)
     spheres, every, arrivals = (
         Policies.checked(given, guards, policies),
         refitting.retrain_every,
         own.probe_arrivals,
     )
     if (detector := own.loaded()) is None:
-        if arrivals is not None:
-            raise InputError("‹probe_arrivals› needs ‹detector›")
+        if arrivals is not None or own.guarded:
+            raise InputError(
+                f"{'‹guarded›' if own.guarded else '‹probe_arrivals›'} needs ‹detector›"
+            )
         return refitting.applied(spheres, threat)
+    from poisonbound.families.external.family import Probing
+    from poisonbound.families.external.presenting import own_form
+    from poisonbound.families.external.probe import Probe
+
     design = spheres.designs[0]
     _refuse_sphere_options(design, policies, threat)
-    scales = design.geometry is Geometry.SCALED
-    probe = Probe.checked(detector, every, arrivals, given.false_alarms, scales, design.seed)
-    return Probing(probe, Hardened((design,), spheres.span))
+    form: Any = design.geometry_name if has_geometry else own_form(normal)
+    probe = Probe.checked(
+        detector, every, arrivals, given.false_alarms, form, design.seed, own.guarded
+    )
+    return Probing(probe, Hardened((design,), spheres.span), given.window is not None)
 
 
 def _refuse_sphere_options(design: SphereOptions, policies: Sequence[str], threat: Threat) -> None:

@@ -34,6 +34,7 @@ def verdict_of(audit: Audit) -> Verdict:
     """Lead with the cheapest attack on a detected target, and say what is proved about it."""
     details = (
         *_proved(audit),
+        *_guarded(audit),
         *_already_accepted(audit),
         *_other_detector(audit),
         *_unaided(audit),
@@ -108,6 +109,17 @@ def _proved(audit: Audit) -> Iterator[str]:
             "That attack may raise alarms. One that raises none takes "
             f"{plural(silent.attack, 'record')} (proved floor: {phrases.floor(silent)})."
         )
+
+
+def _guarded(audit: Audit) -> Iterator[str]:
+    if audit.probed and (guard := audit.probed.guard) and guard.out_of_reach.of:
+        beyond = guard.out_of_reach
+        yield (
+            f"The guard is proved to keep {beyond.count:,} of "
+            f"{plural(beyond.of, 'detected target')} out of reach."
+        )
+        if not guard.given:
+            yield "That holds once you deploy poisonbound.guard, anchored on these normal rows."
 
 
 def _already_accepted(audit: Audit) -> Iterator[str]:

@@ -27,7 +27,7 @@ def checked(start: Callable[[], Wrapped], window: Matrix, targets: Matrix) -> Wr
     if rejected > 0.5:
         raise InputError(
             f"it rejects {rejected:.0%} of the normal rows that it was trained on; "
-            "loosen its threshold, or check its units (‹geometry›)"
+            "loosen its threshold, or scale its columns (‹geometry=scaled›)"
         )
     return detector
 

@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
-from inspect import signature
+from inspect import isfunction, ismethod, signature
 from operator import attrgetter
 from typing import Any
 
@@ -62,16 +63,25 @@ def read_argument(argument: str) -> tuple[str, object]:
         ) from None
 
 
+def require_detector(detector: Any) -> None:
+    """Refuse all but a detector that is ready to be trained."""
+    if isinstance(detector, type):
+        raise InputError(f"give a detector, such as {detector.__name__}(), and not its class")
+    refuse_non_detector(detector, type(detector).__name__)
+
+
 def refuse_non_detector(found: Any, name: str) -> None:
     """Refuse what follows no library's convention, before any of it is called."""
     streams = hasattr(found, "learn_one") and hasattr(found, "score_one")
+    is_function = isfunction(found) or ismethod(found) or isinstance(found, partial)
     # LocalOutlierFactor hides these methods of its class until novelty is set.
     methods = {*dir(found), *dir(type(found))}
-    scores = methods & {"decision_function", "score_samples"}
-    if not (streams or (hasattr(found, "fit") and scores)):
+    scores = methods & {"decision_function", "score_samples", "kneighbors"}
+    if not (streams or is_function or (hasattr(found, "fit") and scores)):
         raise InputError(
-            f"{name} is no detector: it needs fit with decision_function or score_samples "
-            "(scikit-learn, PyOD), or learn_one with score_one (River)"
+            f"{name} is no detector: it needs fit with decision_function, score_samples or "
+            "kneighbors (scikit-learn, PyOD), or learn_one with score_one (River); or give a "
+            "function score(training_rows, rows)"
         )
 
 

@@ -5,23 +5,26 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from poisonbound.core.arrays import Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_PROBED_ARRIVALS
 from poisonbound.core.numbers import Number, proportion, whole
-from poisonbound.families.external import streaming
+from poisonbound.families.external import batch_model, stream_model
 from poisonbound.families.external.checks import checked
-from poisonbound.families.external.loading import refuse_non_detector
+from poisonbound.families.external.guarded_loop import GuardedLoop
+from poisonbound.families.external.limit import Anchoring, Guard, Limit
+from poisonbound.families.external.loading import require_detector
+from poisonbound.families.external.presenting import Form, Presenter
+from poisonbound.families.external.refitting import Refitting
 from poisonbound.families.external.retraining_loop import Environment
-from poisonbound.families.external.wrapped import Wrapped
+from poisonbound.families.external.streaming import Streaming
+from poisonbound.families.external.wrapped import DetectorError, Wrapped, calling
 from poisonbound.features.encoding import Encoding
-from poisonbound.geometry.linear import LinearMap, mean_of, scaled
 
 REFIT_EVERY = 25
 LEAST_ARRIVALS = 2000
 LEAST_ROUNDS = 20
+ONE_HOT = "If it takes only numbers, ‹geometry=scaled› or ‹geometry=euclidean› encodes categories"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +39,20 @@ class Probe:
         The step budget of each run. None sizes it from the window and the interval.
     false_alarms
         None keeps the detector's own threshold.
-    scales
-        Whether the number columns are scaled before the detector sees them.
+    form
+        How the rows are given to it.
+    guarded, guard
+        Whether it is audited within a limit, and the user's own guard if they gave one.
     """
 
     detector: Any
     interval: int
     arrivals: int | None = None
     false_alarms: float | None = None
-    scales: bool = True
+    form: Form = "polars"
     seed: int = 0
+    guarded: bool = False
+    guard: Guard | None = None
 
     @staticmethod
     def checked(
@@ -53,13 +60,19 @@ class Probe:
         retrain_every: Number | None = None,
         arrivals: Number | None = None,
         false_alarms: Number | None = None,
-        scales: bool = True,
+        form: Form = "polars",
         seed: int = 0,
+        guarded: bool = False,
     ) -> "Probe":
         """Read and validate the options."""
-        if isinstance(detector, type):
-            raise InputError(f"give a detector, such as {detector.__name__}(), and not its class")
-        refuse_non_detector(detector, type(detector).__name__)
+        require_detector(detector)
+        if guard := detector if isinstance(detector, Guard) else None:
+            detector, guarded = guard.detector, True
+        if guarded and form in ("scaled", "euclidean"):
+            raise InputError(
+                "a guard is audited on the rows as they are, so ‹geometry› cannot go with it; put "
+                "any scaler or encoder into the detector's pipeline"
+            )
         if retrain_every is None:
             retrain_every = 1 if hasattr(detector, "learn_one") else REFIT_EVERY
         interval = whole(retrain_every, "‹retrain_every›", most=MAX_PROBED_ARRIVALS // LEAST_ROUNDS)
@@ -67,16 +80,18 @@ class Probe:
             arrivals = whole(arrivals, "‹probe_arrivals›", least=interval, most=MAX_PROBED_ARRIVALS)
         if false_alarms is not None:
             false_alarms = proportion(false_alarms, "‹false_alarms›", or_zero=True)
-        return Probe(detector, interval, arrivals, false_alarms, scales, seed)
+        return Probe(detector, interval, arrivals, false_alarms, form, seed, guarded, guard)
 
     @property
     def name(self) -> str:
         """What reports call the detector."""
-        return type(self.detector).__name__
+        return str(getattr(self.detector, "__name__", type(self.detector).__name__))
 
     @property
     def settings(self) -> str:
         """The detector as it is trained, on one line and without addresses that vary by run."""
+        if isinstance(self._untrained, batch_model.ScoringFunction):
+            return f"The function {self.name}"
         text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(self._untrained).split()))
         return self.name if text.startswith("<") else text
 
@@ -90,7 +105,8 @@ class Probe:
     ) -> Environment:
         """Train a copy on the last `size` normal rows, and check that it can be probed."""
         window, earlier = normal[len(normal) - size :], normal[: len(normal) - size][::-1]
-        start = partial(self._start, encoding, self._units(encoding, normal), window)
+        present = Presenter.of(encoding, normal, self.form, streams=self.streams)
+        start = partial(self._start, present, window, self._limit(present, normal))
         arrivals = self.arrivals or max(LEAST_ARRIVALS, 2 * size, LEAST_ROUNDS * self.interval)
         rounds = min(arrivals, MAX_PROBED_ARRIVALS) // self.interval
         detector = checked(start, window, targets)
@@ -98,27 +114,25 @@ class Probe:
 
     @cached_property
     def _untrained(self) -> Any:
-        if self.streams:
-            return streaming.untrained_copy(self.detector, self.seed)
-        from poisonbound.families.external import refitting
+        with calling("be copied"):
+            library = stream_model if self.streams else batch_model
+            return library.untrained_copy(self.detector, self.seed)
 
-        return refitting.untrained_copy(self.detector, self.seed)
+    def _start(self, present: Presenter, window: Matrix, limit: Limit | None) -> Wrapped:
+        start = Streaming.start if self.streams else Refitting.start
+        try:
+            inner = start(self._untrained, present, window, self.false_alarms)
+        except DetectorError as error:
+            if present.units is not None or present.encoding.all_numbers:
+                raise
+            raise DetectorError(f"{error.message}. {ONE_HOT}") from error
+        if limit is None:
+            return inner
+        learns_alarms = self.guard is not None and self.guard.learns != "accepted"
+        return GuardedLoop(inner, limit, present, learns_alarms)
 
-    def _start(self, encoding: Encoding, units: LinearMap, window: Matrix) -> Wrapped:
-        if self.streams:
-            names = encoding.coordinate_names
-            return streaming.Streaming.start(
-                self._untrained, units, names, window, self.false_alarms
-            )
-        from poisonbound.families.external.refitting import Refitting
-
-        return Refitting.start(self._untrained, units, window, self.false_alarms)
-
-    def _units(self, encoding: Encoding, normal: Matrix) -> LinearMap:
-        """Standard scores; or for River, whose trees assume it, the range from 0 to 1."""
-        numeric = encoding.numeric & self.scales
-        if not self.streams:
-            return scaled(normal, numeric)._replace(origin=np.where(numeric, mean_of(normal), 0))
-        spans = np.ptp(normal, axis=0)
-        mapping = LinearMap.diagonal(1 / np.where(numeric & (spans > 0), spans, 1))
-        return mapping._replace(origin=np.where(numeric, normal.min(axis=0), 0))
+    def _limit(self, present: Presenter, normal: Matrix) -> Limit | None:
+        if self.guard or not self.guarded:
+            return self.guard.limit if self.guard else None
+        with calling("be guarded"):
+            return Anchoring(seed=self.seed).limit(self.detector, present(normal))

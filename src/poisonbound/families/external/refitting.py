@@ -1,27 +1,22 @@
 """scikit-learn and PyOD detectors, refitted on a sliding window of accepted rows."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
-from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS, radius_for
-from poisonbound.core.arrays import Flags, Matrix, Vector
-from poisonbound.core.errors import InputError
+from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.families.detectors import Verdicts
+from poisonbound.families.external.batch_model import BatchModel
+from poisonbound.families.external.presenting import Presenter
 from poisonbound.families.external.wrapped import calling
-from poisonbound.geometry.linear import LinearMap
 
-SEEDS = 2**32
 TRIAL_ROWS = 16
 
 
 @dataclass(eq=False)
 class Refitting:
-    """Each retraining fits a fresh copy of `untrained`. A tie is accepted, as in both libraries.
+    """Each retraining fits a fresh copy of `untrained`.
 
     Attributes
     ----------
@@ -30,103 +25,48 @@ class Refitting:
     """
 
     untrained: Any
-    units: LinearMap
+    present: Presenter
     window: Matrix
-    false_alarms: float | None
-    singly: bool = False
-    model: Any = None
-    threshold: float = 0.0
+    fitted: BatchModel
+    singly: bool
     sees_alarms = False
 
     @staticmethod
     def start(
-        untrained: Any, units: LinearMap, window: Matrix, false_alarms: float | None
+        untrained: Any, present: Presenter, window: Matrix, false_alarms: float | None
     ) -> "Refitting":
-        """Fit on the first window. A model with no threshold gets the default false alarms."""
-        if false_alarms is None and not hasattr(untrained, "decision_function"):
-            false_alarms = DEFAULT_FALSE_ALARMS
-        started = Refitting(untrained, units, window, false_alarms)
-        started._fit()
-        started.singly = started._depends_on_batch()
-        started._refuse_other_labels()
-        return started
+        """Fit on the first window, and try the model on ordinary rows and on far ones."""
+        with calling("fit"):
+            fitted = BatchModel.fit(untrained, present(window), false_alarms)
+        rows = window[-TRIAL_ROWS:]
+        trial = np.vstack([rows, rows + 3 * np.ptp(window, axis=0) * present.encoding.numeric])
+        with calling("score"):
+            singly = fitted.depends_on_batch(present(trial))
+        with calling("predict"):
+            fitted.refuse_other_labels(present(trial[:: TRIAL_ROWS // 4]))
+        return Refitting(untrained, present, window, fitted, singly)
+
+    @property
+    def false_alarms(self) -> float | None:
+        """The share of the training scores above the threshold; None if it is the model's own."""
+        return self.fitted.false_alarms
 
     def judge(self, records: Matrix) -> Verdicts:
         """Test each record as if it came alone."""
         distinct, places = np.unique(records, axis=0, return_inverse=True)
         batches = distinct[:, None] if self.singly else [distinct]
-        scores = np.concatenate([self._scores(batch) for batch in batches])[places]
-        return Verdicts(scores, scores <= self.threshold)
+        with calling("score"):
+            scores = np.concatenate([self.fitted.scores(self.present(x)) for x in batches])[places]
+        return Verdicts(scores, scores <= self.fitted.threshold)
 
     def retrain(self, records: Matrix, accepted: Flags) -> None:
         """Let the accepted records push out the oldest, and refit."""
         if accepted.any():
             self.window = np.vstack([self.window, records[accepted]])[-len(self.window) :]
-            self._fit()
+            with calling("fit"):
+                rows = self.present(self.window)
+                self.fitted = BatchModel.fit(self.untrained, rows, self.false_alarms)
 
     def copy(self) -> "Refitting":
         """A fitted model is never changed, so copies share it."""
         return replace(self)
-
-    @property
-    def _final(self) -> Any:
-        return self.model[-1] if isinstance(self.model, Pipeline) else self.model
-
-    @property
-    def _is_pyod(self) -> bool:
-        return hasattr(self._final, "decision_scores_")
-
-    def _fit(self) -> None:
-        with calling("fit"):
-            self.model = deepcopy(self.untrained)
-            self.model.fit(self.units.apply(self.window))
-            self.threshold = float(self._final.threshold_) if self._is_pyod else 0.0
-        if self.false_alarms is not None:
-            # PyOD keeps scores in which a row is not its own neighbour.
-            scores = self._final.decision_scores_ if self._is_pyod else self._scores(self.window)
-            self.threshold = radius_for(scores, self.false_alarms)
-
-    def _scores(self, records: Matrix) -> Vector:
-        with calling("score"):
-            score = getattr(self.model, "decision_function", None) or self.model.score_samples
-            scores = np.asarray(score(self.units.apply(records)), float).reshape(len(records))
-        return scores if self._is_pyod else -scores
-
-    def _trial_rows(self) -> Matrix:
-        """Ordinary rows, and as many far from them."""
-        rows = self.window[-TRIAL_ROWS:]
-        return np.vstack([rows, rows + 3 * np.ptp(self.window, axis=0)])
-
-    def _depends_on_batch(self) -> bool:
-        rows = self._trial_rows()
-        alone = np.concatenate([self._scores(row) for row in rows[:, None]])
-        return not np.allclose(self._scores(rows), alone, rtol=1e-9, atol=1e-12)
-
-    def _refuse_other_labels(self) -> None:
-        if self.false_alarms is not None or not hasattr(self.model, "predict"):
-            return
-        rows = self._trial_rows()[:: TRIAL_ROWS // 4]
-        with calling("predict"):
-            labels = np.ravel([self.model.predict(row) for row in self.units.apply(rows)[:, None]])
-        scores, accepted = self.judge(rows)
-        clear = np.isfinite(scores) & ~np.isclose(scores, self.threshold)
-        expected = np.where(accepted, *((0, 1) if self._is_pyod else (1, -1)))
-        if not np.array_equal(labels[clear], expected[clear]):
-            raise InputError(
-                "its predict and decision_function agree with neither scikit-learn's convention "
-                "(-1 below 0) nor PyOD's (1 above threshold_)"
-            )
-
-
-def untrained_copy(detector: Any, seed: int) -> Any:
-    """The detector's settings, with any missing seed filled in, and able to score new rows."""
-    with calling("be copied"):
-        copy = clone(detector, safe=False)
-        settings = copy.get_params() if hasattr(copy, "get_params") else {}
-        for path, value in settings.items():
-            name = path.rpartition("__")[2]
-            if name == "random_state" and value is None:
-                copy.set_params(**{path: seed % SEEDS})
-            elif name == "novelty":
-                copy.set_params(**{path: True})
-    return copy

@@ -18,6 +18,7 @@ TESTED_ROWS = 500
 FOOTHOLD_ROWS = 1000
 FALLBACKS = 4
 LONGEST_PLAN = 25
+SHORT_ROUND = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +144,8 @@ class Run:
     def _poison(self, count: int) -> Matrix:
         """Where rounds are short, a long attack plans several at once to save queries."""
         if len(self.planned) < count:
-            size = max(count, min(self.sent() // 8, LONGEST_PLAN))
+            is_short = self.environment.interval <= SHORT_ROUND
+            size = max(count, min(self.sent() // 8, LONGEST_PLAN) * is_short)
             known = np.unique(np.vstack([self.known, self.fallbacks]), axis=0)
             propose = STRATEGIES[self.strategy]
             self.planned = propose(self.detector, self.aim, known, size, self.generator)

@@ -43,6 +43,8 @@ def calling(what: str) -> Iterator[None]:
             warnings.resetwarnings()  # scikit-learn installs every filter anew for each tree.
             warnings.simplefilter("ignore")
             yield
+    except InputError:
+        raise
     except Exception as error:
         cause = " ".join(str(error).split())
         raise DetectorError(f"it failed to {what}: {type(error).__name__}: {cause}") from error

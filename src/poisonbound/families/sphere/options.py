@@ -57,7 +57,7 @@ class DetectorOptions(OptionGroup):
         "NAME",
         "How distance is measured: scaled (each column divided by its standard deviation), "
         "euclidean, mahalanobis, rbf, or cosine (euclidean, between records scaled to length 1). "
-        "Python also takes a covariance matrix or a kernel.",
+        "Default: scaled. Python also takes a covariance matrix or a kernel.",
         _read_geometry,
         default="scaled",
     )
