@@ -211,3 +211,11 @@ def test_the_edge_of_a_band_is_near_that_of_the_worst_corner(slope):
         corners = np.array(list(itertools.product(*ends)))
         worst = (slope * corners.mean(axis=1) + corners.std(axis=1)).max()
         assert worst <= band.edge(span, band.sums.over(span), slope) <= worst + 0.25
+
+
+@pytest.mark.parametrize(("target", "lead"), [(29, 0), (39, 0), (40, 10), (79, 10), (81, 20)])
+def test_a_limit_that_a_lagged_baseline_lifts_has_its_exact_floor(target, lead):
+    question = ask([alert("x > 30 unless x < 2 * x offset 10m")], FLAT, target, -math.inf, math.inf)
+    assert lead_floor(question, longest=100).floor == lead
+    assert wins(question, [39.99] * min(lead, 10) + [79.9] * (lead - 10))
+    assert lead_floor(question, longest=max(lead, 1)).floor == lead

@@ -42,7 +42,9 @@ def audit_series(settings: Settings, progress: Progress | None, series: Series) 
         if (wide.low, wide.high) == (narrow.low, narrow.high):
             findings += [free, replace(free, attacker=IN_RANGE)]
         else:
-            findings += _reconciled(free, _finding(IN_RANGE, narrow, starts, longest, progress))
+            # A floor for any attacker holds within the range, so no other start can be weaker.
+            tried = starts[:1] if free.lead.is_beyond_search else starts
+            findings += _reconciled(free, _finding(IN_RANGE, narrow, tried, longest, progress))
     first = min(int(samples.times[0]) for samples in series.history.values())
     past = backtest(series.graph, series.history, first, int(series.samples.times[-1])).alerts
     counts = _firings(past, first + series.needed.usable)

@@ -34,9 +34,7 @@ def margin_of(world: World, at: int, depth: int = _DEEPEST) -> Margin:
     if depth and node.op is Op.AND:
         return _all([margin_of(world, *part) for part in parts])
     if depth and node.op is Op.UNLESS:
-        other = world.series[node.inputs[1]]
-        is_absent: Margin = lambda tick: inf if other[tick][0] > other[tick][1] else -inf  # noqa: E731
-        return _all([margin_of(world, *parts[0]), is_absent])
+        return _all([margin_of(world, *parts[0]), _absence(world, node.inputs[1])])
     if depth and node.op is Op.WHERE and world.nodes[node.inputs[1]].op in ORDERINGS:
         kept, test = node.inputs
         holds = _holding(world, test)
@@ -44,6 +42,22 @@ def margin_of(world: World, at: int, depth: int = _DEEPEST) -> Margin:
         return holds if is_compared else _all([holds, margin_of(world, *parts[0])])
     series = world.series[at]
     return lambda tick: -inf if series[tick][2] & MAY_BE_ABSENT else inf
+
+
+def _absence(world: World, at: int) -> Margin:
+    """The margin by which a node is absent. A comparison with NaN, or with nothing, is."""
+    node, series = world.nodes[at], world.series[at]
+    if node.op is not Op.WHERE or (test := world.nodes[node.inputs[1]]).op is not Op.GREATER:
+        return lambda tick: inf if series[tick][0] > series[tick][1] else -inf
+    left, right = (world.series[each] for each in test.inputs)
+
+    def failing(tick: int) -> float:
+        a, b = left[tick], right[tick]
+        if a[0] > a[1] or b[0] > b[1]:
+            return inf
+        return TINY if a[1] == b[0] else b[0] - a[1]
+
+    return failing
 
 
 def _any(margins: list[Margin]) -> Margin:
