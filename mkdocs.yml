@@ -27,6 +27,7 @@ nav:
   - index.md
   - Getting started:
       - prometheus.md
+  - prometheus-tutorial.md
       - tutorial.md
       - which-options.md
       - ci.md

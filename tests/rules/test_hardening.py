@@ -10,7 +10,7 @@ from poisonbound import InputError, rules
 from poisonbound.families.rules.backtest import backtest
 from poisonbound.families.rules.promql.resolving import resolve
 from poisonbound.families.rules.timeline import Samples
-from tests.rules.histories import DOUBLED, Z_SCORE, rule_file, table
+from tests.rules.histories import DOUBLED, FIRST, Z_SCORE, rule_file, table
 from tests.rules.standard_cases import CASES, CPU, MINUTE, SIGNAL
 
 DAY = 1440
@@ -166,6 +166,21 @@ def test_a_term_older_than_the_data_fails_only_a_gate_that_rests_on_it():
     found = harden(expr, table())
     assert found.passed
     assert "does not rest on that term" in found.after.notes[0]
+
+
+def test_the_rules_of_a_server_come_back_as_one_file_that_it_loads(prometheus):
+    times = FIRST + 60 * np.arange(121)
+    routed = {"alert": "Odd", "expr": DOUBLED, "labels": {"paged": "yes"}}
+    server = prometheus({"cpu": (times, np.full(121, 20.0))}, rule_file(routed))
+    asked = {"prometheus": server.url, "end": int(times[-1]), **ASKED}
+    found = rules.harden(**asked)
+    assert "Load it in place of the old files" in found.to_dict()["notes"][0]
+    server.load(found.text)
+    [group] = server.get("rules")["groups"]
+    assert {x["name"]: x["labels"] for x in group["rules"]} == dict.fromkeys(
+        ["Odd", "OddCeiling"], routed["labels"]
+    )
+    assert repr(rules.harden(**asked)).startswith("Nothing to add")
 
 
 @pytest.fixture

@@ -94,8 +94,8 @@ def _guarantee(goal: Goal, remedy: Remedy, settings: Settings) -> str:
         text += "That assumes values from {:g} to {:g}. ".format(*settings.valid)
     if remedy.growth:
         return text + (
-            "poisonbound proved this for the levels in the history that it was given. The limit "
-            "follows honest change, so audit again when the usual level has moved."
+            "poisonbound proved this from each start that it tried in the history. The limit "
+            "follows honest change, so audit again as the usual level moves."
         )
     return text + "poisonbound proved this. The limit learns nothing, so no traffic can move it."
 

@@ -16,7 +16,10 @@ def caught_cases(
 
     An attack that is slow enough to pass those too is left out.
     """
-    attacks = {(x.start, x.values.tobytes()): x for x in findings[::-1] if x.values is not None}
+    attacks: dict[tuple[int, bytes], Finding] = {}
+    for each in findings:
+        if each.values is not None:
+            attacks.setdefault((each.start, each.values.tobytes()), each)
     for finding in attacks.values():
         [case] = attack_cases([(series, finding)])
         samples = {at: case.series[labels] for at, labels in series.graph.data.items()}
