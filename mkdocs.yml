@@ -29,6 +29,7 @@ nav:
       - prometheus.md
   - prometheus-tutorial.md
       - tutorial.md
+      - your-pipeline.md
       - which-options.md
       - ci.md
       - threat-model.md
@@ -45,7 +46,6 @@ nav:
       - mixed-traffic.md
       - fleets.md
       - probing.md
-      - your-pipeline.md
       - hardened-detector.md
       - metric-detector.md
       - watching.md

@@ -103,3 +103,19 @@ def test_drift_shows_as_the_guards_cost():
 def test_a_guard_is_not_audited_on_rows_that_it_would_never_see():
     with pytest.raises(InputError, match="`geometry` cannot go with it"):
         audit(NORMAL, FAR, detector=NearestNeighbors(), guarded=True, geometry="scaled")
+
+
+def test_made_up_targets_and_the_page_work_with_a_guard(tmp_path):
+    found = audit(NORMAL, detector=NearestNeighbors(), guarded=True, **SHORT)
+    assert any(each.cost.unreachable for each in found.findings if not each.compared)
+    found.to_html(tmp_path / "page.html")
+    assert "accepts a record only if x is from" in (tmp_path / "page.html").read_text()
+    assert "The deployed guard is" in str(found.details())
+
+
+def test_each_group_of_a_fleet_gets_its_own_limit():
+    table = pd.concat([NORMAL.assign(host="quiet"), (NORMAL * 5).assign(host="busy")])
+    targets = pd.DataFrame([[40.0, 0.0], [12.0, 0.0]], columns=["x", "y"])
+    fleet = audit(table, targets, by="host", detector=NearestNeighbors(), guarded=True, **SHORT)
+    beyond = {name: each.probed.guard.out_of_reach.count for name, each in fleet.groups.items()}
+    assert beyond == {"quiet": 2, "busy": 1}

@@ -55,9 +55,9 @@ class DetectorOptions(OptionGroup):
     )
     geometry: str | ArrayLike | Kernel = option(
         "NAME",
-        "How distance is measured: scaled (each column divided by its standard deviation), "
-        "euclidean, mahalanobis, rbf, or cosine (euclidean, between records scaled to length 1). "
-        "Default: scaled. Python also takes a covariance matrix or a kernel.",
+        "How distance is measured: scaled (the default, each column divided by its standard "
+        "deviation), euclidean, mahalanobis, rbf, or cosine (euclidean, between records scaled to "
+        "length 1). Python also takes a covariance matrix or a kernel.",
         _read_geometry,
         default="scaled",
     )
