@@ -37,6 +37,7 @@ class AuditView(View[RulesAudit]):
             yield from paragraph(
                 f"That is {weakest.series.title}, the weakest of {count:,} series."
             )
+        yield from section("What to do", _advice(audit))
         yield from ("", *assumed(wording.assumptions(audit, weakest)))
         yield from ("", *table_lines(wording.findings_table(weakest)))
         if count > 1:
@@ -96,7 +97,7 @@ class AuditView(View[RulesAudit]):
                 source=", ".join(weakest.backtest),
                 headline=wording.headline(weakest),
                 is_good=wording.is_good(audit),
-                details=[among] * (count > 1) + verdict,
+                details=[among] * (count > 1) + verdict + _advice(audit),
                 charts=list(signal_charts(weakest)),
                 findings=wording.findings_table(weakest),
                 ranking=wording.ranking_table(audit.signals, count) if count > 1 else None,
@@ -104,6 +105,15 @@ class AuditView(View[RulesAudit]):
                 rules=list(dict.fromkeys(alert.rule for alert in weakest.series.graph.alerts)),
             )
         )
+
+
+def _advice(audit: RulesAudit) -> list[str]:
+    if wording.is_good(audit) or all(x.lead.attack is None for x in audit.signals[0].findings):
+        return []
+    return [
+        "To slow this attack down, run `rules harden` on the same rules and data, with the time "
+        "that you need to respond as ‹min_lead›."
+    ]
 
 
 def section(title: str, items: Sequence[str], style: Style = "heading") -> Iterator[str]:

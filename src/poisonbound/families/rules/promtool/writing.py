@@ -66,7 +66,7 @@ def refuse_long_range(samples: int) -> None:
     if samples >= MAX_PROMTOOL_SAMPLES:
         raise InputError(
             f"a range in these rules holds {samples:,} samples, and `promtool test rules` stops at "
-            f"{MAX_PROMTOOL_SAMPLES:,}; use ‹export_attack› and replay it on a test server"
+            f"{MAX_PROMTOOL_SAMPLES:,}; export the attack as CSV and replay it on a test server"
         )
 
 
@@ -93,7 +93,7 @@ def _check(graph: Graph, stage: Stage, test: Placed) -> None:
             cause = "; ".join(notes) or "promtool starts at time 0"
             raise InputError(
                 f"promtool cannot show {test.case.name!r}, as the outcome changes there ({cause}); "
-                "use ‹export_attack› and replay it on a test server"
+                "export the attack as CSV and replay it on a test server"
             )
 
 
