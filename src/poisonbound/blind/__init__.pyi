@@ -66,13 +66,15 @@ from .estimators.mean_intervals import compatible_means as compatible_means
 from .estimators.means import estimate_mean as estimate_mean
 from .estimators.medians import estimate_median as estimate_median, median_rank as median_rank
 from .estimators.regression import estimate_regression as estimate_regression
+from .estimators.released_shares import estimate_release as estimate_release
 from .estimators.shares import (
-    estimate_release as estimate_release,
     estimate_shares as estimate_shares,
 )
 from .estimators.weights import Tally as Tally
+from .privacy.comparing import Candidate as Candidate, compare_modes as compare_modes
 from .privacy.privacy_levels import (
     add_delta as add_delta,
+    best_set_size as best_set_size,
     decoys_to_add as decoys_to_add,
     decoys_to_hide as decoys_to_hide,
     hiding_floor as hiding_floor,
@@ -86,4 +88,5 @@ from .privacy.releasing import (
     mix as mix,
     plan_release as plan_release,
     release_error as release_error,
+    summed_error as summed_error,
 )

@@ -117,6 +117,7 @@ decoys.command(
         """Size the decoys that protect each person, or that hide the population's shares.
 
         ```
+        poisonbound decoys plan --cells 256 --epsilon 1 --records 30000
         poisonbound decoys plan --cells 3 --epsilon 1 --mode add --delta 1e-6
         poisonbound decoys plan --cells 3 --records 10000 --error 0.05
         ```

@@ -12,6 +12,7 @@ from poisonbound.blind.commands.results import DecoyDesign, HidingPlan, PrivacyP
 from poisonbound.blind.error_limits.worst_injection import Design
 from poisonbound.blind.privacy.release_plan import Mode, Plan
 from poisonbound.core.arrays import Vector
+from poisonbound.core.limits import MAX_RELEASE
 from poisonbound.report.formatting import figure
 from poisonbound.report.layout import TextTable, assumed, paragraph, table_lines
 from poisonbound.report.view import View
@@ -26,6 +27,11 @@ _CONDITIONS = (
     "there is one release: over several, ε and δ add up",
 )
 _MOST_ROWS = 20
+_LEFT_OUT = {
+    Mode.SUBSET: "Here the best set holds one category, so subset is the same as replace.",
+    Mode.ADD: "add is often the most accurate. It needs a ‹delta›, and someone who is trusted with "
+    f"the true answers; it is compared if its decoys number at most {MAX_RELEASE:,}.",
+}
 
 
 class PrivacyPlanView(View[PrivacyPlan]):
@@ -34,12 +40,43 @@ class PrivacyPlanView(View[PrivacyPlan]):
     def lines(self) -> Iterator[str]:
         yield from paragraph(_promise(self.result.plan), style="heading")
         if (error := self.result.error) is not None:
-            yield f"Each estimated share has an RMSE of at most {figure(error, ROUND_CEILING)}."
-        yield from ("", *assumed(_CONDITIONS))
+            yield f"Each debiased share has an RMSE of at most {figure(error, ROUND_CEILING)}."
+        yield from ("", *table_lines(self._comparison()), "", *assumed(_CONDITIONS))
 
     def document(self) -> dict[str, object]:
-        error = self.result.error
-        return _plan_document(self.result.plan) | ({} if error is None else {"error": error})
+        found = self.result
+        modes = {
+            str(each.plan.mode): _size(each.plan)
+            | {"rows": each.rows, "error": each.error, "summed_error": each.summed_error}
+            for each in found.modes
+        }
+        return {
+            **_plan_document(found.plan),
+            **({} if found.error is None else {"error": found.error}),
+            "recommended": found.modes[0].plan.mode,
+            "compared_records": found.records,
+            "modes": modes,
+        }
+
+    def _comparison(self) -> TextTable:
+        modes, best = self.result.modes, self.result.modes[0].plan.mode
+        rows = tuple(
+            (
+                str(each.plan.mode),
+                "central" if each.plan.mode is Mode.ADD else "local",
+                f"{each.rows:,}" + " (too many to write)" * (not each.fits),
+                figure(each.error, ROUND_CEILING),
+                figure(each.summed_error, ROUND_CEILING),
+            )
+            for each in modes
+        )
+        notes = (
+            "Errors are worst cases before shrinking, which usually lowers the summed error.",
+            *(note for mode, note in _LEFT_OUT.items() if all(mode != row[0] for row in rows)),
+        )
+        title = f"For {self.result.records:,} records, ‹mode={best}› is recommended"
+        header = ("mode", "privacy", "rows", "RMSE of a share", "summed squared error")
+        return TextTable(title, header, rows, notes)
 
 
 class WrittenReleaseView(View[WrittenRelease]):
@@ -65,10 +102,15 @@ class WrittenReleaseView(View[WrittenRelease]):
         }
 
 
+def _size(plan: Plan) -> dict[str, object]:
+    if plan.mode is Mode.ADD:
+        return {"decoys": plan.decoys}
+    return {"keep": plan.keep, **({"set_size": plan.set_size} if plan.mode is Mode.SUBSET else {})}
+
+
 def _plan_document(plan: Plan) -> dict[str, object]:
-    size = {"decoys": plan.decoys} if plan.mode is Mode.ADD else {"keep": plan.keep}
     levels = {"mode": plan.mode, "cells": plan.cells, "epsilon": plan.epsilon, "delta": plan.delta}
-    return {**size, **levels, "assumptions": _CONDITIONS}
+    return {**_size(plan), **levels, "assumptions": _CONDITIONS}
 
 
 def _promise(plan: Plan) -> str:
@@ -78,9 +120,11 @@ def _promise(plan: Plan) -> str:
             f"central privacy with ε = {plan.epsilon:.15g} and δ = {plan.delta:.15g}, however many "
             "records there are."
         )
+    hiding = f"then hiding it in a set of {plan.set_size:,}, " * (plan.set_size > 1)
     return (
         f"Keeping each value with chance {figure(plan.keep, ROUND_FLOOR, 6)}, and else drawing "
-        f"it from all {plan.cells:,} categories, gives local privacy with ε = {plan.epsilon:.15g}."
+        f"it from all {plan.cells:,} categories, {hiding}gives local privacy with "
+        f"ε = {plan.epsilon:.15g}."
     )
 
 

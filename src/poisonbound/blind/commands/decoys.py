@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -34,7 +34,13 @@ from poisonbound.files.writing import (
 )
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from poisonbound.blind.privacy.release_plan import Plan
+
+_USUAL_RECORDS = 10_000
+"""The modes are compared at this size if none is given."""
+_WRITTEN_AT_ONCE = 10**7
 
 
 @dataclass(frozen=True)
@@ -47,22 +53,28 @@ class Privacy(OptionGroup):
         "EPSILON", "The privacy level ε, at most 30. Smaller is more private.", positive
     )
     mode: str | None = option(
-        "MODE", "replace swaps some values for decoys; add keeps every record and needs ‹delta›."
+        "MODE",
+        "replace swaps some values for decoys; subset hides each value in a set of decoys, which "
+        "suits many categories; add keeps every record and needs ‹delta›.",
     )
     delta: Number | None = option("DELTA", "The privacy level δ, such as 1e-6.", as_given)
+
+    def slack(self) -> float | None:
+        """δ, checked."""
+        if self.delta is None:
+            return None
+        return proportion(self.delta, "‹delta›", or_zero=self.mode != "add")
 
     def plan(self, cells: int) -> Plan:
         """The decoys that give it among so many categories."""
         if self.epsilon is None:
             raise InputError("give ‹epsilon› and ‹mode› to protect each person")
         if self.mode is None:
-            raise InputError("give ‹mode=replace›, or ‹mode=add› with ‹delta›")
-        slack = (
-            None
-            if self.delta is None
-            else proportion(self.delta, "‹delta›", or_zero=self.mode == "replace")
-        )
-        return blind.plan_release(cells, self.epsilon, self.mode, slack)
+            raise InputError(
+                "give ‹mode=replace›, ‹mode=subset›, or ‹mode=add› with ‹delta›; decoys plan "
+                "recommends one"
+            )
+        return blind.plan_release(cells, self.epsilon, self.mode, self.slack())
 
 
 @with_options
@@ -88,6 +100,8 @@ def plan(
 ) -> PrivacyPlan | HidingPlan:
     """Size the decoys that protect each person, or that hide the population's shares.
 
+    The modes are compared, and without `mode` the plan is that of the recommended one.
+
     >>> round(plan(cells=2, epsilon=1, mode="replace").plan.keep, 3)
     0.462
     """
@@ -96,8 +110,11 @@ def plan(
             raise InputError(
                 "give ‹epsilon› and ‹mode› to protect each person, or ‹records› and ‹error›"
             )
-        found = privacy.plan(cells)
-        return PrivacyPlan(found, blind.release_error(found, records) if records else None)
+        people = records or _USUAL_RECORDS
+        modes = blind.compare_modes(cells, privacy.epsilon, people, privacy.slack())
+        found = privacy.plan(cells) if privacy.mode is not None else modes[0].plan
+        error = blind.release_error(found, records) if records else None
+        return PrivacyPlan(found, error, modes, people)
     if privacy not in (Privacy(), Privacy(mode="add")):
         raise InputError("‹error› plans added decoys alone; leave out ‹epsilon›, ‹delta›, ‹mode›")
     if records is None:
@@ -130,8 +147,6 @@ def mix(
 
     There is no seed, since known decoys can be subtracted. Every release spends ε and δ anew.
     """
-    import polars as pl
-
     from poisonbound.blind.commands.columns import read_places
     from poisonbound.blind.commands.table import InputTable
     from poisonbound.blind.privacy.manifest import Manifest, release_digest
@@ -158,8 +173,21 @@ def mix(
     )
     with replacing(beside) as manifest_file:
         manifest_file.write(manifest.encoded())
-        write_csv(out, [pl.Series(column, names).gather(release.cells).to_frame()])
+        write_csv(out, _frames(release, column, names))
     return WrittenRelease(release.plan, manifest.rows, out, beside, table.cells.notes)
+
+
+def _frames(release: blind.Release, column: str, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """A row for each released value. Sets are numbered in their shuffled order."""
+    import polars as pl
+
+    for start in range(0, len(release.cells), _WRITTEN_AT_ONCE):
+        values = pl.Series(column, names).gather(release.cells[start : start + _WRITTEN_AT_ONCE])
+        if release.plan.mode == "subset":
+            sets = (start + np.arange(len(values))) // release.plan.set_size + 1
+            yield pl.DataFrame({"set" if column != "set" else "set number": sets, column: values})
+        else:
+            yield values.to_frame()
 
 
 @with_options

@@ -183,7 +183,8 @@ def _count_release(
     table = InputTable.read(data, reading, series, column)
     cells = read_categories(table, column, names)
     cells = cells[cells >= 0]
-    rows = Rows(len(cells), notes=manifest.check(cells, Path(table.path), path))
+    notes = manifest.check(cells, Path(table.path), path)
+    rows = Rows(len(cells) // manifest.plan.set_size, notes=notes)
     tally = np.bincount(cells, minlength=len(names))
     answer = blind.estimate_release(tally, manifest.plan, level=level, names=names)
     of = Estimated("category", tuple(names), rows, column=column)

@@ -9,17 +9,23 @@ from poisonbound.core.shown import Shown
 
 if TYPE_CHECKING:
     from poisonbound.blind.error_limits.worst_injection import Design, Disguise
+    from poisonbound.blind.privacy.comparing import Candidate
     from poisonbound.blind.privacy.release_plan import Plan
 
 
 @dataclass(frozen=True, repr=False)
 class PrivacyPlan(Shown):
-    """The decoys that protect each person, and the RMSE of a share if the records are counted."""
+    """The decoys that protect each person, and the RMSE of a share if the records are counted.
+
+    `modes` compares the modes for `records` people. The recommended one comes first.
+    """
 
     view = "decoys:PrivacyPlanView"
 
     plan: "Plan"
     error: float | None
+    modes: "tuple[Candidate, ...]"
+    records: int
 
 
 @dataclass(frozen=True, repr=False)

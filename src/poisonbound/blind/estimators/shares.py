@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,6 @@ from poisonbound.blind.distributions.univariate import Categorical
 from poisonbound.blind.estimators.any_share import across
 from poisonbound.blind.estimators.decoy_room import DecoyRoom
 from poisonbound.blind.estimators.weights import WEIGHTED, Tally
-from poisonbound.blind.privacy.release_plan import Mode, Plan
 from poisonbound.blind.share_range import Injected, ShareRange
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.errors import InputError
@@ -84,32 +82,6 @@ def _among_known(room: DecoyRoom, minimax: bool, injected: float, level: float) 
 
 _LIMITS = {False: "exact binomial limits", True: "binomial limits adjusted for the weights"}
 _TOGETHER = "the genuine records are independent; the intervals hold for all categories together"
-
-
-def estimate_release(
-    counts: ArrayLike, plan: Plan, *, level: float = 0.95, names: Sequence[str] | None = None
-) -> Answer:
-    """Estimate the genuine shares from the counts of a release that followed this plan.
-
-    >>> from poisonbound.blind import plan_release
-    >>> plan = plan_release(2, epsilon=1, mode="add", delta=1e-6)
-    >>> round(estimate_release([340, 740], plan).estimates[0].estimate, 9)
-    0.3
-    """
-    total = Tally.counted(counts).records
-    if total <= plan.decoys:
-        raise InputError(f"the release must have more rows than its {plan.decoys:,} decoys")
-    added = plan.mode is Mode.ADD
-    if added and proportion(level, "‹level›") < 0.5:
-        raise InputError("for added decoys, a ‹level› below 0.5 is not proved; give a higher one")
-    injected = plan.decoys / total if added else 1 - plan.keep
-    uniform = Categorical((1 / plan.cells,) * plan.cells)
-    found = estimate_shares(counts, injected, decoys=uniform, level=level, names=names)
-    found = replace(found, share=None)
-    if not added:
-        return found
-    assumptions = (f"exactly {plan.decoys:,} uniform decoys were added", _TOGETHER)
-    return replace(found, assumptions=assumptions)
 
 
 def _seen_limits(tally: Tally, level: float) -> Matrix:

@@ -68,6 +68,7 @@ class Manifest:
             "delta": self.plan.delta,
             "keep": self.plan.keep,
             "decoys": self.plan.decoys,
+            **({"set_size": self.plan.set_size} if self.plan.mode is Mode.SUBSET else {}),
             "sha256": self.digest,
         }
 
@@ -107,17 +108,22 @@ def _checked(document: Any) -> Manifest:
         raise InputError("its column and categories must be text")
     if not 2 <= len(categories) == len(set(categories)):
         raise InputError("it must list two or more different categories")
+    mode = Mode.named(document["mode"], "mode")
+    size = document["set_size"] if mode is Mode.SUBSET else document.get("set_size", 1)
     plan = Plan(
-        Mode.named(document["mode"], "mode"),
+        mode,
         len(categories),
         positive(document["epsilon"], "epsilon"),
         proportion(document["delta"], "delta", or_zero=True),
         proportion(document["keep"], "keep", or_one=True),
         whole(document["decoys"], "decoys", least=0, most=MAX_RELEASE),
+        whole(size, "set_size", most=len(categories) - 1),
     )
     if plan.keep < 1 if plan.mode is Mode.ADD else plan.decoys:
         raise InputError(f"its keep and decoys do not go with mode {plan.mode}")
     rows = whole(document["rows"], "rows")
+    if rows % plan.set_size or (plan.set_size > 1 and plan.mode is not Mode.SUBSET):
+        raise InputError(f"its set_size does not go with {rows:,} rows in mode {plan.mode}")
     return Manifest(column, tuple(categories), rows, plan, _digest(document))
 
 

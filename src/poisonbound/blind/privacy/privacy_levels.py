@@ -18,6 +18,10 @@ from poisonbound.core.numbers import positive, proportion, whole
 MAX_EPSILON = 30
 
 
+class TooManyDecoysError(InputError):
+    """Adding decoys cannot give this privacy within the limit on a release."""
+
+
 def _epsilon(epsilon: float, *, or_zero: bool = False) -> float:
     epsilon = positive(epsilon, "‹epsilon›", or_zero=or_zero)
     if epsilon > MAX_EPSILON:
@@ -55,15 +59,32 @@ def replace_delta(keep: float, rarest: float, epsilon: float) -> float:
     return max(0.0, keep - math.expm1(_epsilon(epsilon, or_zero=True)) * cover)
 
 
-def keep_chance(cells: int, epsilon: float) -> float:
+def keep_chance(cells: int, epsilon: float, set_size: int = 1) -> float:
     """The largest chance of keeping a value that meets ε with uniform decoys, rounded down.
 
-    >>> round(keep_chance(cells=4, epsilon=1), 4)
-    0.3005
+    The value is then hidden in a set of `set_size` different categories.
+
+    >>> round(keep_chance(cells=4, epsilon=1), 4), round(keep_chance(16, 1, set_size=4), 4)
+    (0.3005, 0.3005)
     """
+    cells = _cells(cells)
     with mp.workdps(40):
-        gain = mp.expm1(_epsilon(epsilon))
-        return math.nextafter(float(gain / (gain + _cells(cells))), 0)
+        gain = mp.expm1(_epsilon(epsilon)) * whole(set_size, "the set's size", most=cells - 1)
+        return math.nextafter(float(gain / (gain + cells)), 0)
+
+
+def best_set_size(cells: int, epsilon: float) -> int:
+    """The size of set with the least summed squared error. It is next to cells / (e^ε + 1).
+
+    >>> best_set_size(256, epsilon=1), best_set_size(256, epsilon=4), best_set_size(3, epsilon=1)
+    (69, 5, 1)
+    """
+    cells, growth = _cells(cells), math.expm1(_epsilon(epsilon))
+    below = max(1, math.floor(cells / (growth + 2)))
+    return min(
+        (below, min(below + 1, cells - 1)),
+        key=lambda size: (size * growth + cells) ** 2 / (size * (cells - size)),
+    )
 
 
 def least_decoy_chance(injected: float, epsilon: float) -> float:
@@ -118,7 +139,7 @@ def decoys_to_add(cells: int, epsilon: float, delta: float) -> int:
         most=MAX_RELEASE,
     )
     if count is None:
-        raise InputError(
+        raise TooManyDecoysError(
             f"this privacy takes more decoys than the limit of {MAX_RELEASE:,}; "
             "raise ‹epsilon› or ‹delta›, or use fewer categories"
         )
