@@ -24,6 +24,7 @@ from .error_limits.confusion import (
     reflected_pair as reflected_pair,
     swap as swap,
 )
+from .error_limits.fixed_design import FixedDesign as FixedDesign
 from .error_limits.floors import (
     Prior as Prior,
     assouad as assouad,
@@ -54,6 +55,7 @@ from .error_limits.share_problems import (
     BoundedMean as BoundedMean,
     CategoryShares as CategoryShares,
 )
+from .error_limits.worst_family import Family as Family, design_family as design_family
 from .error_limits.worst_injection import (
     Design as Design,
     Disguise as Disguise,
@@ -71,6 +73,7 @@ from .estimators.shares import (
     estimate_shares as estimate_shares,
 )
 from .estimators.weights import Tally as Tally
+from .estimators.whole_rows import estimate_whole_rows as estimate_whole_rows
 from .privacy.comparing import Candidate as Candidate, compare_modes as compare_modes
 from .privacy.privacy_levels import (
     add_delta as add_delta,

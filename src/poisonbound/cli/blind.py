@@ -95,6 +95,7 @@ limits = plain_command(
     ```
     poisonbound limits bernoulli --injected 0.3 --decoys uniform --records 5000
     poisonbound limits gaussian --injected 0.1 --attacker mimic --error 0.05
+    poisonbound limits regression --injected 0.2 --decoys uniform --design features.csv
     ```
     """,
     common="injected decoys attacker records error json",

@@ -22,6 +22,7 @@ class Basis(StrEnum):
     ASYMPTOTIC = "asymptotic"
     APPROXIMATE = "approximate"
     OBSERVED = "observed"
+    ABSENT = "absent"
 
 
 @dataclass(frozen=True, repr=False)

@@ -48,6 +48,8 @@ MAX_RECORDS = 10**12
 MAX_SHARES = 10**6
 """Categories whose shares are estimated or protected."""
 MAX_DESIGN_CELLS = 2_000
+MAX_HYPOTHESES = 100
+"""Hypotheses that each get their own decoys, against a blind learner."""
 MAX_RELEASE = 10**8
 """Rows of a release, or of a sample drawn from a mixture."""
 MAX_COEFFICIENTS = 100

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from poisonbound.blind.commands.results import DecoyDesign, HidingPlan, PrivacyPlan, WrittenRelease
+from poisonbound.blind.commands.results import (
+    DecoyDesign,
+    DecoyFamily,
+    HidingPlan,
+    PrivacyPlan,
+    WrittenRelease,
+)
 from poisonbound.blind.error_limits.worst_injection import Design
 from poisonbound.blind.privacy.release_plan import Mode, Plan
 from poisonbound.core.arrays import Vector
@@ -27,6 +33,7 @@ _CONDITIONS = (
     "there is one release: over several, ε and δ add up",
 )
 _MOST_ROWS = 20
+_MOST_COLUMNS = 10
 _LEFT_OUT = {
     Mode.SUBSET: "Here the best set holds one category, so subset is the same as replace.",
     Mode.ADD: "add is often the most accurate. It needs a ‹delta›, and someone who is trusted with "
@@ -200,6 +207,38 @@ class DecoyDesignView(View[DecoyDesign]):
         if informed := self.result.informed:
             chances |= {"learner told": informed[0].law, "learner not told": informed[1].law}
         return chances
+
+
+class DecoyFamilyView(View[DecoyFamily]):
+    """A distribution of decoys for each true value, against a learner who is not told which."""
+
+    def lines(self) -> Iterator[str]:
+        family, chances = self.result.family, self._chances()
+        notes = [
+            "Each column holds the decoys that go with that true value"
+            + (f" (the first {_MOST_COLUMNS})." if len(chances) > _MOST_COLUMNS else "."),
+            f"The KL divergence summed over pairs of true values is {figure(family.objective)}, "
+            f"against {figure(family.uniform)} under uniform decoys. No family does better by more "
+            f"than {figure(family.gap, ROUND_CEILING, 2)}. The sum is not a bound on the error.",
+            f"From an injected share of {figure(family.confusing_share, ROUND_CEILING)}, no number "
+            "of records tells these true values apart. These decoys give no privacy.",
+        ]
+        shown = dict(list(chances.items())[:_MOST_COLUMNS])
+        return table_lines(_law_table(self.result.values, shown, notes))
+
+    def document(self) -> dict[str, object]:
+        found = self.result
+        cells = {"values": found.values.tolist(), "hypotheses": found.hypotheses.tolist()}
+        return vars(found.family) | {"laws": found.family.laws.tolist()} | cells
+
+    def frame(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame({"value": self.result.values, **self._chances()})
+
+    def _chances(self) -> dict[str, Vector]:
+        names = [f"{each:.12g}" for each in self.result.hypotheses]
+        return dict(zip(names, self.result.family.laws, strict=True))
 
 
 def _design_document(design: Design) -> dict[str, object]:

@@ -85,6 +85,8 @@ def value_cells(value: Estimate, level: str, interval_first: bool) -> dict[str, 
 
 def method(answer: Answer) -> str:
     """How the intervals were found, and their standing."""
+    if answer.basis is Basis.ABSENT:
+        return f"Method: {answer.method}. There are no intervals."
     return f"Method: {answer.method}. The level is {_STANDING[answer.basis]}."
 
 
@@ -99,7 +101,7 @@ def key(answer: Answer) -> str:
 
 def shares(answers: Sequence[Answer]) -> Iterator[str]:
     """For which injected shares the intervals hold."""
-    used = [each.share for each in answers if each.share]
+    used = [each.share for each in answers if each.share and each.basis is not Basis.ABSENT]
     if not used:
         return
     first = used[0]

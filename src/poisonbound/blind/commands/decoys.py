@@ -12,9 +12,15 @@ import numpy as np
 
 from poisonbound import blind
 from poisonbound.blind.commands.options import DATA, SERIES, Categories, as_interval
-from poisonbound.blind.commands.results import DecoyDesign, HidingPlan, PrivacyPlan, WrittenRelease
+from poisonbound.blind.commands.results import (
+    DecoyDesign,
+    DecoyFamily,
+    HidingPlan,
+    PrivacyPlan,
+    WrittenRelease,
+)
 from poisonbound.core.errors import InputError
-from poisonbound.core.limits import MAX_DESIGN_CELLS, MAX_RECORDS, MAX_SHARES
+from poisonbound.core.limits import MAX_DESIGN_CELLS, MAX_HYPOTHESES, MAX_RECORDS, MAX_SHARES
 from poisonbound.core.numbers import Number, exact, positive, proportion, whole
 from poisonbound.core.options import (
     REQUIRED,
@@ -23,6 +29,7 @@ from poisonbound.core.options import (
     as_path,
     option,
     options_of,
+    switch,
     with_options,
 )
 from poisonbound.files.reading import Reading
@@ -222,17 +229,29 @@ def design(
     truth: Number | None = option(
         "MEAN", "The true mean, if the attacker knows it. Adds the two informed attacks.", exact
     ),
-) -> DecoyDesign:
+    blind_learner: bool = switch(
+        "The learner is not told which distribution is used. Gives one for each true value."
+    ),
+) -> DecoyDesign | DecoyFamily:
     """Find the distribution of decoys that tells a learner the least."""
+    if family == "categorical" and (truth is not None or value_range):
+        raise InputError("categories have no mean; leave out ‹truth› and ‹range›")
+    laws = (
+        None if family == "categorical" else blind.CellFamily.of(family, value_range, cells, sigma)
+    )
+    if blind_learner:
+        if epsilon is not None or truth is not None:
+            raise InputError(
+                "‹blind_learner› covers every true value and gives no privacy; leave out ‹truth› "
+                "and ‹epsilon›"
+            )
+        return _family(laws, cells or 10, injected)
     rarest = 0.0 if epsilon is None else blind.least_decoy_chance(injected, epsilon)
     informed = None
-    if family == "categorical":
-        if truth is not None or value_range:
-            raise InputError("categories have no mean; leave out ‹truth› and ‹range›")
+    if laws is None:
         values = np.arange(cells or 10, dtype=float)
         found = blind.design_categories(len(values), injected, rarest)
     else:
-        laws = blind.CellFamily.of(family, value_range, cells, sigma)
         values, found = laws.values, laws.blind(injected, rarest)
         if truth is not None:
             known = float(truth)
@@ -242,3 +261,12 @@ def design(
             )
     privacy = blind.replace_epsilon(1 - injected, float(found.law.min()))
     return DecoyDesign(values, found, privacy, informed)
+
+
+def _family(laws: blind.CellFamily | None, cells: int, injected: float) -> DecoyFamily:
+    """With categories, each hypothesis puts everyone in one of them."""
+    if laws is None:
+        places = np.arange(whole(cells, "‹cells›", most=MAX_HYPOTHESES), dtype=float)
+        return DecoyFamily(places, places, blind.design_family(np.eye(cells), injected))
+    found = blind.design_family(laws.laws(laws.hypotheses), injected)
+    return DecoyFamily(laws.values, laws.hypotheses, found)

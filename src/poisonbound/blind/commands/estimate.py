@@ -207,18 +207,30 @@ def regression(
     minimax: bool = switch(
         "Against an arbitrary attacker, give the fit of least absolute error, not the naive one."
     ),
+    whole_rows: bool = switch(
+        "The injected rows' features are fake too. ‹decoys› then describes their responses; "
+        "without it the fit has no intervals."
+    ),
     series: Sequence[str] = SERIES,
     roles: Roles = options_of(Roles, "ignore", "categorical", "number"),
     reading: Reading = options_of(Reading),
 ) -> blind.Answer | blind.Answers:
     """Fit a linear model on the other columns, where some responses were injected."""
     from poisonbound.blind.commands.columns import read_regressors
+    from poisonbound.blind.commands.fitting import fit_responses, fit_whole_rows
     from poisonbound.blind.commands.questions import of_regression
     from poisonbound.blind.commands.survey import ask
 
     injected, decoys = injection.share(), injection.number_law(value_range)
+    for name, given in {
+        "‹weights›": survey.weights,
+        "‹family›": family,
+        "‹minimax›": minimax,
+    }.items():
+        if whole_rows and given:
+            raise InputError(f"{name} cannot be combined with ‹whole_rows›; leave one of them out")
     estimator = partial(
-        blind.estimate_regression,
+        fit_whole_rows if whole_rows else fit_responses,
         decoys=decoys,
         attacker=injection.attacker,
         value_range=value_range,

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from poisonbound import blind
 from poisonbound.blind.commands.options import Injection, as_interval
@@ -11,7 +13,8 @@ from poisonbound.core.choice import Choice
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import MAX_COEFFICIENTS, MAX_RECORDS, MAX_SHARES
 from poisonbound.core.numbers import positive, whole
-from poisonbound.core.options import REQUIRED, option, options_of, with_options
+from poisonbound.core.options import REQUIRED, as_given, option, options_of, with_options
+from poisonbound.files.reading import Reading
 
 
 class Task(Choice):
@@ -29,7 +32,7 @@ _TAKES = {
     Task.CATEGORICAL: ("‹cells›",),
     Task.GAUSSIAN: ("‹sigma›", "‹range›"),
     Task.MEAN: ("‹sigma›", "‹range›"),
-    Task.REGRESSION: ("‹sigma›", "‹range›", "‹features›"),
+    Task.REGRESSION: ("‹sigma›", "‹range›", "‹features›", "‹design›"),
 }
 
 
@@ -74,9 +77,17 @@ def limits(
         "decoys, or ±2 sigma), or each coefficient (±1).",
         as_interval,
     ),
+    design: Any = option(
+        "FILE",
+        "A table of your own features for a regression, all numbers. No intercept is added. Its "
+        "rows are the default for ‹records›.",
+        as_given,
+    ),
+    ignore: Sequence[str] = option("COL", "A column of ‹design› to leave out.", repeatable=True),
     seed: int = option(
         "N", "The seed, where our error is simulated.", partial(whole, least=0), default=0
     ),
+    reading: Reading = options_of(Reading),
 ) -> blind.Limits:
     """Show the worst-case error that no estimator avoids, beside the error that ours reaches.
 
@@ -84,10 +95,19 @@ def limits(
     0.0081
     """
     given = {"‹sigma›": sigma, "‹cells›": cells, "‹features›": features, "‹range›": value_range}
-    for name, value in given.items():
+    for name, value in (given | {"‹design›": design}).items():
         if value is not None and name not in _TAKES[task]:
             raise InputError(f"{name} has no meaning for {task}; leave it out")
-    problem = _problem(task, injection, sigma or 1.0, cells or 10, features or 3, value_range)
+    if design is not None:
+        if features is not None:
+            raise InputError("‹design› settles the features; leave out ‹features›")
+        own = _own_design(design, reading, ignore, injection, sigma or 1.0, value_range)
+        problem: blind.Problem = own
+        records = records or (len(own.design) if error is None else None)
+    elif ignore or reading != Reading():
+        raise InputError("‹ignore› and the options for reading a file need ‹design›")
+    else:
+        problem = _problem(task, injection, sigma or 1.0, cells or 10, features or 3, value_range)
     if records is None and error is None:
         raise InputError("give ‹records›, or ‹error› to find how many are needed")
     need = None if error is None else blind.records_needed(problem, error, seed=seed)
@@ -141,6 +161,30 @@ def _problem(
                 features=features,
                 radius=radius,
             )
+
+
+def _own_design(
+    data: Any,
+    reading: Reading,
+    ignore: Sequence[str],
+    injection: Injection,
+    sigma: float,
+    ends: tuple[float, float] | None,
+) -> blind.FixedDesign:
+    from poisonbound.blind.commands.design_table import read_design
+
+    injected, radius = injection.share(), _radius(ends) or 1.0
+    design, names = read_design(data, reading, ignore)
+    reach = radius * float(abs(design).sum(axis=1).max()) + 4 * sigma
+    return blind.FixedDesign(
+        injected=injected,
+        decoys=injection.number_law((-reach, reach)),
+        attacker=injection.attacker,
+        sigma=sigma,
+        design=design,
+        radius=radius,
+        names=names,
+    )
 
 
 def _radius(ends: tuple[float, float] | None) -> float | None:

@@ -8,6 +8,7 @@ from poisonbound.core.arrays import Vector
 from poisonbound.core.shown import Shown
 
 if TYPE_CHECKING:
+    from poisonbound.blind.error_limits.worst_family import Family
     from poisonbound.blind.error_limits.worst_injection import Design, Disguise
     from poisonbound.blind.privacy.comparing import Candidate
     from poisonbound.blind.privacy.release_plan import Plan
@@ -63,3 +64,14 @@ class DecoyDesign(Shown):
     blind: "Design"
     epsilon: float
     informed: "tuple[Design, Disguise] | None"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DecoyFamily(Shown):
+    """The decoys' chances at `values` for each of the `hypotheses`, against a blind learner."""
+
+    view = "decoys:DecoyFamilyView"
+
+    values: Vector
+    hypotheses: Vector
+    family: "Family"

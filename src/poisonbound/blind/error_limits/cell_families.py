@@ -103,7 +103,12 @@ class CellFamily:
 
     def blind(self, injected: float, rarest: float = 0.0) -> Design:
         """The best decoys of one who knows only the range, against nine even steps across it."""
-        return design_blind(self.laws(np.linspace(*self.within, _HYPOTHESES)), injected, rarest)
+        return design_blind(self.laws(self.hypotheses), injected, rarest)
+
+    @property
+    def hypotheses(self) -> Vector:
+        """The means that are compared."""
+        return np.linspace(*self.within, _HYPOTHESES)
 
     def least_informative(self, truth: float, injected: float, rarest: float = 0.0) -> Design:
         """The best decoys of one who knows the true mean, against a learner who is told them."""

@@ -29,7 +29,9 @@ _SPLIT = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class _GaussianNoise(Problem):
+class GaussianNoise(Problem):
+    """A problem whose genuine records have Gaussian noise, of standard deviation `sigma`."""
+
     sigma: float = 1.0
 
     def _check(self, width: float) -> None:
@@ -53,6 +55,13 @@ class _GaussianNoise(Problem):
         padded = np.pad(table, 1, mode="edge")
         return means, np.maximum(table, np.maximum(padded[2:], padded[:-2]))
 
+    def _regression_setting(self) -> tuple[str, ...]:
+        return (
+            f"only responses are injected; the noise is Gaussian, with deviation {self.sigma:g}",
+            *["an injected response may depend on its own row's features"] * (self.decoys is None),
+            *[_SPLIT] * (self._anything and self.kind is Attacker.MIMIC),
+        )
+
     def _huber(self, radius: float, records: int) -> Claim:
         hidden, room = hidden_radius(self.injected), radius / self.sigma
 
@@ -64,7 +73,7 @@ class _GaussianNoise(Problem):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GaussianLocation(_GaussianNoise):
+class GaussianLocation(GaussianNoise):
     """The mean of a Gaussian with known `sigma`, `within` limits that default to ±3 sigma.
 
     >>> round(GaussianLocation(injected=0.1).asymptotic_floor(), 5)
@@ -173,7 +182,7 @@ class GaussianLocation(_GaussianNoise):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinearRegression(_GaussianNoise):
+class LinearRegression(GaussianNoise):
     """Coefficients in ± `radius` of independent features uniform in ±1; responses are injected.
 
     >>> round(LinearRegression(injected=0.1).asymptotic_floor(), 5)
@@ -254,7 +263,5 @@ class LinearRegression(_GaussianNoise):
         return (
             f"{self.features} independent features uniform in ±1, with coefficients in "
             f"±{self.radius:g} whose squared errors are summed",
-            f"only responses are injected; the noise is Gaussian, with deviation {self.sigma:g}",
-            *["an injected response may depend on its own row's features"] * (self.decoys is None),
-            *[_SPLIT] * (self._anything and self.kind is Attacker.MIMIC),
+            *self._regression_setting(),
         )

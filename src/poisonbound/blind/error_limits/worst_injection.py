@@ -34,7 +34,8 @@ class Design:
     gap: float
 
 
-def _laws(laws: Matrix) -> Matrix:
+def checked_laws(laws: Matrix) -> Matrix:
+    """Distributions on the same cells, one a row."""
     laws = np.asarray(laws, dtype=float)
     if laws.ndim != 2 or not (np.all(laws >= 0) and np.allclose(laws.sum(axis=1), 1, atol=1e-9)):
         raise InputError(
@@ -61,7 +62,7 @@ def design_blind(laws: Matrix, injected: float, rarest: float = 0.0) -> Design:
     >>> design_blind(np.array([[0.5, 0.1, 0.4], [0.1, 0.5, 0.4]]), injected=0.8).law.round(6)
     array([0.5, 0.5, 0. ])
     """
-    laws, injected = _laws(laws), proportion(injected, "‹injected›")
+    laws, injected = checked_laws(laws), proportion(injected, "‹injected›")
     clean, cells = (1 - injected) * laws, laws.shape[1]
     spare, offsets = _spare(cells, rarest), clean - clean.mean(axis=0)
 
@@ -102,7 +103,7 @@ def design_least_informative(
     >>> design_least_informative(np.array([0.2, 0.8]), np.array([1, -1]), 0.5).law.round(6)
     array([0.8, 0.2])
     """
-    injected, truth = proportion(injected, "‹injected›"), _laws(np.array([truth]))[0]
+    injected, truth = proportion(injected, "‹injected›"), checked_laws(np.array([truth]))[0]
     spare, steepness = _spare(len(truth), rarest), (1 - injected) * np.abs(slope)
     base = (1 - injected) * truth + injected * rarest
 
@@ -147,7 +148,7 @@ def design_disguise(
     0.5
     """
     injected = proportion(injected, "‹injected›")
-    laws, points = _laws(np.vstack([truth, laws])), np.append(at, points)
+    laws, points = checked_laws(np.vstack([truth, laws])), np.append(at, points)
     reachable = (1 - injected) * np.maximum(laws, truth).sum(axis=1) <= 1 + 1e-15
     rival = int(np.argmax(np.where(reachable, abs(points - at), -1)))
     law = confusing_decoys(laws[[0, rival]], injected)[0]

@@ -18,7 +18,7 @@ Narrowing: TypeAlias = Callable[[ShareRange, float], ShareRange]
 
 FOR_NARROWING = 0.02
 """The part of an interval's chance to miss that is spent on narrowing the range."""
-_STRONGEST_FIRST = [Basis.PROVED, Basis.ASYMPTOTIC, Basis.OBSERVED]
+_STRONGEST_FIRST = [Basis.PROVED, Basis.ASYMPTOTIC, Basis.OBSERVED, Basis.ABSENT]
 
 
 def across(
