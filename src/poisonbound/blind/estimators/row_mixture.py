@@ -179,6 +179,7 @@ def mistyped(records: Records, blend: Blend) -> Flags:
         precisions = np.sum(cloud.whitening**2, axis=1) + pulls**2
         given_the_rest = log_normal(gradients / precisions, precisions**-0.5)
         swapped = np.log(_MISTYPED / max(features, 1) / records.widths[:-1]) - given_the_rest
-        wild = np.logaddexp(wild, part + swapped.max(axis=1, initial=-np.inf))
+        # For a very remote row the two terms nearly cancel, and rounding must not rescue it.
+        wild = np.logaddexp(wild, part - 1e-12 * abs(part) + swapped.max(axis=1, initial=-np.inf))
     fake, usual = (logsumexp(x, axis=0) for x in np.split(parts, [len(blend.lines)])[::-1])
     return np.asarray((wild > fake + math.log(10)) & (wild > usual))
