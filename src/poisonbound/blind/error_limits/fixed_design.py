@@ -146,7 +146,7 @@ class FixedDesign(GaussianNoise):
     def setting(self) -> tuple[str, ...]:
         rows, columns = self.design.shape
         return (
-            f"the given {rows:,} × {columns} table of features, row by row, with no intercept added",
+            f"the given {rows:,} × {columns} table of features, row by row, with nothing added",
             f"the coefficients lie in ±{self.radius:g}, and their squared errors are summed",
             *self._regression_setting(),
         )

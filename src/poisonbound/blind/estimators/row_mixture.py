@@ -83,7 +83,7 @@ class Cloud(NamedTuple):
         slopes = np.linalg.solve(_lifted(weighted @ columns, 1e-100), weighted @ values)
         offsets = values - columns @ slopes
         scatter = _lifted(offsets.T * weights @ offsets / weights.sum(), steps**2 / 6)
-        return Cloud(slopes, np.linalg.inv(np.linalg.cholesky(scatter)).T)
+        return Cloud(np.asarray(slopes), np.linalg.inv(np.linalg.cholesky(scatter)).T)
 
     def scores(self, columns: Matrix, values: Matrix) -> Matrix:
         """The values in standard units."""
