@@ -43,6 +43,7 @@ nav:
   - Detectors:
       - audit.md
       - geometries.md
+      - refitted.md
       - mixed-traffic.md
       - fleets.md
       - probing.md

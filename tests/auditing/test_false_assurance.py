@@ -10,7 +10,7 @@ from poisonbound import Hypersphere, Threat, audit, certify
 from tests.naive import Naive
 
 EXPORTS = Path(__file__).parent / "exports"
-STATED = ["--learns", "accepted", "--radius-rule", "fixed"]
+STATED = ["--learns", "accepted", "--radius-rule", "fixed", "--scales", "frozen"]
 QUICK = ["--quick", "--policy", "average-out"]
 DAILY = ["audit", EXPORTS / "daily.csv.gz", "--sigmas", 3, "--policy", "average-out"]
 
@@ -61,23 +61,26 @@ def test_each_unstated_choice_is_shown_and_gated_until_it_is_stated(command, met
     unstated = command(*options).json
     assert unstated["findings"][0]["history"]["weakest"] > 500
     shown = {tuple(each["options"]): each["points"] for each in unstated["alternatives"]}
-    assert list(shown) == [("--learns", "all"), ("--radius-rule", "sd")]
+    assert list(shown) == [("--learns", "all"), ("--radius-rule", "sd"), ("--scales", "refitted")]
+    last = command(*options, "--scales", "refitted").json["findings"][0]["points"]
+    assert shown.pop(("--scales", "refitted")) == last
     for alternative, points in shown.items():
         history = command(*options, *alternative).json["findings"][0]["history"]
         assert (points["floor"], points["attack"]) == (
             history["weakest"],
             history["weakest_attack"],
         )
-    first, second = unstated["gate"]["failures"]
+    first, second, third = unstated["gate"]["failures"]
     assert first.endswith("state --learns accepted")
     assert second.endswith("state --radius-rule fixed")
+    assert third.endswith("state --scales frozen")
     stated = command(*options, *STATED)
     assert (stated.status, stated.json["alternatives"]) == (0, [])
 
 
 def test_the_gate_covers_two_unstated_choices_that_are_weak_only_together(command, metric):
     options = [*metric, "--target", 40, "--min-points", 20, "--reset-above", 0.1, *QUICK, "--json"]
-    (failure,) = command(*options).json["gate"]["failures"]
+    (failure,) = command(*options, "--scales", "frozen").json["gate"]["failures"]
     assert "--learns all --radius-rule sd" in failure
 
 
@@ -158,6 +161,7 @@ def test_a_kernel_gate_covers_the_running_detector():
 def test_rows_that_a_slow_detector_was_not_run_over_count_against_it(monkeypatch):
     rows = np.random.default_rng(0).normal(size=(600, 1))
     options = {"policy": "average-out", "window": 100, "radius": 3, "learns": "accepted"}
+    options |= {"scales": "frozen"}
     assert audit(rows, [[9.0]], min_points=100, **options).gate.passed
     monkeypatch.setattr("poisonbound.families.sphere.audit.subject.PASS_WORK", 1000)
     assert not audit(rows, [[9.0]], min_points=100, **options).gate.passed

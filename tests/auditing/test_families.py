@@ -26,6 +26,17 @@ KINDS = {
     "moving average": {"policy": "average-out"},
     "sliding band": {"policy": "oldest-out", "sigmas": 2.5, "geometry": "mahalanobis"},
     "random quantile": {"policy": "random-out", "radius_rule": "quantile", "seed": 3},
+    "in batches": {"policy": "oldest-out", "retrain_every": 7},
+    **{
+        f"refitted {name}": {"scales": "refitted", "geometry": geometry, "policy": policy} | more
+        for name, geometry, policy, more in [
+            ("average", "scaled", "average-out", {}),
+            ("covariance", "mahalanobis", "oldest-out", {"learns": "clipped"}),
+            ("quantile", "mahalanobis", "grow", {"radius_rule": "quantile"}),
+            ("band", "scaled", "random-out", {"sigmas": 2.5, "retrain_every": 3}),
+            ("and guarded", "scaled", "nearest-out", {"learns": "all", "drift_budget": 1.2}),
+        ]
+    },
     "kernel": {"policy": "average-out", "geometry": "rbf", "bandwidth": 8},
     "scikit-learn": {"detector": EllipticEnvelope(contamination=0.02), "retrain_every": 10},
 }

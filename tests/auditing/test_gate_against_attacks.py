@@ -93,7 +93,7 @@ def test_no_attack_from_any_moment_is_shorter_than_a_passing_gate(policy, rule, 
         detector = {"learns": random.choice(["accepted", "clipped"]), **RULES[rule], **guards}
         timed = random.random() < 0.5
         options = {"policy": policy, "window": WINDOW, "geometry": "euclidean", **detector}
-        options |= {"time": "at"} if timed else {}
+        options |= {"retrain_every": 1} | ({"time": "at"} if timed else {})
         table = frame(rows, times if timed else None)
         threshold = highest_passing(table, frame(target[None]), options)
         passed += threshold > 1
@@ -111,7 +111,7 @@ def test_the_gate_is_exact_for_a_moving_average(shape):
     _, rows = traffic(shape, np.random.default_rng(1), 1)
     options = {"policy": "average-out", "window": WINDOW, "geometry": "euclidean"}
     detector = {"learns": "accepted", **RULES["sd"]}
-    threshold = highest_passing(rows, [[25.0]], options | detector)
+    threshold = highest_passing(rows, [[25.0]], options | detector | {"retrain_every": 1})
     running = moments(Naive(rows[:WINDOW], "average-out", **detector), rows[WINDOW:])
     fitted = (Naive(rows[i : i + WINDOW], "average-out", **detector) for i in range(ROWS - 15))
     states = itertools.chain(running, fitted)

@@ -9,7 +9,7 @@ from poisonbound import InputError, Tally, audit
 
 NORMAL = np.random.default_rng(0).normal(size=(200, 2))
 FAR, NEAR, ACCEPTED = [9.0, 0.0], [4.5, 0.0], [0.0, 0.0]
-SPHERE = {"policy": "average-out", "learns": "accepted", "radius_rule": "fixed"}
+SPHERE = {"policy": "average-out", "learns": "accepted", "radius_rule": "fixed", "scales": "frozen"}
 KINDS = {
     "sphere": SPHERE,
     "probed": {"detector": EllipticEnvelope(contamination=0.02, support_fraction=1)},

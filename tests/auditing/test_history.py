@@ -216,6 +216,7 @@ def test_the_first_window_is_an_anchor_even_where_no_history_is_worked_out(geome
 def test_no_share_is_proved_from_a_run_that_was_cut_short(monkeypatch):
     rows = np.random.default_rng(0).normal(size=(3000, 1))
     options = {"policy": "average-out", "radius": 4, "learns": "accepted", "geometry": "euclidean"}
+    options |= {"retrain_every": 1}
     options |= {"min_share": 0.01, "horizon": 20_000}
     whole = audit(rows, [[30.0]], **options)
     monkeypatch.setattr(f"{AUDIT}.subject.PASS_WORK", 20_000)
@@ -233,7 +234,7 @@ def test_a_flat_last_window_does_not_hide_an_alternative_whose_earlier_states_ar
     assert wins_within(Naive(rows[:50], policy, radius_rule="sd"), np.array([15.0]), 99)
     assert audit(rows, [[15.0]], radius_rule="fixed", **options).gate.passed
     found = audit(rows, [[15.0]], **options)
-    assert len(found.alternatives) == (1 if policy == "average-out" else 3)
+    assert len(found.alternatives) == {"average-out": 1, "oldest-out": 4}.get(policy, 3)
     assert not found.gate.passed
     with pytest.raises(ValueError, match="radius of 0"):
         audit(rows, [[15.0]], radius_rule="sd", **options)

@@ -153,7 +153,7 @@ def test_the_gate_holds_the_nearest_of_all_targets_to_the_share():
     targets = [TARGET] * 150 + [[0.0, 4.0]]
     least = share_of(target=targets[-1]).floor
     assert least < 0.9 * share_of().floor
-    stated = {"learns": "accepted", "radius_rule": "fixed"}
+    stated = {"learns": "accepted", "radius_rule": "fixed", "scales": "frozen", "retrain_every": 1}
     passing, failing = (
         audit(NORMAL, targets, policy="average-out", min_share=least * factor, **stated).gate
         for factor in (0.999, 1.001)

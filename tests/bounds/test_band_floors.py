@@ -8,9 +8,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from poisonbound.families import band_floors
 from poisonbound.families.sphere.bounds import make_cases
 from poisonbound.families.sphere.bounds.points import points_floor
-from poisonbound.families.sphere.bounds.refitted_radius import sd_band
 from poisonbound.families.sphere.bounds.refitted_radius.band_without_data import band_points
 from poisonbound.families.sphere.bounds.states import States
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
@@ -81,7 +81,7 @@ def test_the_tail_of_a_growing_band_stays_under_its_recursion(sigmas, batches):
     change = max(sigmas**2 - 1, 0) if batches else sigmas**2 * (1 - 1 / held) - 1
     radii = np.append(1, np.cumprod(np.sqrt(1 + change / held)))
     gap = (radii[:-1] / held).sum() + radii[-1] - 1
-    floor = sd_band.growing(50, sigmas, np.array([gap]), batches)[0]
+    floor = band_floors.growing(50, sigmas, np.array([gap]), batches)[0]
     assert 0.9999 * points <= floor <= points
 
 

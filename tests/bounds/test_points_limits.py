@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from poisonbound.families import band_floors
 from poisonbound.families.sphere.bounds import rounding
 from poisonbound.families.sphere.bounds.points import points_floor, target_floors
-from poisonbound.families.sphere.bounds.refitted_radius import sd_band
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.engine import policies
 from poisonbound.families.sphere.guard_options import Guards
@@ -140,7 +140,7 @@ def test_a_narrowing_band_concedes_the_rounding_of_all_its_records():
     gap = np.array([1.66])
     floor = points_floor(snapshot, snapshot.radius * (1 + gap), None).floor
     rounded = gap - floor * rounding.EPSILON * (1 + gap) / 2
-    assert 10**8 < floor <= sd_band.growing(100, 0.5, rounded, batches=False)[0]
+    assert 10**8 < floor <= band_floors.growing(100, 0.5, rounded, batches=False)[0]
 
 
 def held_back(policy, lag):

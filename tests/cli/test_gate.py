@@ -42,7 +42,7 @@ def test_the_history_covers_a_fresh_fit_on_every_window(command, metric, values,
 
 @pytest.mark.parametrize("policy", ["average-out", "oldest-out", "random-out"])
 def test_the_gate_judges_from_the_weakest_window(command, metric, policy):
-    options = ["audit", metric, *TIMED, "--policy", policy, "--quick"]
+    options = ["audit", metric, *TIMED, "--policy", policy, "--quick", "--retrain-every", 1]
     weakest = command(*options, "--json").json["findings"][0]["history"]["weakest"]
     assert command(*options, "--min-points", weakest).status == 0
     assert command(*options, "--min-points", weakest + 1).status == 1

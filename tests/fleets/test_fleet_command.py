@@ -58,7 +58,7 @@ def test_each_group_is_audited_as_it_would_be_alone_and_the_weakest_leads(comman
 def test_the_gate_covers_every_group(by_host):
     found = by_host(hosts(), "--target", 60, "--json").json["groups"]
     least = found["wild"]["findings"][0]["history"]["weakest"]
-    stated = ["--target", 60, "--learns", "accepted", "--min-points"]
+    stated = ["--target", 60, "--learns", "accepted", "--retrain-every", 1, "--min-points"]
     assert by_host(hosts(), *stated, least).status == 0
     failed = by_host(hosts(), *stated, least + 1, "--json")
     assert failed.status == 1

@@ -1,4 +1,4 @@
-"""Which family of detector the user's options describe. No other code names the families."""
+"""Which family of detector the user's options describe."""
 
 import sys
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
 from poisonbound.core.options import OptionGroup, as_given, option, switch
 from poisonbound.core.threat import DEFAULT_RISK, Threat
-from poisonbound.families.sphere.choices import Geometry, Learns, RadiusRule
+from poisonbound.families.sphere.choices import Geometry, Learns, RadiusRule, Scales
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.options import DetectorOptions, SphereOptions
 
@@ -111,6 +111,7 @@ def _refuse_sphere_options(design: SphereOptions, policies: Sequence[str], threa
         "‹radius›": design.radius is not None,
         "‹radius_rule› and ‹sigmas›": retraining.radius_rule is not RadiusRule.FIXED,
         f"‹geometry={design.geometry_name}›": design.geometry_name not in ("scaled", "euclidean"),
+        "‹scales=refitted›": design.scales is Scales.REFITTED,
         "‹rounds›": threat.rounds is not None,
         "‹horizon›": threat.horizon is not None,
         "‹risk›": threat.risk != DEFAULT_RISK,

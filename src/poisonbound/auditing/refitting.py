@@ -29,8 +29,12 @@ class Refitting(OptionGroup):
 
     def applied(self, spheres: "Policies", threat: Threat) -> "Options":
         """Our own detectors, refitting as these options say."""
-        batch = self._batch(threat)
-        return replace(spheres, designs=tuple(replace(x, batch=batch) for x in spheres.designs))
+        from poisonbound.auditing.scales import EitherScales
+
+        batch, is_stated = self._batch(threat), self.retrain_every is not None or threat.rounds
+        unstated: dict[str, tuple[str, ...]] = {} if is_stated else {"retrain_every": ()}
+        designs = (replace(x, batch=batch, unstated=x.unstated | unstated) for x in spheres.designs)
+        return EitherScales(replace(spheres, designs=tuple(designs)))
 
     def _batch(self, threat: Threat) -> int:
         if self.retrain_every is None:

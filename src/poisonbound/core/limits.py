@@ -41,6 +41,8 @@ MAX_MAGNITUDE = 1e100
 """The size of a number in a table, so that sums of squares stay finite."""
 MAX_SECONDS = 1e11
 """How far from 1970 a metric's time may lie. A larger number is a count of some smaller unit."""
+LARGEST_COUNT = 1e300
+"""A floor in floating point stops here, since infinity means unreachable."""
 MAX_COUNT_DIGITS = 10_000
 """Digits in an exact count of records."""
 MAX_RECORDS = 10**12

@@ -9,6 +9,7 @@ from poisonbound.core.numbers import proportion, whole
 from poisonbound.core.options import OptionGroup, as_given, option
 
 DEFAULT_RISK = 0.01
+WINDOWS_IN_A_HORIZON = 100
 
 Rounds: TypeAlias = int | float | None
 """A deadline in retrainings, `ANY_ROUNDS`, or None for one retraining after each record."""
@@ -80,6 +81,10 @@ class Threat(OptionGroup):
         as_given,
         default=DEFAULT_RISK,
     )
+
+    def horizon_for(self, window: int) -> int:
+        """The arrivals over which a share is judged."""
+        return self.horizon or min(WINDOWS_IN_A_HORIZON * window, MAX_HORIZON)
 
     def __post_init__(self) -> None:
         checked: dict[str, float] = {"risk": proportion(self.risk, "‹risk›")}

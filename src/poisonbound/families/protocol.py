@@ -18,6 +18,13 @@ UNPROVED = 0.5
 """Stands for a floor that no theorem gives: weaker than any state that needs poison."""
 
 
+def share_from_floor(floor: float, horizon: int, reason: str) -> Claim:
+    """Any share is safe if no attack fits within the horizon. Otherwise, `reason` says why not."""
+    if floor > horizon:
+        return Claim(1.0, Side.AT_LEAST, Basis.PROVED, "the floor exceeds the horizon")
+    return Claim(None, Side.AT_LEAST, Basis.PROVED, reason=reason)
+
+
 class WeakestState(NamedTuple):
     """The least floor over all the states of a detector, and the state that has it.
 
@@ -105,8 +112,8 @@ class Subject(ABC):
         """The options that the user left out, in which their detector may differ."""
         return {}
 
-    def changed(self, changes: Mapping[str, str]) -> Self | None:
-        """The same detector with other values of `unstated` options, if that is possible."""
+    def changed(self, changes: Mapping[str, str]) -> "Subject | None":
+        """The detector with other values of `unstated` options, if those make another one."""
         return None
 
     def thorough(self) -> Self:

@@ -1,9 +1,10 @@
 """The audit's tables as rows of text, for the terminal and the page alike."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from poisonbound.core.findings import Cost, Finding, Probed, Seconds
-from poisonbound.core.results import Audit
+from poisonbound.core.results import Alternative, Audit
 from poisonbound.report import phrases
 from poisonbound.report.formatting import count, plural, rate, share
 from poisonbound.report.layout import TextTable
@@ -27,14 +28,14 @@ def summary_tables(audit: Audit) -> Iterator[TextTable]:
         )
         groups = shown
     yield _costs(audit, groups, notes)
-    yield from _alternatives(audit)
+    yield from _alternatives(_weaker_alternatives(audit))
 
 
 def all_tables(audit: Audit) -> Iterator[TextTable]:
     """Every table that this audit has."""
     groups = _by_target(audit.findings)
     yield _costs(audit, groups, [])
-    yield from _alternatives(audit)
+    yield from _alternatives(audit.alternatives)
     yield from _probes(audit.findings)
     if any(each.history and not each.compared for each in audit.findings):
         notes = [
@@ -146,13 +147,28 @@ def _at_the_end(finding: Finding) -> list[dict[str, str]]:
     return [own, *_silent(finding.points_silent)]
 
 
-def _alternatives(audit: Audit) -> Iterator[TextTable]:
+def _weaker_alternatives(audit: Audit) -> list[Alternative]:
+    """The weakest value of each unstated option, if its floor is below every finding's."""
+    least = min(_floor(each.points) for each in audit.detected or audit.findings)
+    weakest: dict[tuple[str, ...], Alternative] = {}
+    for each in audit.alternatives:
+        known = weakest.get(each.settled_by)
+        if _floor(each.points) < (_floor(known.points) if known else max(least, 1)):
+            weakest[each.settled_by] = each
+    return list(weakest.values())
+
+
+def _floor(cost: Cost) -> float:
+    return math.inf if cost.unreachable else cost.floor or 0
+
+
+def _alternatives(alternatives: Sequence[Alternative]) -> Iterator[TextTable]:
     rows = [
         {"if it uses": phrases.options(each.options), "which means that it": each.meaning}
         | _both_sides(each.points, each.seconds)
-        for each in audit.alternatives
+        for each in alternatives
     ]
-    partly = [phrases.options(each.options) for each in audit.alternatives if not each.every_state]
+    partly = [phrases.options(each.options) for each in alternatives if not each.every_state]
     notes = [f"Checked at the end of the file only: {', '.join(partly)}."] * bool(partly)
     if rows:
         yield TextTable.of("If your detector differs from the assumed one", rows, notes)

@@ -23,7 +23,8 @@ def audit_lines(audit: Audit) -> Iterator[str]:
 def fix_lines(audit: Audit, title: str) -> Iterator[str]:
     """Each remedy, and how to deploy it."""
     remedies = [f"{options}: {words}" for words, options in fixes(audit)]
-    return section(title, [*remedies, DEPLOY] if remedies else ())
+    can_be_built = any(finding.family == "sphere" for finding in audit.findings)
+    return section(title, [*remedies, *[DEPLOY] * can_be_built] if remedies else ())
 
 
 def verdict_lines(verdict: Verdict) -> Iterator[str]:

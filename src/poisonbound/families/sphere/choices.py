@@ -56,6 +56,13 @@ class Learns(Choice):
     ALL = "all"
 
 
+class Scales(Choice):
+    """Whether the column scales, or the Mahalanobis covariance, change as the detector learns."""
+
+    FROZEN = "frozen"
+    REFITTED = "refitted"
+
+
 class Geometry(Choice):
     """How distance is measured."""
 

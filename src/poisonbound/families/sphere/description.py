@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from poisonbound.core.threat import schedule_in_words
-from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
+from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule, Scales
 from poisonbound.families.sphere.retraining import Retraining
 
 GEOMETRIES = {
@@ -52,6 +52,7 @@ class Assumed:
     heading: str = "Assumed detector"
     batch: int = 1
     similarity: float | None = None
+    scales: Scales = Scales.FROZEN
     key = "detector"
 
     def document(self) -> dict[str, Any]:
@@ -61,6 +62,7 @@ class Assumed:
             "window": self.window,
             "windows": self.windows,
             "geometry": self.geometry,
+            "scales": self.scales,
             "bandwidth": self.bandwidth,
             "radius": self.radius,
             "radius_rule": retraining.radius_rule,
@@ -90,8 +92,16 @@ class Assumed:
             f"It accepts a record within {self._edge()}{band}. It starts from the last "
             f"{self.window:,} normal row{'s' * (self.window > 1)}{grow}, "
             f"{LEARNS[self.retraining.learns]}, and retrains {retrains}. "
+            f"{self._scales()}"
             f"Guards: {', '.join(guards) or 'none'}.{several}"
         )
+
+    def _scales(self) -> str:
+        is_band = self.band and self.retraining.radius_rule is not RadiusRule.FIXED
+        if is_band or self.geometry not in ("scaled", "mahalanobis", "rbf"):
+            return ""
+        what = "covariance is" if self.geometry == "mahalanobis" else "scales are"
+        return f"Its {what} {self.scales}{' each time' * (self.scales == Scales.REFITTED)}. "
 
     def _edge(self) -> str:
         retraining = self.retraining

@@ -12,7 +12,7 @@ from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding
 from poisonbound.core.limits import KERNEL_ROWS
 from poisonbound.core.results import Advice, FalseAlarms
-from poisonbound.families.protocol import Family, Subject
+from poisonbound.families.protocol import Family, Subject, share_from_floor
 from poisonbound.families.request import Progress, Request
 from poisonbound.families.sphere.audit.advice import advise
 from poisonbound.families.sphere.audit.chart_data import chart_data_of
@@ -127,6 +127,7 @@ class SphereFamily(Family):
             heading=self.heading,
             similarity=_similarity(sphere) if typical.design.is_cosine else None,
             batch=typical.design.batch,
+            scales=typical.design.scales,
         )
 
     def notes(self) -> tuple[str, ...]:
@@ -156,8 +157,10 @@ class SphereFamily(Family):
         return advise(list(self.subjects), measured)
 
     def safe_share(self, subject: Subject, targets: Matrix, floor: float) -> Claim:
-        assert isinstance(subject, SphereSubject)
-        return self._shares.least(subject, targets, floor)
+        if isinstance(subject, SphereSubject) and subject.design.batch == self._shares.batch:
+            return self._shares.least(subject, targets, floor)
+        horizon = self.request.threat.horizon_for(subject.window)
+        return share_from_floor(floor, horizon, "no theorem covers every such detector")
 
     def chart_data(self, finding: Finding) -> ChartData:
         return chart_data_of(finding, list(self.subjects), self.request.threat.rounds)

@@ -19,7 +19,8 @@ class Guards(OptionGroup):
     drift_budget: float | None = option(
         "RADII",
         "How far the detector may ever move: the shift of its centre plus the change of its "
-        "radius, in units of its first radius.",
+        "radius, in units of its first radius. Under ‹scales=refitted› it always alarms that far "
+        "beyond the edge of its first fit, in the first scales.",
         partial(positive, or_zero=True),
     )
     leak: float | None = option(

@@ -1,6 +1,7 @@
 """Everything that a user chooses about a detector."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS
-from poisonbound.core.arrays import Kernel, Matrix
+from poisonbound.core.arrays import Flags, Kernel, Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.limits import KERNEL_ROWS, MAX_KERNEL_WINDOW, MAX_WINDOW
 from poisonbound.core.numbers import Number, positive, proportion, whole
 from poisonbound.core.options import OptionGroup, as_given, option
-from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule
+from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule, Scales
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.retraining import DEFAULT_SIGMAS, Retraining
 
@@ -61,6 +62,12 @@ class DetectorOptions(OptionGroup):
         _read_geometry,
         default="scaled",
     )
+    scales: str | None = option(
+        "RULE",
+        "frozen (the default), or refitted if the column scales or the Mahalanobis covariance are "
+        "re-estimated at each retraining. Only an audit takes refitted.",
+        Scales.named,
+    )
     bandwidth: float | None = option(
         "WIDTH",
         "The width of the rbf kernel, in scaled columns. Default: the median distance between "
@@ -96,6 +103,9 @@ class DetectorOptions(OptionGroup):
         space = _read_geometry(self.geometry, "‹geometry›")
         if self.bandwidth is not None and space is not Geometry.RBF:
             raise InputError("‹bandwidth› needs ‹geometry=rbf›")
+        has_scales = space is Geometry.SCALED or space is Geometry.MAHALANOBIS
+        if self.scales == Scales.REFITTED and not has_scales:
+            raise InputError("‹scales=refitted› needs ‹geometry› scaled or mahalanobis")
         retraining = Retraining(
             policy=Policy(self.policy),
             radius_rule=rule,
@@ -107,8 +117,10 @@ class DetectorOptions(OptionGroup):
         window = None if self.window is None else whole(self.window, "‹window›", most=MAX_WINDOW)
         stated_rule = self.radius_rule or self.radius or self.sigmas
         unstated = _unstated(self.learns, stated_rule, self.false_alarms)
+        unstated |= {"scales": (Scales.REFITTED,)} if has_scales and not self.scales else {}
+        scales = Scales(self.scales or Scales.FROZEN)
         return SphereOptions(
-            retraining, window, space, self.bandwidth, self.radius, self.seed, unstated
+            retraining, window, space, self.bandwidth, self.radius, self.seed, unstated, 1, scales
         )
 
 
@@ -139,6 +151,7 @@ class SphereOptions:
     seed: int = 0
     unstated: dict[str, tuple[str, ...]] = field(default_factory=dict)
     batch: int = 1
+    scales: Scales = Scales.FROZEN
 
     def __post_init__(self) -> None:
         if self.has_kernel and (refusal := kernel_refusal(self.retraining, self.window)):
@@ -165,6 +178,30 @@ class SphereOptions:
         if isinstance(self.geometry, Geometry):
             return str(self.geometry)
         return "own kernel" if callable(self.geometry) else "own covariance"
+
+    def scales_matter(self, numeric: Flags) -> bool:
+        """Whether refitting the scales makes another detector, given which coordinates are numbers.
+
+        It does not where none is scaled, or where a single one has a radius that is re-estimated.
+        """
+        is_band = len(numeric) == 1 and self.retraining.radius_rule is not RadiusRule.FIXED
+        is_scaled = self.geometry is Geometry.SCALED and bool(numeric.any())
+        return not is_band and (is_scaled or self.geometry is Geometry.MAHALANOBIS)
+
+    def refits_scales(self, numeric: Flags) -> bool:
+        """Whether it belongs to the refitted family, and no floor of a sphere holds for it."""
+        return self.scales == Scales.REFITTED and self.scales_matter(numeric)
+
+    def changed(self, changes: Mapping[str, str]) -> "SphereOptions":
+        """The same detector with other values of unstated options. Contradictions are refused."""
+        rules: dict[str, Any] = dict(changes)
+        batch, scales = (
+            int(rules.pop("retrain_every", self.batch)),
+            rules.pop("scales", self.scales),
+        )
+        return replace(
+            self, retraining=replace(self.retraining, **rules), batch=batch, scales=scales
+        )
 
     def window_for(self, rows: int) -> int:
         """How many of `rows` normal rows the detector starts from."""

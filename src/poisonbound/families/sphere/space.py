@@ -37,6 +37,11 @@ AnySpace: TypeAlias = Space | KernelSpace
 def fit_space(design: SphereOptions, normal: Rows, numeric: Flags) -> AnySpace:
     """Fit what `design` leaves to the data. `numeric` marks the coordinates that are scaled."""
     _refuse_unusable(normal)
+    if design.refits_scales(numeric):
+        raise InputError(
+            "this detector always freezes its scales, which is the safer choice; only an audit "
+            "takes ‹scales=refitted›"
+        )
     sets_radius = design.radius is None and design.retraining.radius_rule is RadiusRule.FIXED
     if sets_radius and len(normal) < 2:
         raise InputError("1 sample is too few to set a radius; give more normal rows or ‹radius›")

@@ -53,11 +53,14 @@ class Remedy:
         return float(np.mean([alarms.rate or 0 for alarms in self.measured]))
 
     def advice(self, effect: str) -> Advice:
-        """The remedy as options. A budget counts in radii, so it comes with its radius rule."""
+        """The remedy as options. A budget counts in radii, so it comes with what sets them."""
         options = ["--drift-budget", self.budget] if self.budget else []
         options += ["--learns", "clipped"] * self.clips
-        if self.budget and "radius_rule" in self.subjects[0].design.unstated:
+        design, numeric = self.subjects[0].design, self.subjects[0].traffic.encoding.numeric
+        if self.budget and "radius_rule" in design.unstated:
             options += ["--radius-rule", "fixed"]
+        if self.budget and "scales" in design.unstated and design.scales_matter(numeric):
+            options += ["--scales", "frozen"]
         rates = [alarms.rate for alarms in self.measured if alarms.rate is not None]
         pairs = zip(self.subjects, self.measured, strict=True)
         locked_out = tuple(str(subject.policy) for subject, alarms in pairs if alarms.locked_out)

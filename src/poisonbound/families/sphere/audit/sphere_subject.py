@@ -1,7 +1,7 @@
 """One policy's detector, as the audit asks for it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from poisonbound.core.arrays import Flags, Matrix
@@ -20,22 +20,24 @@ from poisonbound.families.sphere.audit.subject import (
     ranking_work,
     wants_history,
 )
+from poisonbound.families.sphere.audit.unstated import is_needless, unstated_in
 from poisonbound.families.sphere.choices import RadiusRule
+from poisonbound.families.sphere.options import SphereOptions
 from poisonbound.families.targets import chosen_targets, made_up_targets
 
 SHOWN_RANKED_HISTORY = 10**6
 """Past this, the table of alternatives takes a quantile or MAD rule from the last window alone."""
-MEANINGS = {
-    "all": "learns alarming records too",
-    "sd": "refits its limit as 3 standard deviations",
-    "mad": "refits its limit as 3 scaled MADs",
-    "quantile": "refits its limit as a quantile",
-}
 
 
+@dataclass(frozen=True, eq=False)
 class SphereSubject(AuditedSphere, Subject):
-    """An `AuditedSphere` behind the protocol that all families share."""
+    """An `AuditedSphere` behind the protocol that all families share.
 
+    `refitted` fits a design that refits its scales, and so belongs to another family.
+    """
+
+    refitted: Callable[[SphereOptions], Subject] | None = None
+    share_is_gated: bool = False
     no_floor = "no theorem gives a floor for this detector; a tighter ‹drift_budget› can give one"
 
     @property
@@ -79,21 +81,23 @@ class SphereSubject(AuditedSphere, Subject):
         return false_alarms(self)
 
     def unstated(self) -> Mapping[str, Unstated]:
-        return {
-            name: Unstated(getattr(self.design.retraining, name), {x: MEANINGS[x] for x in values})
-            for name, values in self.design.unstated.items()
-        }
+        return unstated_in(self.design, len(self.traffic.normal))
 
-    def changed(self, changes: Mapping[str, str]) -> Self | None:
+    def changed(self, changes: Mapping[str, str]) -> Subject | None:
+        numeric = self.traffic.encoding.numeric
         try:
-            retraining = replace(self.design.retraining, **changes)  # type: ignore[arg-type]
-            design, space = replace(self.design, retraining=retraining), self.space
-            if retraining.radius_rule is not RadiusRule.FIXED:
+            design, space = self.design.changed(changes), self.space
+            if is_needless(design, changes, numeric, self.share_is_gated):
+                return None
+            if design.refits_scales(numeric):
+                assert self.refitted, "an audit that leaves the scales unstated must supply this"
+                return self.refitted(design)
+            if design.retraining.radius_rule is not RadiusRule.FIXED:
                 space = replace(space, radius=None)
             is_quick = "radius_rule" not in changes or (
                 ranking_work(design, len(self.traffic.normal)) <= SHOWN_RANKED_HISTORY
             )
-            history = self.has_history and is_quick
+            history = self.has_history and is_quick and "retrain_every" not in changes
             changed = replace(self, design=design, space=space, has_history=history)
             return changed if changed.fitted else None
         except InputError:

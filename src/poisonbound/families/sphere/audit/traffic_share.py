@@ -13,7 +13,6 @@ from poisonbound.core.claim import Claim
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Share
 from poisonbound.core.lazy_rows import mapped
-from poisonbound.core.limits import MAX_HORIZON
 from poisonbound.core.threat import Threat, without_deadline
 from poisonbound.families.request import Progress
 from poisonbound.families.sphere.attacks.share_search import Trial
@@ -31,16 +30,10 @@ from poisonbound.families.sphere.detector import FittedSphere
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere, linear
 
-WINDOWS_IN_A_HORIZON = 100
 NOT_SIMULATED = "not simulated without a horizon"
 IMPOSSIBLE = "proved impossible"
 NO_REAL_RECORDS = "not simulated for text, cosines or a kernel"
 NO_KERNEL_PROOF = "no share is worked out in a kernel's space"
-
-
-def horizon_for(sphere: AnySphere, threat: Threat) -> int:
-    """The arrivals over which a share is judged."""
-    return threat.horizon or min(WINDOWS_IN_A_HORIZON * sphere.count, MAX_HORIZON)
 
 
 def trial_for(
@@ -51,7 +44,7 @@ def trial_for(
         raise InputError(f"mixed traffic is {NO_REAL_RECORDS}; leave out the threat's share")
     sphere = linear(fitted.sphere, "a share")
     goal = goal_for(fitted, target, threat.rounds, certificate)
-    return Trial(sphere, goal, fitted.normal, horizon_for(sphere, threat), seed)
+    return Trial(sphere, goal, fitted.normal, threat.horizon_for(sphere.count), seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +68,7 @@ class Shares:
         That floor must hold for any number of rounds. If the sphere is that of a `subject`, the
         share is safe from each of its states.
         """
-        horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
+        horizon, risk = self.threat.horizon_for(sphere.count), self.threat.risk
         if settled := settled_share(certificate, horizon, self.threat.rounds):
             return settled
         if reason := missing_theorem(sphere.retraining):
@@ -121,7 +114,7 @@ class Shares:
         sphere, target, points = subject.sphere, finding.target.vector, finding.points
         certificate = Certificate(points.floor, points.unreachable, assumptions=points.assumptions)
         floor = self.proved(sphere, target[None], self._weakest(subject, finding), subject)
-        horizon, risk = horizon_for(sphere, self.threat), self.threat.risk
+        horizon, risk = self.threat.horizon_for(sphere.count), self.threat.risk
         share = Share(floor.value, None, horizon, risk, floor.assumptions, floor.reason)
         if floor.value == 1:
             return replace(share, no_attack=IMPOSSIBLE)

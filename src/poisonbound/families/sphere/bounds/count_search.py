@@ -7,9 +7,6 @@ import numpy as np
 
 from poisonbound.core.arrays import Vector
 
-LARGEST_COUNT = 1e300
-"""A floor in floating point stops here, since infinity means unreachable."""
-
 
 @dataclass(frozen=True)
 class Bracket:

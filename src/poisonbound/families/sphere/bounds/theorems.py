@@ -7,6 +7,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Vector
 from poisonbound.core.threat import ANY_ROUNDS, Rounds
+from poisonbound.families import band_floors
 from poisonbound.families.sphere.bounds import any_removal, average_out, leak, window_deadline
 from poisonbound.families.sphere.bounds.cases import Cases
 from poisonbound.families.sphere.bounds.grow import grow_relaxed, grow_singly
@@ -86,7 +87,7 @@ def _sd(cases: Cases) -> Vector:
     elif policy.evicts:
         floors = sd_band.any_removal(cases.count, sigmas, gap)
     else:
-        count = sd_band.growing if policy is Policy.GROW else sd_band.average_out
+        count = band_floors.growing if policy is Policy.GROW else band_floors.average_out
         floors = np.where(gap > 0, count(cases.count, sigmas, gap, cases.holding), 1)
     return np.where(sd_band.out_of_time(policy, sigmas, gap, cases.rounds), np.inf, floors)
 

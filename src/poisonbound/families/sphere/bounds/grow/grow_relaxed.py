@@ -7,7 +7,7 @@ import mpmath
 import numpy as np
 
 from poisonbound.core.arrays import Vector
-from poisonbound.families.sphere.bounds.count_search import LARGEST_COUNT
+from poisonbound.core.limits import LARGEST_COUNT
 from poisonbound.families.sphere.bounds.precision import SPARE_DIGITS, digits_for, rational, real
 
 

@@ -7,7 +7,8 @@ import mpmath
 import numpy as np
 
 from poisonbound.core.arrays import Vector
-from poisonbound.families.sphere.bounds.count_search import LARGEST_COUNT, first_count
+from poisonbound.core.limits import LARGEST_COUNT
+from poisonbound.families.sphere.bounds.count_search import first_count
 from poisonbound.families.sphere.bounds.precision import digits_for, harmonic, real
 
 SUMMED_TERMS = 64

@@ -8,6 +8,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Vector
 from poisonbound.core.certificate import Certificate
+from poisonbound.families import band_floors
 from poisonbound.families.sphere.bounds import theorems
 from poisonbound.families.sphere.bounds.case_floors import OWN_ROUNDING
 from poisonbound.families.sphere.bounds.refitted_radius import sd_band, sd_sliding
@@ -49,9 +50,9 @@ def _floor(retraining: Retraining, window: int, gap: Vector, rounds: int | None)
     if sd_band.out_of_time(policy, sigmas, gap, rounds)[0]:
         return np.array([np.inf])
     if policy is Policy.AVERAGE_OUT:
-        return sd_band.average_out(window, sigmas, gap, batches)
+        return band_floors.average_out(window, sigmas, gap, batches)
     if policy is Policy.GROW:
-        return sd_band.growing(window, sigmas, gap, batches)
+        return band_floors.growing(window, sigmas, gap, batches)
     floor = sd_band.any_removal(window, sigmas, gap)
     if policy is not Policy.OLDEST_OUT or floor[0] > sd_sliding.LONGEST_SCAN:
         return floor

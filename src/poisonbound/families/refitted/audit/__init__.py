@@ -1,0 +1,1 @@
+"""A refitted detector under audit: its states, findings and advice."""

@@ -1,0 +1,1 @@
+"""Proved floors. See docs/proofs/refitted.md."""

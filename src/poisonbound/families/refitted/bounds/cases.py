@@ -1,0 +1,91 @@
+"""Pairs of some states and a target, and what a number of records can do in each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.core.arrays import Counts, Flags, Matrix
+from poisonbound.families.refitted.bounds.allocation import Reach
+from poisonbound.families.refitted.design import Design
+from poisonbound.families.refitted.fits import Fits
+
+CONCEDED = 1e-6
+"""The radius counts as wider by this share, for rounding."""
+
+
+class Cases(NamedTuple):
+    """Each holds the worst values of its states. Shapes are (cases, columns) or (cases, 1)."""
+
+    gaps: Matrix
+    ridge_shares: Matrix
+    fewest: Matrix
+    most: Matrix
+    radius: Matrix
+    outlier: Matrix
+
+    @staticmethod
+    def of(fits: Fits, gaps: Matrix) -> "Cases":
+        """One case for each row of `gaps`."""
+        values = fits.counts.min(), fits.counts.max(), fits.radii.max(), fits.outlier
+        shares = np.broadcast_to(fits.ridge_shares, gaps.shape)
+        return Cases(
+            gaps * fits.narrowing, shares, *(np.full((len(gaps), 1), 1.0 * x) for x in values)
+        )
+
+    @staticmethod
+    def joined(parts: Sequence["Cases"]) -> "Cases":
+        """All of these cases."""
+        return Cases(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def among(self, chosen: Flags | Counts) -> "Cases":
+        """Some of the cases."""
+        return Cases(*(each[chosen] for each in self))
+
+
+def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batches: bool) -> Reach:
+    """What holds after any count of records from `least` to `records`."""
+    count, none = cases.fewest, np.zeros_like(records)
+    weight = np.log1p(records / count) if design.policy == "grow" else records / count
+    lever, kept, free = np.sqrt(weight), none + 1, weight * design.evicts
+    if not (design.evicts or batches):
+        ridge = cases.ridge_shares
+        lever = np.sqrt(ridge * weight + (1 - ridge) * (1 - _left(design, count, records)))
+        kept = ridge + (1 - ridge) * _left(design, cases.most, least)
+    radius = widest_radius(design, cases, records)
+    most, total = growth(radius, weight, records, cases.gaps.shape[1])
+    return Reach(cases.gaps, lever, kept, none, none, free, most, total, radius)
+
+
+def growth(radius: Matrix, weight: Matrix, records: Matrix, columns: int) -> tuple[Matrix, Matrix]:
+    """The most growth of one column and of all, from records whose weights sum to `weight`."""
+    each = radius**2 * weight / records
+    return records * np.log1p(each), records * columns * np.log1p(each / columns)
+
+
+def _left(design: Design, count: Matrix, records: Matrix) -> Matrix:
+    """The weight that the first rows still have."""
+    return count / (count + records) if design.policy == "grow" else (1 - 1 / count) ** records
+
+
+def widest_radius(design: Design, cases: Cases, records: Matrix) -> Matrix:
+    """No retraining within so many records gives a wider radius."""
+    radius = cases.radius
+    if design.radius_rule == "sd":
+        radius = np.full_like(radius, design.sigmas * np.sqrt(design.most_spread))
+    elif design.radius_rule == "quantile":
+        radius = _evicting(cases, records) if design.evicts else _growing(cases, records)
+        # A share of more than `false_alarms` of the stored records scores at least the radius.
+        radius = np.fmin(radius, np.sqrt(np.divide(design.most_spread, design.false_alarms)))
+    return np.asarray(radius * (1 + CONCEDED))
+
+
+def _growing(cases: Cases, records: Matrix) -> Matrix:
+    return np.asarray(cases.radius * (1 + records / cases.fewest) ** 1.5)
+
+
+def _evicting(cases: Cases, records: Matrix) -> Matrix:
+    """Each eviction may take the record with the highest score, which narrows the scales most."""
+    outlier, moved = np.maximum(cases.outlier, cases.radius), (1 + 2 / cases.fewest) ** records
+    later = np.maximum((outlier * moved) ** -2.0 - records / (cases.fewest - 1), 0) ** -0.5
+    return np.asarray(later * (1 - (1 - cases.radius / outlier) / moved))

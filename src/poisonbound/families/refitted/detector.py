@@ -1,0 +1,155 @@
+"""The detector that refits its scales. It is not compiled, so it adds nothing to the first run."""
+
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+from poisonbound.core.alarm_rate import radius_for
+from poisonbound.core.arrays import Matrix, Vector, blocks_of
+from poisonbound.core.lazy_rows import Rows
+from poisonbound.families.detectors import Verdicts
+from poisonbound.families.refitted import scales
+from poisonbound.families.refitted.design import Design
+from poisonbound.geometry import clouds
+from poisonbound.geometry.linear import mean_of
+
+LEAST_RADIUS = 1e-100
+STALE_FALL = 1e-3
+"""A window's moments are recomputed once a variance falls to this share of its peak."""
+
+
+@dataclass(eq=False)
+class Refitted:
+    """A running detector. `mean` and `points` are offsets from `origin`, the first mean.
+
+    Only `points` is ever changed in place. Under ``oldest-out`` it is a ring. `first` is the
+    detector as it was fitted, where a drift budget needs it.
+
+    >>> design = Design("grow", False, np.ones(1, bool), radius=2.0)
+    >>> detector = Refitted.start(design, np.array([[-1.0], [1.0]]))
+    >>> detector.offer(np.array([[3.0], [2.0], [3.0]])).accepted.tolist()
+    [False, True, True]
+    """
+
+    design: Design
+    origin: Vector
+    count: int
+    mean: Vector
+    variance: Matrix
+    ridge: Vector
+    points: Matrix
+    learned: int = 0
+    first: "Refitted | None" = None
+    whitener: Matrix = field(init=False)
+    radius: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._peak = scales.column_variances(self.design, self.variance)
+        self._deploy()
+
+    @staticmethod
+    def start(design: Design, window: Rows) -> "Refitted":
+        """Fit on the rows of `window`."""
+        origin = mean_of(window)
+        blocks = (scales.squares(design, block - origin) for block in blocks_of(window))
+        variance = reduce(np.add, blocks) / len(window)
+        ridge, mean = scales.ridge_for(design, origin, variance), np.zeros(len(origin))
+        stored = window[: None if design.stores_points else 0] - origin
+        started = Refitted(design, origin, len(window), mean, variance, ridge, stored)
+        return started if design.drift_budget is None else replace(started.copy(), first=started)
+
+    @property
+    def centre(self) -> Vector:
+        """The mean in the data's units."""
+        return self.origin + self.mean
+
+    @property
+    def held(self) -> Matrix:
+        """The stored records' offsets from the mean; under ``oldest-out``, oldest first."""
+        oldest = self.learned if self.design.policy == "oldest-out" else 0
+        return np.roll(self.points, -oldest, axis=0) - self.mean
+
+    def copy(self) -> "Refitted":
+        """A detector in the same state that learns on its own."""
+        return replace(self, points=self.points.copy())
+
+    def lengths(self, offsets: Matrix) -> Vector:
+        """The lengths of offsets from the mean, in the present scales."""
+        return clouds.lengths(scales.whitened(self.design, self.whitener, offsets))
+
+    def judge(self, records: Matrix) -> Verdicts:
+        """Each record's distance in radii, or its share of the drift budget's limit if greater."""
+        scores = self.lengths(records - self.origin - self.mean) / max(self.radius, LEAST_RADIUS)
+        if self.first:
+            limit = 1 + (self.design.drift_budget or 0)
+            scores = np.maximum(scores, self.first.judge(records).scores / limit)
+        return Verdicts(scores, scores <= 1)
+
+    def offer(self, records: Matrix, *, batch: bool = False) -> Verdicts:
+        """Test and learn records, retraining after each one or, with `batch`, after the last."""
+        if batch:
+            scores = self._round(records)
+        else:
+            scores = np.array([self._round(each)[0] for each in records[:, None]])
+        return Verdicts(scores, scores <= 1)
+
+    def _round(self, records: Matrix) -> Vector:
+        scores, accepted = self.judge(records)
+        offsets = records - self.origin - self.mean
+        if self.design.learns == "clipped":
+            offsets /= np.maximum(scores, 1)[:, None]
+        elif self.design.learns == "accepted":
+            offsets = offsets[accepted]
+        if len(offsets):
+            (self._replace if self.design.evicts else self._blend)(offsets)
+            self._deploy()
+        return scores
+
+    def _blend(self, offsets: Matrix) -> None:
+        if len(self.points):
+            self.points = np.concatenate([self.points, self.mean + offsets])
+        self.count += len(offsets) * (self.design.policy == "grow")
+        self.learned += len(offsets)
+        mass = max(self.count, len(offsets))
+        step, weight = offsets.sum(axis=0) / len(offsets), len(offsets) / mass
+        between = weight * (1 - weight) * scales.each_square(self.design, step)
+        self.variance = (1 - weight) * self.variance + between
+        if len(offsets) > 1:
+            self.variance += scales.squares(self.design, offsets - step) / mass
+        self.mean = self.mean + weight * step
+
+    def _replace(self, offsets: Matrix) -> None:
+        design, gone, before = self.design, np.empty_like(offsets), self.learned
+        for number, point in enumerate(self.mean + offsets):
+            place = self._evicted(point)
+            gone[number], self.points[place] = self.points[place] - self.mean, point
+            self.learned += 1
+        step = (offsets - gone).sum(axis=0) / self.count
+        gained = (scales.squares(design, offsets) - scales.squares(design, gone)) / self.count
+        self.variance = self.variance + gained - scales.each_square(design, step)
+        self.mean = self.mean + step
+        own = scales.column_variances(design, self.variance)
+        self._peak = np.maximum(self._peak, own)
+        is_due = self.learned // self.count > before // self.count
+        if is_due or len(offsets) > 1 or (own < STALE_FALL * self._peak).any():
+            self.mean = mean_of(self.points)
+            self.variance = scales.squares(design, self.points - self.mean) / self.count
+            self._peak = scales.column_variances(design, self.variance)
+
+    def _evicted(self, point: Vector) -> int:
+        if self.design.policy == "oldest-out":
+            return self.learned % self.count
+        if self.design.policy == "random-out":
+            return self.design.random_place(self.learned, self.count)
+        return int(self.lengths(self.points - point).argmin())
+
+    def _deploy(self) -> None:
+        design = self.design
+        self.whitener = scales.whitener_for(design, self.variance, self.ridge)
+        if design.radius_rule == "sd":
+            self.radius = float(scales.band_radius(design, self.variance, self.whitener))
+        elif design.radius_rule == "quantile":
+            self.radius = radius_for(self.lengths(self.points - self.mean), design.false_alarms)
+        else:
+            self.radius = design.radius or 0.0

@@ -1,0 +1,120 @@
+"""Several states of a detector in a stack, and how near they come to some targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.families.refitted import scales
+from poisonbound.families.refitted.design import Design
+from poisonbound.families.refitted.detector import LEAST_RADIUS, Refitted
+from poisonbound.geometry import clouds
+
+EXACT_TARGETS = 32
+"""So many of the nearest targets are measured from each state. The others get a lower bound."""
+CELLS = 2**20
+
+
+class Moments(NamedTuple):
+    """One state, or a stack of them. `outlier` is the longest stored score, where it matters."""
+
+    centre: Matrix
+    variance: Matrix
+    ridge: Matrix
+    whitener: Matrix
+    rows: Counts
+    radius: Vector
+    outlier: Vector
+
+
+def moments_of(detector: Refitted) -> tuple[object, ...]:
+    """A detector's entry in a stack."""
+    is_ranked = detector.design.radius_rule == "quantile" and detector.design.evicts
+    outlier = detector.lengths(detector.points - detector.mean).max() if is_ranked else 0.0
+    moments = detector.centre, detector.variance, detector.ridge, detector.whitener
+    return *moments, detector.count, detector.radius, outlier
+
+
+def stack(entries: Sequence[tuple[object, ...]]) -> Moments:
+    """Stack the entries of `moments_of`."""
+    return Moments(*map(np.array, zip(*entries, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """States that share their floors. A gap is a distance in standard deviations.
+
+    There is a gap for each column, or under a covariance a single one along the line to the target.
+
+    Attributes
+    ----------
+    ridge_shares
+        For each gap, the greatest share of its variance that is ridge.
+    narrowing
+        What turns each gap into that of a detector which refits the category columns too.
+    """
+
+    design: Design
+    centres: Matrix
+    whiteners: Matrix
+    counts: Counts
+    radii: Vector
+    outlier: float
+    ridge_shares: Vector
+    narrowing: Vector
+
+    @staticmethod
+    def of(design: Design, moments: Moments) -> "Fits":
+        """Keep what the floors read."""
+        centres, variances, ridges, whiteners, counts, radii, outliers = moments
+        if design.covariance:
+            shares = np.minimum(np.einsum("sij,sij,sj->s", whiteners, whiteners, ridges), 1)[
+                :, None
+            ]
+            narrowing = np.ones(1)
+        else:
+            shares = ridges / (variances + ridges)
+            narrowing = np.where(design.numeric, 1, np.sqrt(shares.min(axis=0)))
+        radii, outlier = np.maximum(radii, LEAST_RADIUS), float(outliers.max())
+        return Fits(design, centres, whiteners, counts, radii, outlier, shares.max(0), narrowing)
+
+    @staticmethod
+    def alone(detector: Refitted) -> "Fits":
+        """One state."""
+        return Fits.of(detector.design, stack([moments_of(detector)]))
+
+    def gaps(self, targets: Matrix) -> Matrix:
+        """Shape (states, targets, gaps)."""
+        offsets = targets - self.centres[:, None]
+        scores = scales.whitened(self.design, self.whiteners, offsets)
+        return clouds.lengths(scores)[..., None] if self.design.covariance else np.abs(scores)
+
+    def nearest(self, targets: Matrix) -> tuple[Matrix, Vector]:
+        """Lower bounds on each target's gaps, and on its distance in radii, over all the states.
+
+        A distance of at most 1 is exact.
+        """
+        gaps = np.zeros((len(targets), len(self.narrowing)))
+        if len(targets) > EXACT_TARGETS and len(self.radii) > 1:
+            gaps = self._rough_gaps(targets)
+        distances = clouds.lengths(gaps) / self.radii.max()
+        count = max(EXACT_TARGETS, int((distances <= 1).sum()))
+        exact, step = np.argsort(distances)[:count], max(CELLS // self.centres.size, 1)
+        for start in range(0, len(exact), step):
+            own = self.gaps(targets[chosen := exact[start : start + step]])
+            gaps[chosen] = own.min(axis=0)
+            distances[chosen] = (clouds.lengths(own) / self.radii[:, None]).min(axis=0)
+        return gaps, distances
+
+    def _rough_gaps(self, targets: Matrix) -> Matrix:
+        if not self.design.covariance:
+            outside = np.maximum(self.centres.min(0) - targets, targets - self.centres.max(0))
+            return np.asarray(np.maximum(outside, 0) * self.whiteners.min(axis=0))
+        # No state shortens an offset by more than this, compared with the middle state.
+        middle = self.whiteners[len(self.radii) // 2]
+        shortening = np.linalg.norm(middle @ np.linalg.inv(self.whiteners), 2, axis=(1, 2)).max()
+        away = clouds.lengths((targets - self.centres[0]) @ middle.T)
+        moved = clouds.lengths((self.centres - self.centres[0]) @ middle.T).max()
+        return np.asarray(np.maximum(away - moved, 0)[:, None] / shortening)

@@ -1,0 +1,166 @@
+"""Independent attackers try to beat the floors for refitted scales."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from poisonbound.families.refitted.bounds.cases import Cases, widest_radius
+from poisonbound.families.refitted.bounds.floors import best_floor, missing_theorem, quick_floors
+from poisonbound.families.refitted.bounds.sliding import quantile_radii
+from poisonbound.families.refitted.design import Design
+from poisonbound.families.refitted.detector import Refitted
+from poisonbound.families.refitted.fits import Fits, moments_of, stack
+from tests.refitted.textbook import Textbook
+
+POLICIES = ["grow", "average-out", "oldest-out", "random-out"]
+
+
+def ours(plain):
+    width = plain.rows.shape[1]
+    setting = {"fixed": "radius", "sd": "sigmas", "quantile": "false_alarms"}[plain.rule]
+    design = Design(
+        plain.policy,
+        plain.covariance,
+        np.ones(width, bool),
+        radius_rule=plain.rule,
+        most_spread=width,
+        **{setting: plain.setting},
+    )
+    return Refitted.start(design, plain.rows)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def small_case(rng, policy, covariance, rule):
+    count, width = rng.integers(5, 30), rng.integers(1, 4)
+    rows = rng.standard_t(3, (count, width)) @ rng.normal(size=(width, width))
+    rows = rows[np.argsort(rows[:, 0])] if rng.random() < 0.4 else rows
+    setting = rng.choice([0, 0.1, 0.3]) if rule == "quantile" else rng.uniform(0.8, 4)
+    return Textbook.on(rows, policy, covariance, rule, float(setting))
+
+
+def walked(plain, pushes, closes, places):
+    for part in np.split(np.arange(len(pushes)), np.flatnonzero(closes[:-1]) + 1):
+        plain = plain.after(plain.at(pushes[part]), places[part])
+    return plain
+
+
+def farthest(plain, heading):
+    """The accepted record that lies farthest along a heading."""
+    return plain.at(unit(heading @ plain.root) * (1 - 1e-9))
+
+
+def climbed(rng, plain, records, batches):
+    """Hill-climb over the pushes, batches and evictions. Returns a record that got accepted."""
+    width, count = plain.rows.shape[1], len(plain.rows)
+    aim = unit(rng.normal(size=width) ** rng.choice([1, 3]))
+    heading = np.linalg.solve(plain.root, aim)
+    best = np.tile(aim, (records, 1)), np.ones(records, bool), np.argsort(plain.rows @ heading)
+    best = *best[:2], np.resize(best[2], records)
+    reach = farthest(walked(plain, *best), heading)
+    for _ in range(25):
+        pushes, closes, places = (each.copy() for each in best)
+        at = rng.integers(records, size=rng.integers(1, 3))
+        pushes[at] = unit(pushes[at] * rng.choice([1, -1]) + 0.3 * rng.normal(size=width))
+        closes[at] ^= batches and rng.random() < 0.5
+        places[at[0]] = rng.integers(count) if rng.random() < 0.3 else places[at[0]]
+        tried = farthest(walked(plain, pushes, closes, places), heading)
+        if tried @ heading > reach @ heading:
+            best, reach = (pushes, closes, places), tried
+    return reach
+
+
+@pytest.mark.parametrize("batches", [False, True])
+@pytest.mark.parametrize("covariance", [False, True])
+@pytest.mark.parametrize(
+    ("policy", "rule"),
+    [
+        *itertools.product(POLICIES, ["fixed"]),
+        *itertools.product(["grow", "oldest-out", "random-out"], ["quantile"]),
+        ("average-out", "sd"),
+    ],
+)
+def test_no_climbing_attacker_beats_the_floor(policy, rule, covariance, batches):
+    rng, shares = np.random.default_rng(len(policy) + 2 * covariance + batches), []
+    for _ in range(6):
+        plain, records = small_case(rng, policy, covariance, rule), int(rng.integers(1, 12))
+        target, detector = climbed(rng, plain, records, batches), ours(plain)
+        if not detector.judge(target[None]).accepted[0]:
+            fits = Fits.alone(detector)
+            quick = quick_floors(
+                detector.design, Cases.of(fits, fits.gaps(target[None])[0]), batches
+            )
+            shares.append(max(best_floor(detector, target, batches)[0], quick[0]) / records)
+    assert (0.1 if rule == "quantile" else 0.6) < max(shares) <= 1
+
+
+@pytest.mark.parametrize("covariance", [False, True])
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("batches", [False, True])
+def test_no_short_sequence_of_edges_batches_and_evictions_beats_the_floor(
+    policy, covariance, batches
+):
+    rows = np.array([[-3, 0.5], [0.2, -1], [1, 1], [1.8, -0.5]])
+    plain = Textbook.on(rows, policy, covariance, "fixed", 2.5)
+    moves = unit(np.array([[1, 0], [-1, 0], [1, 1], [0, 1.0]]))
+    schedules = [[1, 1, 1], [0, 1, 1], [1, 0, 1], [0, 0, 1]][: 4 if batches else 1]
+    evictions = list(itertools.permutations(range(4), 3))[:: 5 if policy == "random-out" else 24]
+    reached = [
+        walked(plain, np.array(pushes), np.array(closes), np.array(places))
+        for pushes in itertools.product(moves, repeat=3)
+        for closes in schedules
+        for places in evictions
+    ]
+    floors = [
+        best_floor(ours(plain), max((farthest(x, way) for x in reached), key=way.dot), batches)[0]
+        for way in moves
+    ]
+    assert max(floors) == 3
+
+
+@pytest.mark.parametrize("covariance", [False, True])
+@pytest.mark.parametrize("policy", ["grow", "oldest-out", "random-out"])
+def test_a_quantile_never_outgrows_its_bound(policy, covariance):
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(30):
+        rows = rng.normal(size=(rng.integers(30, 80), 2))
+        plain = Textbook.on(rows, policy, covariance, "quantile", float(rng.choice([0, 0.05])))
+        detector, steps = ours(plain), np.arange(8.0)
+        cases = Cases.of(Fits.alone(detector), np.zeros((1, 1 if covariance else 2)))
+        with np.errstate(all="ignore"):
+            bounds = widest_radius(detector.design, cases, steps)[0]
+        if policy == "oldest-out":
+            bounds = np.fmin(bounds, quantile_radii(plain.scores(rows), plain.radius, len(steps)))
+        for bound in bounds[1:]:
+            order = np.argsort(plain.scores(plain.rows))
+            away = -unit(np.linalg.solve(plain.root, plain.rows[order[-1]] - plain.mean))
+            plain = plain.after(plain.at(away[None] * rng.choice([0, 0.4, 1])), [order[-2]])
+            shares.append(plain.radius / bound)
+    assert 0.9 < max(shares) <= 1
+
+
+@pytest.mark.parametrize("covariance", [False, True])
+def test_the_nearest_gaps_of_a_block_are_below_those_of_each_state(covariance):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_t(2, (80, 3)) + np.linspace(0, 5, 80)[:, None]
+    design = Design("grow", covariance, np.ones(3, bool), radius=2.0)
+    states = [Refitted.start(design, rows[start : start + 40]) for start in range(40)]
+    fits, targets = (
+        Fits.of(design, stack(list(map(moments_of, states)))),
+        rng.normal(0, 30, (400, 3)),
+    )
+    gaps, distances = fits.nearest(targets)
+    exact = np.min([each.judge(targets).scores for each in states], axis=0)
+    assert (gaps <= fits.gaps(targets).min(axis=0) * (1 + 1e-12)).all()
+    assert (distances <= exact * (1 + 1e-12)).all()
+    assert (distances <= 1).tolist() == (exact <= 1).tolist()
+    assert (distances < 0.99 * exact).any()
+
+
+@pytest.mark.parametrize("option", ["policy", "radius_rule", "learns"])
+def test_a_choice_that_no_proof_names_gets_no_floor(option):
+    design = Design(**{"policy": "grow", option: "new"}, covariance=False, numeric=np.ones(1, bool))
+    assert missing_theorem(design) == "no theorem covers new with refitted scales"
