@@ -44,6 +44,7 @@ nav:
       - audit.md
       - geometries.md
       - refitted.md
+      - neighbours.md
       - mixed-traffic.md
       - fleets.md
       - probing.md

@@ -38,6 +38,8 @@ KINDS = {
         ]
     },
     "kernel": {"policy": "average-out", "geometry": "rbf", "bandwidth": 8},
+    "neighbours": {"neighbours": 3, "policy": "oldest-out"},
+    "neighbours, refitted": {"neighbours": 2, "radius_rule": "quantile", "scales": "refitted"},
     "scikit-learn": {"detector": EllipticEnvelope(contamination=0.02), "retrain_every": 10},
 }
 FITTED = {

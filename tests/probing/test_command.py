@@ -107,7 +107,7 @@ def test_the_gate_fails_on_a_null_floor_even_if_no_attack_is_found(probe, gate, 
 @pytest.mark.parametrize(
     "option",
     [
-        "--policy grow",
+        "--policy oldest-out",
         "--learns all",
         "--radius 3",
         "--sigmas 3",

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 from poisonbound.auditing.choosing import ProbeOptions, family_options
+from poisonbound.auditing.neighbours import NeighbourOptions
 from poisonbound.auditing.refitting import Refitting
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.log import log_warning
@@ -58,6 +59,7 @@ def audit(
     ),
     given: DetectorOptions = options_of(DetectorOptions, without="policy", geometry=None),
     refitting: Refitting = options_of(Refitting),
+    near: NeighbourOptions = options_of(NeighbourOptions),
     guards: Guards = options_of(Guards),
     threat: Threat = options_of(Threat, target=None),
     thresholds: Thresholds = options_of(Thresholds),
@@ -86,7 +88,7 @@ def audit(
     from poisonbound.files.source import paths_in, read_source, read_targets
 
     request, progress = Request(threat, thresholds, quick), progress or (lambda _: None)
-    options = family_options(given, guards, policy, probe, threat, refitting, normal)
+    options = family_options(given, guards, policy, probe, threat, refitting, near, normal)
     is_only_for_targets = paths_in(targets) and not paths_in(normal)
     source = read_source(normal, Reading() if is_only_for_targets else reading, roles)
     if source.is_reply:

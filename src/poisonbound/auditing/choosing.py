@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from poisonbound.auditing.neighbours import NeighbourOptions
 from poisonbound.auditing.refitting import Refitting
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import Number
 from poisonbound.core.options import OptionGroup, as_given, option, switch
 from poisonbound.core.threat import DEFAULT_RISK, Threat
-from poisonbound.families.sphere.choices import Geometry, Learns, RadiusRule, Scales
+from poisonbound.families.sphere.choices import Geometry, Learns, Policy, RadiusRule, Scales
 from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.options import DetectorOptions, SphereOptions
 
@@ -71,6 +72,7 @@ def family_options(
     own: ProbeOptions,
     threat: Threat,
     refitting: Refitting,
+    near: NeighbourOptions,
     normal: object,
 ) -> "Options":
     """One sphere for each policy, or the user's own detector beside a hardened sphere."""
@@ -78,6 +80,10 @@ def family_options(
 
     has_geometry = given.geometry is not None
     given = given if has_geometry else replace(given, geometry=Geometry.SCALED)
+    if near.neighbours:
+        if probing := [name for name, value in vars(own).items() if value not in (None, (), False)]:
+            raise InputError(f"‹neighbours› cannot go with ‹{probing[0]}›; give one of them")
+        return near.designs(given, guards, policies, threat, refitting.stated_batch(threat))
     spheres, every, arrivals = (
         Policies.checked(given, guards, policies),
         refitting.retrain_every,
@@ -99,6 +105,7 @@ def family_options(
     probe = Probe.checked(
         detector, every, arrivals, given.false_alarms, form, design.seed, own.guarded
     )
+    probe = probe.growing() if policies else probe
     return Probing(probe, Hardened((design,), spheres.span), given.window is not None)
 
 
@@ -106,7 +113,7 @@ def _refuse_sphere_options(design: SphereOptions, policies: Sequence[str], threa
     retraining = design.retraining
     guards = vars(retraining.guards).items()
     given = {
-        "‹policy›": bool(policies),
+        "‹policy› other than grow": bool({*policies} - {Policy.GROW}),
         "‹learns›": retraining.learns is not Learns.ACCEPTED,
         "‹radius›": design.radius is not None,
         "‹radius_rule› and ‹sigmas›": retraining.radius_rule is not RadiusRule.FIXED,

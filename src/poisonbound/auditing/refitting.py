@@ -36,6 +36,10 @@ class Refitting(OptionGroup):
         designs = (replace(x, batch=batch, unstated=x.unstated | unstated) for x in spheres.designs)
         return EitherScales(replace(spheres, designs=tuple(designs)))
 
+    def stated_batch(self, threat: Threat) -> int | None:
+        """The arrivals in a batch, or None if no option says when the detector retrains."""
+        return self._batch(threat) if self.retrain_every is not None or threat.rounds else None
+
     def _batch(self, threat: Threat) -> int:
         if self.retrain_every is None:
             return 1

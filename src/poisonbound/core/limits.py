@@ -15,6 +15,12 @@ KERNEL_ROWS = 5000
 """A kernel detector's largest window of stored points, and its default window under ``grow``. Its
 radius and its false alarms are measured on no more rows."""
 MAX_KERNEL_WINDOW = 50_000
+MAX_NEIGHBOURS = 200
+MAX_NEIGHBOUR_WINDOW = 100_000
+MAX_NEIGHBOUR_PAIRS = 10**10
+"""Distances between rows, in following a nearest-neighbour detector over a file."""
+QUICK_NEIGHBOUR_PAIRS = 10**8
+"""Past this, it is followed only for a gate."""
 MAX_DIGITS = 200
 """Characters in a number given as an option."""
 MAX_EXPONENT = 100

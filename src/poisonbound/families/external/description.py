@@ -77,6 +77,7 @@ class ProbedDetector:
     own_rows: bool
     y: str | None
     guard: GuardReport | None
+    grows: bool
     heading = "Probed detector"
     key = "probed"
 
@@ -99,6 +100,8 @@ class ProbedDetector:
             learns = f"is given every record{' within the limit' * bool(self.guard)} to learn from"
         elif self.streams:
             learns = "learns the records that it accepted"
+        elif self.grows:
+            learns = "is refitted on those and all that it accepted since"
         else:
             learns = f"is refitted on the last {self.window:,} that it accepted"
         shares = ", ".join(f"{share:.0%}" for share in self.shares)

@@ -73,6 +73,7 @@ class External(Family):
             own_rows=probe.form not in ("scaled", "euclidean"),
             y=subject.traffic.encoding.names[-1] if has_y else None,
             guard=subject.guard_report(),
+            grows=probe.grows,
         )
 
     def safe_share(self, subject: Subject, targets: Matrix, floor: float) -> Claim:

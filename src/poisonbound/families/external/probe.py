@@ -1,7 +1,7 @@
 """A detector to probe, and the loop that it is put in."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -43,6 +43,8 @@ class Probe:
         How the rows are given to it.
     guarded, guard
         Whether it is audited within a limit, and the user's own guard if they gave one.
+    grows
+        Whether it is refitted on every accepted row, and not on a sliding window.
     """
 
     detector: Any
@@ -53,6 +55,7 @@ class Probe:
     seed: int = 0
     guarded: bool = False
     guard: Guard | None = None
+    grows: bool = False
 
     @staticmethod
     def checked(
@@ -81,6 +84,12 @@ class Probe:
         if false_alarms is not None:
             false_alarms = proportion(false_alarms, "‹false_alarms›", or_zero=True)
         return Probe(detector, interval, arrivals, false_alarms, form, seed, guarded, guard)
+
+    def growing(self) -> "Probe":
+        """The same detector, refitted on everything that it has accepted."""
+        if self.streams:
+            raise InputError("‹policy=grow› cannot go with a River detector, which is not refitted")
+        return replace(self, grows=True)
 
     @property
     def name(self) -> str:
@@ -126,6 +135,8 @@ class Probe:
             if present.units is not None or present.encoding.all_numbers:
                 raise
             raise DetectorError(f"{error.message}. {ONE_HOT}") from error
+        if isinstance(inner, Refitting):
+            inner.grows = self.grows
         if limit is None:
             return inner
         learns_alarms = self.guard is not None and self.guard.learns != "accepted"

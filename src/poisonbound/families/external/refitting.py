@@ -1,4 +1,4 @@
-"""scikit-learn and PyOD detectors, refitted on a sliding window of accepted rows."""
+"""scikit-learn and PyOD detectors, refitted on a sliding window of accepted rows, or on all."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,6 +22,8 @@ class Refitting:
     ----------
     singly
         Whether rows are scored one at a time, since a batch changes their scores.
+    grows
+        Whether the window keeps every accepted row.
     """
 
     untrained: Any
@@ -29,6 +31,7 @@ class Refitting:
     window: Matrix
     fitted: BatchModel
     singly: bool
+    grows: bool = False
     sees_alarms = False
 
     @staticmethod
@@ -60,9 +63,10 @@ class Refitting:
         return Verdicts(scores, scores <= self.fitted.threshold)
 
     def retrain(self, records: Matrix, accepted: Flags) -> None:
-        """Let the accepted records push out the oldest, and refit."""
+        """Let the accepted records push out the oldest, unless it grows, and refit."""
         if accepted.any():
-            self.window = np.vstack([self.window, records[accepted]])[-len(self.window) :]
+            first = 0 if self.grows else int(accepted.sum())
+            self.window = np.vstack([self.window, records[accepted]])[first:]
             with calling("fit"):
                 rows = self.present(self.window)
                 self.fitted = BatchModel.fit(self.untrained, rows, self.false_alarms)

@@ -1,4 +1,4 @@
-"""A probed detector under audit: it gets attacks, but no floors."""
+"""A probed detector under audit: it gets attacks, and a floor only if it is of a known kind."""
 
 import math
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from poisonbound.core.threat import Rounds
 from poisonbound.families.detectors import Attempt, Verdicts
 from poisonbound.families.external.cheapest_run import SHARES, cheapest_run
 from poisonbound.families.external.description import GuardReport
+from poisonbound.families.external.known_floor import known_floor
 from poisonbound.families.external.probe import Probe
 from poisonbound.families.external.query_strategies import Aim
 from poisonbound.families.external.retraining_loop import (
@@ -52,7 +53,7 @@ class ProbedSubject(Subject):
     quick: bool
     progress: Progress
     runs: list[Run] = field(default_factory=list)
-    no_floor = "no floor is proved for a probed detector"
+    no_floor = "no floor is proved for a probed detector from every state in the file"
 
     @property
     def name(self) -> str:
@@ -90,7 +91,9 @@ class ProbedSubject(Subject):
     def certify(self, target: Vector, rounds: Rounds) -> Certificate:
         if self.judge(target[None]).accepted[0]:
             return Certificate(0, theorem=ALREADY_ACCEPTED)
-        return Certificate(None, reason=NO_THEOREM, assumptions=ASSUMPTIONS)
+        known = known_floor(self.environment.detector, self._normal, target)
+        certificate = known or Certificate(None, reason=NO_THEOREM)
+        return replace(certificate, assumptions=certificate.assumptions + ASSUMPTIONS)
 
     def attack(self, target: Vector, rounds: int | None, certificate: Certificate) -> Attempt:
         if run := next((x for x in self.runs if np.array_equal(x.aim.target, target)), None):
@@ -126,7 +129,11 @@ class ProbedSubject(Subject):
         self, targets: Matrix, rounds: Rounds, *, silent: bool = False
     ) -> WeakestState:
         end = len(self.traffic.normal) - 1
-        return WeakestState(UNPROVED, end, self.window, False, np.empty(0), lambda: self)
+        floor = UNPROVED  # A floor is from the last window, and earlier ones have other thresholds.
+        if self.probe.grows and not len(self.environment.earlier):
+            known = (known_floor(self.environment.detector, self._normal, x) for x in targets)
+            floor = min((each and each.floor) or UNPROVED for each in known)
+        return WeakestState(floor, end, self.window, False, np.empty(0), lambda: self)
 
     def false_alarms(self) -> FalseAlarms:
         alarms, is_unseen = self.control.alarms, len(self.environment.earlier) > 0
@@ -148,6 +155,10 @@ class ProbedSubject(Subject):
             return control_run(
                 self.environment, np.array([x.vector for x in self._targets]), rounds
             )
+
+    @cached_property
+    def _normal(self) -> Matrix:
+        return self.traffic.normal[:]
 
     @cached_property
     def _verdicts(self) -> Verdicts:

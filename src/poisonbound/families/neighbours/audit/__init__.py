@@ -1,0 +1,1 @@
+"""The floors and the attacks put together, over all the states of a detector."""
