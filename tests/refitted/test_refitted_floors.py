@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from poisonbound.families.refitted.bounds.cases import Cases, widest_radius
+from poisonbound.families.refitted.bounds.allocation import ruled_out
+from poisonbound.families.refitted.bounds.cases import Cases, reach_of, widest_radius
 from poisonbound.families.refitted.bounds.floors import best_floor, missing_theorem, quick_floors
-from poisonbound.families.refitted.bounds.sliding import quantile_radii
+from poisonbound.families.refitted.bounds.sliding import Sliding, quantile_radii
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import Refitted
 from poisonbound.families.refitted.fits import Fits, moments_of, stack
@@ -119,6 +120,30 @@ def test_no_short_sequence_of_edges_batches_and_evictions_beats_the_floor(
         for way in moves
     ]
     assert max(floors) == 3
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_the_bound_on_one_column_holds_for_the_growth_that_a_run_used(policy):
+    """Runs are long and smooth here, so that they come close to the bound."""
+    rng, near_misses = np.random.default_rng(0), 0
+    for _ in range(60):
+        count, records = rng.integers(10, 60), rng.integers(1, 80)
+        rows = rng.normal(size=(count, 1)) + rng.normal() * np.linspace(-1, 1, count)[:, None]
+        rows = (rows - rows.mean()) / rows.std()
+        plain, growth = Textbook.on(rows, policy, False, "fixed", 1.0), 0.0
+        for score in np.linspace(*rng.uniform(0, 2.5, 2), records):
+            plain = plain.after(plain.at(np.array([[score]])), [plain.rows.argmin()])
+            growth += np.log1p(score**2 / (len(plain.rows) if policy == "grow" else count))
+        target = plain.at(np.array([radius := rng.uniform(0.2, 3)]))
+        sent, one = np.full((1, 1), 1.0 * records), np.ones((1, 1))
+        cases = Cases(np.abs(target) * one, 0 * one, count * one, count * one, one, one)
+        reach = reach_of(Design(policy, False, np.ones(1, bool)), cases, sent, sent, batches=False)
+        if policy == "oldest-out":
+            reach = Sliding.of(rows, target, np.ones(records + 1)).reach(sent, sent)
+        reach = reach._replace(most=growth * one, radius=radius * one)
+        assert not ruled_out(reach, 1)[0]
+        near_misses += ruled_out(reach._replace(gap=1.25 * reach.gap), 1)[0]
+    assert near_misses >= 5
 
 
 @pytest.mark.parametrize("covariance", [False, True])

@@ -74,8 +74,8 @@ def audit(
 
     For each way of retraining, it finds a proved floor, an attack and a remedy. The result is an
     `Audit`. With `by`, or for a reply from Prometheus, it is a `Fleet` of one audit a group.
-    Where `learns` or `radius_rule` is left out, the findings assume accepted and fixed, and a
-    gate must also hold for the other choices.
+    Where `learns`, `radius_rule`, `scales` or `retrain_every` is left out, the findings assume
+    accepted, fixed, frozen and 1, and a gate must also hold for the other choices.
 
     >>> import numpy as np
     >>> rows = np.random.default_rng(0).normal(size=(500, 2))

@@ -13,6 +13,8 @@ FINEST_GRID = 2**15
 """The cells of all the columns of one case."""
 NEGLIGIBLE = 0.02
 """In radii. The gaps of the columns that are left out have at most this length in all."""
+TRADES = 0.7, 1.4, 2.0, 2.8, 5.6
+"""Rates at which moving a window's mean is traded against the variance that this loses."""
 BISECTIONS = 10
 CELLS = 2**20
 
@@ -23,7 +25,11 @@ class Reach(NamedTuple):
     A column whose growth is L takes in ``X = exp(L) - 1`` first variances of squared offsets. The
     target's squared score in it is then at least
 
-        (gap - lever √X)² / (kept (1 + X) - max(credit - doubt √X, 0)) - free.
+        (gap - lever √X)² / variance - free,    variance = kept (1 + X) - credit + doubt √X.
+
+    For each of the `TRADES` γ, with its entry S in `traded`, it is also at least
+
+        gap² / (variance + X / γ) - γ S.
 
     No growth is above `most`, and they sum to at most `total`.
     """
@@ -37,6 +43,7 @@ class Reach(NamedTuple):
     most: Matrix
     total: Matrix
     radius: Matrix
+    traded: Matrix
 
 
 def ruled_out(reach: Reach, cells: int) -> Flags:
@@ -57,7 +64,10 @@ def _without_near_columns(reach: Reach) -> Reach:
     """Leaving out a column only lowers the sum. Most of a wide table's add next to nothing."""
     gaps = reach.gap.max(axis=0)
     kept = gaps >= np.fmin(NEGLIGIBLE * reach.radius.min() / np.sqrt(len(gaps)), gaps.max())
-    return Reach(*(each[:, kept] if each.shape[1] > 1 else each for each in reach))
+    by_column = {
+        x: y[:, kept] for x, y in reach._asdict().items() if x != "traded" and y.shape[1] > 1
+    }
+    return reach._replace(**by_column)
 
 
 def _squares(reach: Reach, shares: Vector) -> Matrix:
@@ -66,10 +76,12 @@ def _squares(reach: Reach, shares: Vector) -> Matrix:
     taken = np.expm1(np.minimum(most * shares, 700))
     root = np.sqrt(taken)
     variance = kept * (1 + taken)
-    if credit.any():
-        variance = np.maximum(variance - np.maximum(credit - doubt * root, 0), 1e-9)
-    squares = np.maximum(gap - lever * root, 0) ** 2 / np.maximum(variance, 1e-300)
-    return np.asarray(np.maximum(squares - free, 0))
+    if credit.any() or doubt.any():
+        variance = np.maximum(variance - credit + doubt * root, 1e-9)
+    squares = np.maximum(gap - lever * root, 0) ** 2 / np.maximum(variance, 1e-300) - free
+    for rate, traded in zip(TRADES, reach.traded.T[..., None, None], strict=False):
+        squares = np.maximum(squares, gap**2 / (variance + taken / rate) - rate * traded)
+    return np.asarray(np.maximum(squares, 0))
 
 
 def _when_shared(reach: Reach, cells: int) -> Flags:

@@ -54,7 +54,7 @@ def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batch
         kept = ridge + (1 - ridge) * _left(design, cases.most, least)
     radius = widest_radius(design, cases, records)
     most, total = growth(radius, weight, records, cases.gaps.shape[1])
-    return Reach(cases.gaps, lever, kept, none, none, free, most, total, radius)
+    return Reach(cases.gaps, lever, kept, none, none, free, most, total, radius, traded=none[:, :0])
 
 
 def growth(radius: Matrix, weight: Matrix, records: Matrix, columns: int) -> tuple[Matrix, Matrix]:

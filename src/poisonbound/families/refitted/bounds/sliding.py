@@ -1,11 +1,12 @@
 """A sliding window that retrains after each record: what it will evict is known."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.families.refitted.bounds.allocation import Reach
+from poisonbound.families.refitted.bounds.allocation import TRADES, Reach
 from poisonbound.families.refitted.bounds.cases import CONCEDED, growth
 
 
@@ -19,6 +20,7 @@ class Sliding:
     credits: Matrix
     doubts: Matrix
     radii: Matrix
+    traded: Matrix
 
     @staticmethod
     def of(window: Matrix, target: Vector, radii: Vector) -> "Sliding":
@@ -30,16 +32,19 @@ class Sliding:
         gaps = np.minimum.accumulate(np.abs(target - idle))
         evicted = window[:steps] - idle[:count]
         credit = np.cumsum(evicted**2, axis=0) / count * (1 - CONCEDED)
-        padded = (np.pad(each, ((1, 0), (0, 0))) for each in (credit, _doubts(evicted, count)))
-        return Sliding(count, gaps, levers, *padded, radii=radii[:, None])  # type: ignore[misc]
+        doubt = np.maximum.accumulate(_doubts(evicted, count))
+        credit, doubt = (np.pad(each, ((1, 0), (0, 0))) for each in (credit, doubt))
+        traded = np.column_stack([_traded(rate, count, steps) for rate in TRADES])
+        return Sliding(count, gaps, levers, credit, doubt, radii[:, None], traded)
 
     def reach(self, least: Matrix, records: Matrix) -> Reach:
         """What holds after any count of records from `least` to `records`."""
         early, late = np.minimum(least[:, 0], self.count).astype(int), records[:, 0].astype(int)
         radius, none = self.radii[late], np.zeros_like(records)
         grown = growth(radius, records / self.count, records, self.gaps.shape[1])
-        evictions = self.credits[early], self.doubts[early]
-        return Reach(self.gaps[late], self.levers[late], none + 1, *evictions, none, *grown, radius)
+        evictions = self.credits[early], self.doubts[np.minimum(late, self.count)]
+        moved = self.gaps[late], self.levers[late]
+        return Reach(*moved, none + 1, *evictions, none, *grown, radius, self.traded[late])
 
 
 def _idle_means(window: Matrix, steps: int) -> Matrix:
@@ -64,6 +69,19 @@ def _doubts(evicted: Matrix, count: int) -> Matrix:
     plain, first, second = (np.cumsum(weights * sums**power, axis=0) for power in range(3))
     squared = (sums**2 * plain + second) * (1 + CONCEDED) - 2 * sums * first
     return np.asarray(2 * np.sqrt(squared / count))
+
+
+def _traded(rate: float, count: int, steps: int) -> Vector:
+    """How far the mean can move, squared, for a unit of pushes and lost variance together.
+
+    It is known only until the first pushed record is evicted.
+    """
+
+    def step(reach: float, _: int) -> float:
+        return (1 + 1 / count) ** 2 * reach / (1 + rate * reach / count) + 1 / count
+
+    known = list(accumulate(range(min(steps - 1, count)), step, initial=0.0))
+    return np.pad(known, (0, steps - len(known)), constant_values=np.inf)
 
 
 def quantile_radii(scores: Vector, radius: float, steps: int) -> Vector:
