@@ -10,9 +10,14 @@ _TREE_WIDTH, _TREE_POINTS = 12, 100
 _CELLS_AT_ONCE = 2**21
 
 
+def _squares_to(stored: Matrix) -> SquaredDistances:
+    """Six bits are given up, so that the pairs within a cluster are not all computed twice."""
+    return SquaredDistances(stored, np.ones(stored.shape[1]), excess=64)
+
+
 def distances_between(points: Matrix, stored: Matrix) -> Matrix:
     """The Euclidean distance from each point to each stored one."""
-    return np.sqrt(SquaredDistances(stored, np.ones(stored.shape[1])).to(points))
+    return np.sqrt(_squares_to(stored).to(points))
 
 
 def nearest_distances(points: Matrix, stored: Matrix, count: int) -> Matrix:
@@ -30,7 +35,7 @@ def nearest_distances(points: Matrix, stored: Matrix, count: int) -> Matrix:
         tree = KDTree(stored, leafsize=32, balanced_tree=False)
         found[:, :most] = tree.query(points, range(1, most + 1))[0]
         return found
-    squares = SquaredDistances(stored, np.ones(stored.shape[1]))
+    squares = _squares_to(stored)
     step = max(_CELLS_AT_ONCE // len(stored), 16)
     for start in range(0, len(points), step):
         block = squares.to(points[start : start + step])

@@ -17,9 +17,9 @@ class SquaredDistances:
     """``sum(weights * (x - row)²)`` from any record x to each of `rows`.
 
     A matrix product gives ``|a|² + |b|² - 2 a·b``, with a and b measured from the rows' mean.
-    Its rounding error grows with ``|a|² + |b|²``. Where that sum exceeds both `unit` and twice the
-    result, the pair is computed again from its difference. So the error is always small beside
-    the larger of the result and `unit`, however far from 0 the rows lie.
+    Its rounding error grows with ``|a|² + |b|²``. Where that sum exceeds both `unit` and `excess`
+    times the result, the pair is computed again from its difference. So the error is always small
+    beside the larger of the result and `unit`, however far from 0 the rows lie.
 
     >>> SquaredDistances(np.array([[0.0], [3.0]]), np.ones(1)).to(np.array([[1.0]]))
     array([[1., 4.]])
@@ -28,6 +28,7 @@ class SquaredDistances:
     rows: Matrix
     weights: Vector
     unit: float = 0.0
+    excess: float = 2.0
 
     def to(self, records: Matrix) -> Matrix:
         """The squared distances, of shape (records, rows)."""
@@ -41,7 +42,7 @@ class SquaredDistances:
             sizes = norms[:, None] + other_norms
             squares: Matrix = (-2 * points) @ others.T
             squares += sizes
-            accurate = sizes <= np.clip(2 * squares, self.unit, 1e300)
+            accurate = sizes <= np.clip(self.excess * squares, self.unit, 1e300)
         for row in np.flatnonzero(~accurate.all(axis=1)):
             again = np.flatnonzero(~accurate[row])
             squares[row, again] = self._by_differences(records[row, None], self.rows[again])[0]

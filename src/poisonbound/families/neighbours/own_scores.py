@@ -12,7 +12,7 @@ from poisonbound.geometry.nearest import nearest_distances
 
 SAMPLED_ROWS = 5000
 """A fixed radius is set from the scores of at most this many of the stored points."""
-_TIE = 1 + 1e-12
+_TIE = 1 + 1e-10
 """Distances within this factor may be one distance, computed in two ways."""
 
 

@@ -18,7 +18,7 @@ CLEARANCE = 1e-6
 """In radii. A target nearer to the edge than this cannot be kept out despite rounding."""
 LARGEST_BUDGET = 1e99
 EXACT_TARGETS = 200
-"""Past the nearest so many, targets are measured against all the normal rows at once."""
+"""At most so many are measured in each window; the others against all the normal rows at once."""
 
 
 def advise(subjects: Sequence[NeighboursSubject]) -> Iterator[Advice]:
@@ -47,8 +47,12 @@ def _gaps(subject: NeighboursSubject, targets: Matrix) -> Vector:
     if subject.window == len(subject.normal):
         return subject.current.judge(targets).scores - 1
     least, count = subject.nearest_of_all(targets)[:, -1], subject.design.neighbours
+    nearest = np.inf
     for row in np.argsort(least)[: EXACT_TARGETS * (count > 1)]:
+        if least[row] >= nearest:
+            break
         least[row] = subject.fresh.nearest(subject.distances_to(targets[row]), count)[:, -1].min()
+        nearest = min(nearest, least[row])
     return least / subject.radius - 1
 
 
@@ -74,7 +78,7 @@ def _advice(subjects: Sequence[NeighboursSubject], budget: str, stopped: Flags) 
 def _which(subject: NeighboursSubject, stopped: Flags) -> str:
     given = len(subject.traffic.targets)
     if not stopped.all():
-        return f"{stopped.sum():,} of the {len(stopped):,} detected targets"
+        return f"at least {stopped.sum():,} of the {len(stopped):,} detected targets"
     if given < 2:
         return "the target" if given else "the generic targets"
     return f"all {len(stopped):,} detected targets" if len(stopped) > 1 else "the detected target"
