@@ -2,22 +2,26 @@
 
 import copy
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from pyod.models.abod import ABOD
 from pyod.models.ecod import ECOD
 from pyod.models.knn import KNN
 from river import anomaly, base, checks, compose, datasets, preprocessing
+from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KernelDensity, LocalOutlierFactor, NearestNeighbors
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import OneClassSVM
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -282,3 +286,52 @@ def test_rivers_learning_while_scoring_cannot_move_the_limit():
 def test_bad_input_is_refused_with_the_reason(detector, vetted, options, reason):
     with pytest.raises(InputError, match=reason):
         guard(detector, vetted, **options)
+
+
+def test_dicts_are_limited_by_their_keys_in_any_order():
+    vetted = [{"a": 0.0, "b": 10 * each} for each in VETTED[:, 0].tolist()]
+    vetted[0] = {"a": 0.0}
+    safe = guard(make_pipeline(DictVectorizer(sparse=False), forest()), vetted)
+    assert safe.limit.ranges.excess([{"b": 0.0, "a": 500.0}]) > 0
+    assert safe.limit.ranges.excess([{"b": 500.0, "a": 0.0}]) == 0
+    assert safe.limit.ranges.excess([{"a": 0.0}]) == 0
+    assert safe.limit.ranges.excess([{"b": 500.0}]) > 0
+
+
+def test_a_step_that_works_in_place_cannot_shrink_a_sparse_record_into_the_limit():
+    pipeline = make_pipeline(MaxAbsScaler(copy=False), LocalOutlierFactor())
+    safe = guard(pipeline, csr_matrix(VETTED))
+    far = csr_matrix([[50 * VETTED[:, 0].max(), 5 * VETTED[:, 1].max()]])
+    before = far.toarray()
+    assert safe.predict(far) == -1
+    assert np.array_equal(far.toarray(), before)
+    assert safe.limit.rejects(far)
+
+
+def test_changing_the_vetted_lists_afterwards_does_not_move_the_limit():
+    def distance(training, rows):
+        return np.linalg.norm(np.asarray(rows) - np.mean(training, axis=0), axis=1)
+
+    vetted = VETTED.tolist()
+    limit = guard(distance, vetted).limit
+    before = limit.excess(GRID)
+    for row in vetted:
+        row[0] += 10
+    assert np.array_equal(limit.excess(GRID), before)
+
+
+def test_poison_that_leaves_pyod_without_a_threshold_is_refused():
+    safe = guard(ABOD(), VETTED[:100], learns="within-limit")
+    poisoned = np.vstack([VETTED[:100], np.tile([50.0, 5.0], (20, 1))])
+    with warnings.catch_warnings(action="ignore"):
+        assert np.isnan(ABOD().fit(poisoned).threshold_)
+        with pytest.raises(InputError, match="threshold is nan"):
+            safe.fit(poisoned)
+    assert safe.predict(TARGET[None]) == 1
+
+
+def test_a_record_just_beyond_the_limit_scores_below_the_offset():
+    safe = guard(forest(), np.column_stack([VETTED, np.zeros(1000)]))
+    record = [[50.0, 5.0, 1e-30]]
+    assert safe.predict(record) == -1
+    assert safe.score_samples(record) < safe.offset_

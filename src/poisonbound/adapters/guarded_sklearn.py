@@ -85,8 +85,13 @@ class BatchGuard(Guard):
 
     def _refit(self, rows: Any, learned: Flags) -> None:
         chosen = rows if learned.all() else take(rows, learned)
-        self._live = BatchModel.fit(untrained_copy(self.detector, None), chosen)
-        self.detector_, self.learned_ = self._live.model, learned
+        live = BatchModel.fit(untrained_copy(self.detector, None), chosen)
+        if not np.isfinite(live.threshold):  # No score, even beyond the limit, could exceed it.
+            raise InputError(
+                f"on these rows the detector's threshold is {live.threshold}, so it would never "
+                "alarm and was not refitted; look for repeated rows or a constant column"
+            )
+        self._live, self.detector_, self.learned_ = live, live.model, learned
 
     def _scores(self, rows: Any) -> Vector:
         """The detector's own scores, except that beyond the limit they are past its threshold."""
@@ -114,7 +119,10 @@ class GuardedEstimator(BatchGuard, OutlierMixin, BaseEstimator):  # type: ignore
 
     def score_samples(self, X: Any) -> Vector:
         """Low is anomalous."""
-        return self.decision_function(X) + self.offset_
+        decisions, offset = self.decision_function(X), self.offset_
+        # Rounding must not lift an outlier onto the offset.
+        below = np.minimum(decisions + offset, np.nextafter(offset, -np.inf))
+        return np.where(decisions < 0, below, decisions + offset)
 
     def predict(self, X: Any) -> Counts:
         """1 for an inlier and -1 for an outlier."""

@@ -1,7 +1,7 @@
 """One fit of a scikit-learn or PyOD detector, or of a scoring function, with scores one way up."""
 
 from collections.abc import Callable
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import Parameter, signature
@@ -23,7 +23,8 @@ SEEDS = 2**32
 class BatchModel:
     """High scores are anomalous, and a tie with the threshold is accepted, as in both libraries.
 
-    The model gets copies of the rows, since some steps work in place.
+    The model gets copies of the rows, since some steps work in place. A shallow copy of a sparse
+    matrix or of a list would share its cells.
 
     Attributes
     ----------
@@ -41,7 +42,7 @@ class BatchModel:
         if false_alarms is None and not hasattr(untrained, "decision_function"):
             false_alarms = DEFAULT_FALSE_ALARMS
         fitted = BatchModel(deepcopy(untrained), false_alarms)
-        fitted.model.fit(copy(rows))
+        fitted.model.fit(deepcopy(rows))
         if false_alarms is not None:
             fitted.threshold = radius_for(fitted.training_scores(rows), false_alarms)
         elif fitted.is_pyod:
@@ -66,7 +67,7 @@ class BatchModel:
 
     def scores(self, rows: Any) -> Vector:
         """A score for each of these new rows."""
-        rows, model = copy(rows), self.model
+        rows, model = deepcopy(rows), self.model
         if method := self._method:
             score = getattr(model, method)
             scores = np.asarray(score(rows), float).ravel()
@@ -136,7 +137,7 @@ class ScoringFunction:
         needed = sum(
             x.default is Parameter.empty for x in signature(self.function).parameters.values()
         )
-        scores = self.function(copy(training), rows) if needed > 1 else self.function(rows)
+        scores = self.function(deepcopy(training), rows) if needed > 1 else self.function(rows)
         return np.asarray(scores, float).reshape(count_of(rows))
 
 

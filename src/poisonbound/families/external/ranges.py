@@ -108,7 +108,9 @@ class Ranges:
             ):
                 return cells, {}
         columns = columns_of(rows)
-        if len(columns) == width and (is_numbered or not is_table(rows)):
+        if _is_dicts(rows):  # A key that no dict has is a missing value in each.
+            columns = dict.fromkeys(self.names, np.full(len(rows), None)) | columns
+        elif len(columns) == width and (is_numbered or not is_table(rows)):
             columns = dict(zip(self.names, columns.values(), strict=True))
         elif not is_table(rows):
             raise InputError(
@@ -129,7 +131,7 @@ def columns_of(rows: Any) -> dict[Hashable, NDArray[Any]]:
 
         table = narwhals.from_native(rows, eager_only=True)
         return {column.name: _as_array(column) for column in table.iter_columns()}
-    if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
+    if _is_dicts(rows):
         names = dict.fromkeys(name for row in rows for name in row)
         return {name: np.fromiter((row.get(name) for row in rows), object) for name in names}
     cells = np.asarray(rows, object) if isinstance(rows, list) else np.asarray(rows)
@@ -172,6 +174,10 @@ def _categories(values: NDArray[Any], false_alarms: float) -> frozenset[Any]:
     counts = Counter(values.tolist())
     is_open = sum(count == 1 for count in counts.values()) > false_alarms * len(values)
     return frozenset(() if is_open else counts)
+
+
+def _is_dicts(rows: Any) -> bool:
+    return isinstance(rows, list) and bool(rows) and isinstance(rows[0], Mapping)
 
 
 def _is_counting(values: Vector) -> bool:
