@@ -6,6 +6,7 @@ import pytest
 from river import anomaly, preprocessing
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
+from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KernelDensity, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -119,3 +120,13 @@ def test_each_group_of_a_fleet_gets_its_own_limit():
     fleet = audit(table, targets, by="host", detector=NearestNeighbors(), guarded=True, **SHORT)
     beyond = {name: each.probed.guard.out_of_reach.count for name, each in fleet.groups.items()}
     assert beyond == {"quiet": 2, "busy": 1}
+
+
+def test_skipped_rows_which_would_widen_the_deployed_limit_fail_the_gate():
+    rows = NORMAL.copy()
+    rows.loc[:29, ["x", "y"]] = np.column_stack([np.linspace(6, 8, 30), np.full(30, np.nan)])
+    pipeline = make_pipeline(SimpleImputer(), NearestNeighbors())
+    assert guard(pipeline, rows).predict(pd.DataFrame(FAR, columns=["x", "y"])) == 1
+    found = audit(rows, FAR, detector=pipeline, guarded=True, min_points=1, **SHORT)
+    assert "30 rows were skipped" in found.gate.failures[0]
+    assert any("30 rows were skipped" in each for each in found.findings[0].points.assumptions)

@@ -1,6 +1,7 @@
 """A guarded detector under audit: the targets beyond its limit are proved out of reach."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import cast
@@ -47,9 +48,16 @@ class GuardedSubject(ProbedSubject):
     def certify(self, target: Vector, rounds: Rounds) -> Certificate:
         if self._beyond(target[None])[0]:
             assumptions = (WHOLE,) if self.probe.guard else (WHOLE, SAME_ROWS)
+            if self._skipped:
+                assumptions += (f"{self._skipped}. The deployed guard is anchored without them.",)
             return Certificate(None, unreachable=True, theorem=THEOREM, assumptions=assumptions)
         certificate = super().certify(target, rounds)
         return replace(certificate, reason=certificate.reason and WITHIN)
+
+    def blind_spots(self) -> Sequence[str]:
+        remedy = "fill or remove them, or give the guard itself as ‹detector›"
+        fault = f"{self._skipped}, and a guard anchored on them too may have a wider limit"
+        return [f"{fault}; {remedy}"] * bool(self._skipped)
 
     def floors(self, targets: Matrix) -> Vector:
         return np.where(self._beyond(targets), np.inf, super().floors(targets))
@@ -88,6 +96,12 @@ class GuardedSubject(ProbedSubject):
         is_open = ~self.judge(vectors).accepted & ~self._beyond(vectors)
         choices = zip(within, super()._chosen(), is_open, strict=True)
         return [first if is_weaker else usual for first, usual, is_weaker in choices]
+
+    @property
+    def _skipped(self) -> str:
+        """What this audit's limit lacks of the user's rows. ``guard`` itself skips none."""
+        count = 0 if self.probe.guard else self.traffic.skipped_rows - self.traffic.skipped_targets
+        return f"{count:,} {'row was' if count == 1 else 'rows were'} skipped" * bool(count)
 
     @property
     def _loop(self) -> GuardedLoop:
