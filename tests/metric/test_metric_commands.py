@@ -142,6 +142,13 @@ def test_certify_counts_the_notices_from_the_present_state(model, watch, command
     assert "leave out --rounds" in command("certify", model, "--target", 70, "--rounds", 3).err
 
 
+def test_a_certificate_points_to_a_search_that_this_kind_has(model):
+    said = str(pb.certify(model, pb.Threat([75])))
+    assert "certify(detector, targets=...)" in said
+    assert "audit" not in said
+    assert pb.certify(model, targets=[[75]]).findings[0].points.replayed
+
+
 def test_reanchor_moves_the_limits(model, command, tmp_path):
     metric(3000, 2016).with_columns(pl.col("cpu") + 1000).write_csv(tmp_path / "new.csv")
     assert command("reanchor", model, tmp_path / "new.csv").status == 0

@@ -35,6 +35,8 @@ class Certificate(Shown):
         The mean cost under ``random-out``. It is no floor: about half of all runs are cheaper.
     share
         The proved safe share of the traffic, where the threat has a horizon.
+    search
+        How to look for an attack, where none is `attained`.
     """
 
     view = "certificate:CertificateView"
@@ -49,3 +51,4 @@ class Certificate(Shown):
     expected: int | None = None
     share: Claim | None = None
     deadline: int | None = None
+    search: str = "An audit searches for one on your data."

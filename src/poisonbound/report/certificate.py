@@ -76,7 +76,7 @@ def certificate_lines(points: Certificate) -> Iterator[str]:
 
 def _attack(points: Certificate) -> Iterator[str]:
     if points.attained is None:
-        yield "No attack is known by formula. An audit searches for one on your data."
+        yield f"No attack is known by formula. {points.search}"
     elif points.attained == points.floor:
         yield "That many are enough, so the answer is exact (by formula, not replayed)."
     else:

@@ -18,6 +18,7 @@ from poisonbound.families.metric.saving import pack_metric
 
 THEOREM = "fences"
 PACE = "the next record arrives one usual step after the last"
+SEARCH = "certify(detector, targets=...) searches for one."
 
 
 class Paced:
@@ -63,7 +64,8 @@ class MetricState(Paced):
             return Certificate(None, True, THEOREM, "it lies beyond the detector's limits")
         if self.judge(target[None]).accepted[0]:
             return Certificate(0, theorem=ALREADY_ACCEPTED, assumptions=(PACE,))
-        return Certificate(max(notices, 1), theorem=THEOREM, assumptions=(PACE,) * (not notices))
+        assumptions = (PACE,) * (not notices)
+        return Certificate(max(notices, 1), theorem=THEOREM, assumptions=assumptions, search=SEARCH)
 
     def attack(self, target: Vector, rounds: int | None, certificate: Certificate) -> Attempt:
         return repeat_until_accepted(self.copy(), target)
