@@ -8,6 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from poisonbound import InputError, rules
+from poisonbound.families.rules.reading.comments import Comments
 from tests.rules.histories import DOUBLED, reply, rule_file, table
 
 ASKED = {"target": [60, 0], "min_lead": "1w", "starts": 1}
@@ -114,6 +115,15 @@ def test_a_manifest_stays_a_manifest():
         4,
         {"name": "cpu"},
     )
+
+
+def test_a_label_that_begins_a_line_of_the_comment_switches_no_check_off():
+    job = f"{'x' * 100} poisonbound:disable-file=cannot-fire"
+    selector = f'cpu{{job="{job}"}}'
+    Path("data.json").write_text(reply(({"__name__": "cpu", "job": job}, 20)))
+    new = hardened(rule_file(f"{selector} > 2 * {selector} offset 10m"), "data.json", target=60)
+    assert "disable-file" in new
+    assert not Comments(new, "new.yml").whole_file
 
 
 def test_the_users_text_stays_text(promtool):

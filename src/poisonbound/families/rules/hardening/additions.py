@@ -84,20 +84,31 @@ def _summary(goal: Goal, remedy: Remedy) -> str:
 
 
 def _guarantee(goal: Goal, remedy: Remedy, settings: Settings) -> str:
+    """It is read far from the audit's output, so it carries the audit's assumptions itself."""
     assert settings.min_lead is not None
     text = (
         f"Moving {goal.title} to {goal.target_text} and holding it there for "
         f"{duration(settings.hold)}, with no alert firing, takes at least "
-        f"{duration(settings.min_lead)}. "
+        f"{duration(settings.min_lead)}. poisonbound proved this for exactly that level, on the "
+        "series in the history and from each start that it tried there. "
+        f"It assumes {_assumed(goal, settings)}. "
     )
-    if settings.valid:
-        text += "That assumes values from {:g} to {:g}. ".format(*settings.valid)
     if remedy.growth:
-        return text + (
-            "poisonbound proved this from each start that it tried in the history. The limit "
-            "follows honest change, so audit again as the usual level moves."
+        return text + "The limit follows honest change, so audit again as the usual level moves."
+    if any(each.target.is_relative for each in goal.guarded):
+        return (
+            text + "The limit is fixed by the medians in the history, so audit again if they move."
         )
-    return text + "poisonbound proved this. The limit learns nothing, so no traffic can move it."
+    return text + "The limit learns nothing, so no traffic can move it."
+
+
+def _assumed(goal: Goal, settings: Settings) -> str:
+    steps = " or ".join(map(duration, sorted({each.interval for each in goal.watched})))
+    said = [f"a sample every {steps}", f"an evaluation every {duration(goal.subject.evaluation)}"]
+    if settings.valid:
+        said.append("values from {} to {}".format(*map(number, settings.valid)))
+    faults = "gap, NaN or counter reset" if goal.subject.is_counter else "gap or NaN"
+    return f"{', '.join(said)}, and no {faults}"
 
 
 def _missing(goal: Goal) -> tuple[str, str, str]:
@@ -107,7 +118,7 @@ def _missing(goal: Goal) -> tuple[str, str, str]:
     return (
         f"{seen.text} unless {recent.text}",
         f"{goal.title} has had no sample for {duration(grace)}.",
-        f"A series cannot stop for longer than {duration(grace + goal.subject.evaluation)} with no "
-        f"alert firing. This one ends {duration(6 * grace)} after the last sample, even if the "
-        "series is still missing.",
+        f"This fires when a series of {goal.title} has had no value for {duration(grace)}, and "
+        f"ends {duration(6 * grace)} after its last one, even if it is still missing. NaN counts "
+        "as a value. The audit proves nothing about gaps.",
     )

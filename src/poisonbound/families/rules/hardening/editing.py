@@ -136,4 +136,5 @@ def _fields(added: Addition) -> Fields:
 def _comment(added: Addition, indent: int) -> list[str]:
     """A user's name can neither end the comment nor switch a check off in it."""
     text = escaped(added.guarantee).replace("#", r"\x23")
+    text = text.replace("poisonbound:", r"poisonbound\x3a")  # It could begin a wrapped line.
     return wrapped(f"Added by `poisonbound rules harden`. {text}", " " * indent + "# ")
