@@ -47,7 +47,7 @@ class GuardedSubject(ProbedSubject):
 
     def certify(self, target: Vector, rounds: Rounds) -> Certificate:
         if self._beyond(target[None])[0]:
-            assumptions = (WHOLE,) if self.probe.guard else (WHOLE, SAME_ROWS)
+            assumptions: tuple[str, ...] = (WHOLE,) if self.probe.guard else (WHOLE, SAME_ROWS)
             if self._skipped:
                 assumptions += (f"{self._skipped}. The deployed guard is anchored without them.",)
             return Certificate(None, unreachable=True, theorem=THEOREM, assumptions=assumptions)
