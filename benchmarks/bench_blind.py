@@ -6,8 +6,10 @@ The likelihood intervals' coverage takes longer: ``python -m benchmarks.injectio
 import contextlib
 import io
 import tempfile
+import time
+import timeit
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -107,11 +109,15 @@ def survey_speeds() -> Iterator[Row]:
             weight=random.lognormal(0, 0.5, 1_000_000).round(4),
             region=random.choice(["north", "east", "south", "west", "centre"], 1_000_000),
         ).write_csv(path)
-        read = best_seconds(lambda: pl.read_csv(path))
+        read = _cpu_seconds(lambda: pl.read_csv(path))
         for name, line in SURVEY_COMMANDS.items():
-            ours = best_seconds(partial(_estimate, f"{line} {SURVEY}", path), 3)
+            ours = _cpu_seconds(partial(_estimate, f"{line} {SURVEY}", path))
             what = f"Estimate ÷ polars' read, weighted {name} in 5 subgroups"
             yield Row(what, ours / read, f"{ours:.3f} s against {read:.3f} s", at_most=10)
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=3))
 
 
 def _write(folder: Path, count: int) -> Path:
