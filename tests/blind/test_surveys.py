@@ -281,6 +281,37 @@ def test_uneven_injection_may_fill_a_subgroup(run):
     assert "all of them could be injected" in groups["east"]["error"]
 
 
+@pytest.mark.parametrize(
+    ("injected", "decoys", "weighted", "basis"),
+    [
+        ((0, 0.6), Uniform(0, 10), True, "asymptotic"),
+        ((0, 0.6), Uniform(0, 10), False, "proved"),
+        (0.01, Uniform(0, 10), True, "proved"),
+        ((0, 0.6), None, True, "proved"),
+    ],
+)
+def test_narrowing_by_weighted_limits_is_not_proved(injected, decoys, weighted, basis):
+    random = np.random.default_rng(0)
+    values, weights = random.uniform(0, 3, 400), random.lognormal(size=400) if weighted else None
+    asked = {"decoys": decoys, "value_range": (0, 10), "weights": weights}
+    assert blind.estimate_mean(values, injected, **asked).basis == basis
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "mean poll.csv --column hours",
+        "mean poll.csv --column hours --decoys uniform",
+        "regression poll.csv --response hours --ignore vote --ignore score --ignore w",
+    ],
+)
+def test_a_subgroups_share_from_weighted_limits_is_not_proved(run, task):
+    line = f"estimate {task} --range 0 10 --injected 0.1 --by region --json"
+    options = ("--uneven", "--weights w", "--uneven --weights w")
+    found = [run(f"{line} {each}").json["groups"]["west"]["basis"] for each in options]
+    assert found == ["proved", "proved", "asymptotic"]
+
+
 def test_one_share_leads_to_a_range(run):
     line = "estimate mean poll.csv --column hours --decoys uniform:0:20 --injected"
     assert "--injected 0:0.06" in " ".join(run(f"{line} 0.01").out.split())

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from poisonbound.core.claim import Basis
 from poisonbound.core.errors import InputError
 from poisonbound.core.numbers import proportion
 
@@ -22,6 +23,8 @@ class ShareRange:
     low: float
     high: float
     expected: float | None = None
+    rests_on: tuple[Basis, ...] = field(default=(), compare=False, repr=False)
+    """The standing of each step that took this range from the data. It limits an interval's own."""
 
     @staticmethod
     def of(given: Any, name: str = "‹injected›") -> "ShareRange":
@@ -54,11 +57,12 @@ class ShareRange:
         middle = (self.low + self.high) / 2 if self.expected is None else self.expected
         return min(max(middle, self.low), self.high)
 
-    def within(self, low: float, high: float) -> "ShareRange":
+    def within(self, low: float, high: float, basis: Basis) -> "ShareRange":
         """The part between two limits, rounded outwards; the whole range if no part is."""
         low = max(self.low, math.floor(max(low, 0) * 1e4) / 1e4)
         high = min(self.high, math.ceil(min(high, 1) * 1e4) / 1e4)
-        return replace(self, low=low, high=high) if low <= high else self
+        part = replace(self, low=low, high=high) if low <= high else self
+        return replace(part, rests_on=(*self.rests_on, basis))
 
     def __str__(self) -> str:
         return " to ".join(f"{end * 100:.6g}%" for end in dict.fromkeys((self.low, self.high)))

@@ -122,6 +122,6 @@ def _with_any_part(own: Respondents, everyone: Respondents, rows: int) -> Respon
             "data, so all of them could be injected"
         )
     shares = ShareRange(0.0, 0.999, stated.middle).within(
-        1 - (1 - stated.low) / least, stated.high / least
+        1 - (1 - stated.low) / least, stated.high / least, tally.basis
     )
     return replace(own, injected=shares, level=own.level + miss)

@@ -36,7 +36,7 @@ def across(
     """
     allowed, inner = stated, level
     if attacker is Attacker.ARBITRARY:  # Such an attacker may inject less by imitating.
-        stated = allowed = ShareRange(stated.high, stated.high)
+        stated = allowed = replace(stated, low=stated.high, expected=None)
     elif narrow and not stated.is_exact:
         miss = (1 - level) * FOR_NARROWING
         allowed, inner = narrow(stated, miss), level + miss
@@ -50,7 +50,7 @@ def across(
             for own, *each in zip(middle.estimates, *(x.estimates for x in found), strict=True)
         ),
         level=level,
-        basis=max((each.basis for each in found), key=_STRONGEST_FIRST.index),
+        basis=max([*allowed.rests_on, *(x.basis for x in found)], key=_STRONGEST_FIRST.index),
         assumptions=(attacker.assumption(stated), *middle.assumptions[1:]),
         contradictions=found[0].contradictions if all(x.contradictions for x in found) else (),
         share=ShareUsed(stated, allowed, is_upper_limit=attacker is Attacker.ARBITRARY),

@@ -48,7 +48,7 @@ class DecoyRoom:
 
     def narrow(self, stated: ShareRange, miss: float) -> ShareRange:
         """The stated shares that no set refutes."""
-        return stated.within(0, self._most(miss).min())
+        return stated.within(0, self._most(miss).min(), self.seen.basis)
 
     def contradictions(self, injected: float) -> tuple[str, ...]:
         """Report the set that refutes this share most clearly, if any does."""

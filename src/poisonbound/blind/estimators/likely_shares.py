@@ -9,6 +9,7 @@ from scipy.special import chdtri
 from poisonbound.blind.estimators.gaussian_fit import search
 from poisonbound.blind.estimators.likelihood import Fits, Line, Model, climb, peaks
 from poisonbound.blind.share_range import ShareRange
+from poisonbound.core.claim import Basis
 
 _MOST_STEPS = 200
 
@@ -57,7 +58,8 @@ class ShareProfile:
             return end if surplus(end) >= 0 else float(brentq(surplus, inside, end, xtol=1e-5))
 
         shares = [1 - model.genuine for model, _ in tops]
-        return stated.within(limit(min(shares), stated.low), limit(max(shares), stated.high))
+        low, high = limit(min(shares), stated.low), limit(max(shares), stated.high)
+        return stated.within(low, high, Basis.ASYMPTOTIC)
 
 
 def _height(model: Model, fits: Fits) -> float:
