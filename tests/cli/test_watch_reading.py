@@ -6,8 +6,7 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from poisonbound import hardened, load, save
 from poisonbound.files.streamed_rows import split_rows

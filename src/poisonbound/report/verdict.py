@@ -138,10 +138,8 @@ def _other_detector(audit: Audit) -> Iterator[str]:
     ]
     if audit.detected and found:
         poison = plural(found[0].points.attack or 0, "record")
-        yield (
-            f"Check the assumed detector: if yours uses {phrases.options(found[0].options)}, "
-            f"it takes only {poison}."
-        )
+        other = f"{found[0].meaning} ({phrases.options(found[0].options)})"
+        yield f"If your detector {other}, it takes only {poison}."
 
 
 def _unaided(audit: Audit) -> Iterator[str]:
