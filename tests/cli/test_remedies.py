@@ -111,7 +111,7 @@ FIT = {
     "two sheets": (sheets("may", "june"), [], {"--sheet": ["--sheet", "june"]}),
     "zip archive": (zipped(PLAIN), [], {"unpack it": PLAIN, ".xlsx": sheets("may")}),
     "lists": (
-        written(ROWS.with_columns(c=pl.lit([1, 2])).write_parquet),
+        written(ROWS.with_columns(c=pl.lit(["x", "y"])).write_parquet),
         [],
         {"--ignore": ["--ignore", "c"]},
     ),
