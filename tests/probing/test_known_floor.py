@@ -1,6 +1,7 @@
 """Floors for probed nearest-neighbour detectors, against the libraries themselves."""
 
 import numpy as np
+import polars as pl
 import pytest
 from pyod.models.knn import KNN
 from river.anomaly import HalfSpaceTrees
@@ -92,3 +93,14 @@ def test_the_gate_takes_the_floor_only_where_there_is_one_state():
 def test_a_detector_that_streams_takes_no_policy():
     with pytest.raises(InputError, match="policy='grow'"):
         audit(NORMAL, [TARGET], detector=HalfSpaceTrees(), policy="grow")
+
+
+def test_category_codes_that_the_detector_reads_as_numbers_get_no_floor():
+    """The detector measures between the codes, and not between their one-hot vectors."""
+    normal = pl.DataFrame({"load": NORMAL[:, 0] / 50, "flag": np.arange(120) % 2})
+    targets = pl.DataFrame({"load": [0.2], "flag": [1]})
+    options = GROW | {"detector": KNN(0.03, 1), "categorical": ["flag"], "probe_arrivals": 3}
+    cost = audit(normal, targets, **options).findings[0].points
+    assert cost.floor is None
+    assert "reads a category" in cost.reason
+    assert audit(normal, targets, geometry="euclidean", **options).findings[0].points.floor > 1

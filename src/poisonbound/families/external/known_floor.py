@@ -29,6 +29,10 @@ SLIDES = (
     "Give ‹policy=grow› if yours keeps every accepted record, or ‹neighbours› in place of "
     "‹detector› if its threshold is fixed"
 )
+READS_CODES = (
+    "no floor is proved, as the detector reads a category or text column as numbers; make it a "
+    "number column, or give ‹geometry=euclidean› if yours gets one-hot columns"
+)
 NEAR_NORMAL = "no floor is proved, as repeats of a normal row may get the target accepted"
 COARSE = "no floor is proved, as the rows lie so far from 0 that the library's distances are coarse"
 
@@ -40,6 +44,8 @@ def known_floor(detector: Wrapped, normal: Matrix, target: Vector) -> Certificat
     if not detector.grows:
         return Certificate(None, reason=SLIDES)
     units, count, radius = detector.present.units, index.n_neighbors, _widest_radius(detector)
+    if units is None and not detector.present.encoding.all_numbers:
+        return Certificate(None, reason=READS_CODES)
     points, aim = (x if units is None else units.apply(x) for x in (normal, target[None]))
     nearest = nearest_distances(aim, points, 1).repeat(count, axis=1)
     most = float(Reach(radius).floors(nearest)[0]) + 1
