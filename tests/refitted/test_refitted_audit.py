@@ -55,6 +55,38 @@ def test_a_column_that_never_varied_is_no_safer_than_in_scikit_learn():
     assert 0.3 * (len(rows) - 100) < floor <= len(rows) - 100
 
 
+@pytest.mark.parametrize("policy", ["grow", "oldest-out"])
+def test_the_floor_allows_for_a_quantile_that_jumps_when_a_constant_column_varies(policy):
+    def accepts(rows, records):
+        scaler = StandardScaler().fit(rows)
+        own, new = (np.linalg.norm(scaler.transform(x), axis=1) for x in (rows, records))
+        return (new <= np.quantile(own, 0.99, method="inverted_cdf")).all()
+
+    rows, target = np.column_stack([NORMAL, np.zeros(300)]), np.array([[8, 1e6, 0, 0]])
+    poison = np.tile([0, 1e6, 0, 1e-3], (4, 1))
+    assert accepts(rows, poison)
+    assert not accepts(rows, target)
+    assert accepts(np.vstack([rows, poison])[4 * (policy != "grow") :], target)
+    options = REFITTED | {"policy": policy, "radius_rule": "quantile", "retrain_every": 4}
+    found = audit(rows, target, min_points=5, **options)
+    assert found.findings[0].points.floor <= 4
+    assert not found.gate.passed
+
+
+@pytest.mark.parametrize("policy", ["oldest-out", "random-out", "nearest-out"])
+@pytest.mark.parametrize("later", [0, 60])
+def test_the_floor_allows_for_a_sparse_column_that_an_eviction_makes_constant(policy, later):
+    """With `later` rows, the column varies enough in the last window but not in the first."""
+    flags = np.zeros(200 + later)
+    flags[0], flags[200::2] = 1, 0.01
+    rows, target = np.column_stack([NORMAL[: len(flags), 0], flags]), np.array([[0, 2.0]])
+    for window, is_accepted in ((rows[:200], False), (np.vstack([rows[1:200], [0, 0]]), True)):
+        assert (np.linalg.norm(StandardScaler().fit(window).transform(target)) <= 3) == is_accepted
+    found = audit(rows, target, policy=policy, window=200, radius=3, min_points=2, **REFITTED)
+    assert found.findings[0].cost.floor == 1
+    assert not found.gate.passed
+
+
 def test_the_output_says_which_scales_were_assumed():
     for scales in (None, "frozen", "refitted"):
         found = audit(NORMAL, [TARGET], policy="grow", scales=scales, quick=True)

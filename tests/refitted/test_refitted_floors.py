@@ -136,7 +136,8 @@ def test_the_bound_on_one_column_holds_for_the_growth_that_a_run_used(policy):
             growth += np.log1p(score**2 / (len(plain.rows) if policy == "grow" else count))
         target = plain.at(np.array([radius := rng.uniform(0.2, 3)]))
         sent, one = np.full((1, 1), 1.0 * records), np.ones((1, 1))
-        cases = Cases(np.abs(target) * one, 0 * one, count * one, count * one, one, one)
+        sizes = count * one, count * one
+        cases = Cases(np.abs(target) * one, 0 * one, *sizes, one, one, np.inf * one, one)
         reach = reach_of(Design(policy, False, np.ones(1, bool)), cases, sent, sent, batches=False)
         if policy == "oldest-out":
             reach = Sliding.of(rows, target, np.ones(records + 1)).reach(sent, sent)
@@ -174,7 +175,7 @@ def test_the_nearest_gaps_of_a_block_are_below_those_of_each_state(covariance):
     design = Design("grow", covariance, np.ones(3, bool), radius=2.0)
     states = [Refitted.start(design, rows[start : start + 40]) for start in range(40)]
     fits, targets = (
-        Fits.of(design, stack(list(map(moments_of, states)))),
+        Fits.of(design, stack(list(map(moments_of, states))), np.full(1, np.inf)),
         rng.normal(0, 30, (400, 3)),
     )
     gaps, distances = fits.nearest(targets)

@@ -8,6 +8,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.families.refitted import scales
+from poisonbound.families.refitted.constant_columns import records_to_constant
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import LEAST_RADIUS, Refitted
 from poisonbound.geometry import clouds
@@ -54,6 +55,9 @@ class Fits:
         For each gap, the greatest share of its variance that is ridge.
     narrowing
         What turns each gap into that of a detector which refits the category columns too.
+    constant_after, loosening
+        For each gap, a floor on the records that make its column constant, and what then turns
+        it into the gap of a detector with the ridge 1.
     """
 
     design: Design
@@ -64,26 +68,32 @@ class Fits:
     outlier: float
     ridge_shares: Vector
     narrowing: Vector
+    constant_after: Vector
+    loosening: Vector
 
     @staticmethod
-    def of(design: Design, moments: Moments) -> "Fits":
+    def of(design: Design, moments: Moments, constant_after: Vector) -> "Fits":
         """Keep what the floors read."""
         centres, variances, ridges, whiteners, counts, radii, outliers = moments
         if design.covariance:
             shares = np.minimum(np.einsum("sij,sij,sj->s", whiteners, whiteners, ridges), 1)[
                 :, None
             ]
-            narrowing = np.ones(1)
+            narrowing = loosening = np.ones(1)
         else:
             shares = ridges / (variances + ridges)
             narrowing = np.where(design.numeric, 1, np.sqrt(shares.min(axis=0)))
+            loosening = np.where(ridges == 1, 1, (1 + whiteners**2) ** -0.5).min(axis=0)
+            constant_after = np.where(design.numeric & (ridges == 1).any(axis=0), 0, constant_after)
         radii, outlier = np.maximum(radii, LEAST_RADIUS), float(outliers.max())
-        return Fits(design, centres, whiteners, counts, radii, outlier, shares.max(0), narrowing)
+        by_gap = shares.max(0), narrowing, constant_after, loosening
+        return Fits(design, centres, whiteners, counts, radii, outlier, *by_gap)
 
     @staticmethod
     def alone(detector: Refitted) -> "Fits":
         """One state."""
-        return Fits.of(detector.design, stack([moments_of(detector)]))
+        constant_after = records_to_constant(detector.design, detector.held)
+        return Fits.of(detector.design, stack([moments_of(detector)]), constant_after)
 
     def gaps(self, targets: Matrix) -> Matrix:
         """Shape (states, targets, gaps)."""

@@ -28,7 +28,8 @@ LEARNED = {
 }
 RIDGE = (
     "A millionth of each column's first variance is added to its variance, or 1 if the column was "
-    "constant. A column that becomes constant later keeps its tiny scale."
+    "constant. With column scales, the floor also holds if a column gets the scale 1 just while "
+    "it is constant, as in StandardScaler."
 )
 ROUNDING = "The floor is for exact arithmetic, and a radius that is wider by one part in a million."
 

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts, Matrix
+from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.refitted import scales
+from poisonbound.families.refitted.constant_columns import LOOKS, records_to_constant
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import Refitted
 from poisonbound.families.refitted.fits import Fits, Moments, moments_of, stack
@@ -42,7 +43,17 @@ def fresh_blocks(design: Design, normal: Rows, sizes: Counts) -> Iterator[Block]
             moments = stack([moments_of(fit(place)) for place in range(len(ends))])
         else:
             moments = _slid(design, normal, starts, ends + 1)
-        yield Block(Fits.of(design, moments), ends, False, fit)
+        constant_after = _soonest_constant(design, normal, starts, ends)
+        yield Block(Fits.of(design, moments, constant_after), ends, False, fit)
+
+
+def _soonest_constant(design: Design, normal: Rows, starts: Counts, ends: Counts) -> Vector:
+    if design.covariance or not design.evicts:
+        return records_to_constant(design, normal[:0])
+    stride = max(int((ends - starts).min()) // LOOKS, 1)
+    read = np.unique(starts // stride, return_index=True)[1]
+    windows = (normal[starts[x] : ends[x] + 1] for x in read)
+    return np.asarray(np.min([records_to_constant(design, x, stride - 1) for x in windows], axis=0))
 
 
 def _fitted(design: Design, normal: Rows, starts: Counts, ends: Counts, place: int) -> Refitted:
@@ -87,15 +98,19 @@ def _overlapping(
 def running_blocks(first: Refitted, normal: Rows, batch: int) -> Iterator[Block]:
     """The state after each retraining, when the rows after the first window come in batches."""
     detector, rounds = first.copy(), (len(normal) - first.count) // batch
+    design, stride = first.design, max(first.count // (LOOKS * batch), 1)
     stops = first.count + batch * np.arange(1, rounds + 1)
     for part in np.array_split(stops, min(BLOCKS, rounds)) if rounds else ():
         rows = slice(part[0] - batch, part[-1])
         replay = partial(_replayed, detector.copy(), normal, rows.start, batch)
-        entries = []
-        for records in normal[rows].reshape(len(part), batch, -1):
+        entries, looks = [], []
+        for place, records in enumerate(normal[rows].reshape(len(part), batch, -1)):
             detector.offer(records, batch=True)
             entries.append(moments_of(detector))
-        yield Block(Fits.of(first.design, stack(entries)), part - 1, True, replay)
+            if place % stride == 0:
+                looks.append(records_to_constant(design, detector.held, (stride - 1) * batch))
+        fits = Fits.of(design, stack(entries), np.min(looks, axis=0))
+        yield Block(fits, part - 1, True, replay)
 
 
 def _replayed(before: Refitted, normal: Rows, start: int, batch: int, place: int) -> Refitted:

@@ -23,15 +23,19 @@ class Cases(NamedTuple):
     most: Matrix
     radius: Matrix
     outlier: Matrix
+    constant_after: Matrix
+    loosening: Matrix
 
     @staticmethod
     def of(fits: Fits, gaps: Matrix) -> "Cases":
         """One case for each row of `gaps`."""
         values = fits.counts.min(), fits.counts.max(), fits.radii.max(), fits.outlier
-        shares = np.broadcast_to(fits.ridge_shares, gaps.shape)
-        return Cases(
-            gaps * fits.narrowing, shares, *(np.full((len(gaps), 1), 1.0 * x) for x in values)
+        shares, constant_after, loosening = (
+            np.broadcast_to(each, gaps.shape)
+            for each in (fits.ridge_shares, fits.constant_after, fits.loosening)
         )
+        by_case = (np.full((len(gaps), 1), 1.0 * x) for x in values)
+        return Cases._make([gaps * fits.narrowing, shares, *by_case, constant_after, loosening])
 
     @staticmethod
     def joined(parts: Sequence["Cases"]) -> "Cases":
@@ -41,6 +45,14 @@ class Cases(NamedTuple):
     def among(self, chosen: Flags | Counts) -> "Cases":
         """Some of the cases."""
         return Cases(*(each[chosen] for each in self))
+
+    def loosened(self, records: Matrix) -> Matrix:
+        """What is left of each gap, as a share, if its column may be constant by then."""
+        return np.where(records < self.constant_after, 1, self.loosening)
+
+    def all_vary(self, records: Matrix) -> Flags:
+        """Whether no number column can have been constant. If one was, a quantile may jump."""
+        return np.asarray(records < self.constant_after.min(axis=1, keepdims=True))
 
 
 def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batches: bool) -> Reach:
@@ -54,7 +66,8 @@ def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batch
         kept = ridge + (1 - ridge) * _left(design, cases.most, least)
     radius = widest_radius(design, cases, records)
     most, total = growth(radius, weight, records, cases.gaps.shape[1])
-    return Reach(cases.gaps, lever, kept, none, none, free, most, total, radius, traded=none[:, :0])
+    gaps = cases.gaps * cases.loosened(records)
+    return Reach(gaps, lever, kept, none, none, free, most, total, radius, traded=none[:, :0])
 
 
 def growth(radius: Matrix, weight: Matrix, records: Matrix, columns: int) -> tuple[Matrix, Matrix]:
@@ -75,6 +88,7 @@ def widest_radius(design: Design, cases: Cases, records: Matrix) -> Matrix:
         radius = np.full_like(radius, design.sigmas * np.sqrt(design.most_spread))
     elif design.radius_rule == "quantile":
         radius = _evicting(cases, records) if design.evicts else _growing(cases, records)
+        radius = np.where(cases.all_vary(records), radius, np.inf)
         # A share of more than `false_alarms` of the stored records scores at least the radius.
         radius = np.fmin(radius, np.sqrt(np.divide(design.most_spread, design.false_alarms)))
     return np.asarray(radius * (1 + CONCEDED))

@@ -113,14 +113,20 @@ def _sliding(detector: Refitted, target: Vector, cases: Cases, floor: float) -> 
     with np.errstate(all="ignore"):
         radii = widest_radius(design, cases, np.arange(1.0 * steps))[0] * np.ones(steps)
     if design.radius_rule == "quantile":
-        radii = np.fmin(radii, quantile_radii(detector.lengths(held), detector.radius, steps))
+        slow = quantile_radii(detector.lengths(held), detector.radius, steps)
+        radii = np.where(cases.all_vary(np.arange(1.0 * steps))[0], np.fmin(radii, slow), radii)
     rows = np.vstack([held, target - detector.centre])
     if design.covariance:
         rows = rows @ _along(detector, target)[:, None]
     else:
         rows = rows / np.sqrt(detector.variance + detector.ridge)
     window = Sliding.of(rows[:-1], rows[-1], radii)
-    return float(_raised(lambda _, *x: window.reach(*x), np.array([floor]), steps)[0])
+
+    def reach(_: Counts, least: Matrix, records: Matrix) -> Reach:
+        known = window.reach(least, records)
+        return known._replace(gap=known.gap * (cases.loosened(records) == 1))
+
+    return float(_raised(reach, np.array([floor]), steps)[0])
 
 
 def _band(detector: Refitted, target: Vector, cases: Cases, batches: bool) -> float:
