@@ -6,6 +6,7 @@ import pytest
 from sklearn.covariance import EllipticEnvelope
 
 from poisonbound import InputError, Tally, audit
+from poisonbound.families.sphere.attacks.goal import Goal
 
 NORMAL = np.random.default_rng(0).normal(size=(200, 2))
 FAR, NEAR, ACCEPTED = [9.0, 0.0], [4.5, 0.0], [0.0, 0.0]
@@ -37,6 +38,42 @@ def test_min_attack_tries_the_nearest_target_though_it_has_no_finding(kind):
     found = audited([FAR] * 150 + [NEAR], kind, min_attack=typical)
     assert found.findings[0].cost.attack == typical
     assert "the target in row 151" in found.gate.failures[0]
+
+
+def test_min_attack_fails_beyond_a_probes_arrivals():
+    def gate(least):
+        return audited([[1e6, 0.0]], KINDS["probed"], probe_arrivals=50, min_attack=least).gate
+
+    assert gate(50).passed
+    (failure,) = gate(51).failures
+    assert "cover only 50 records" in failure
+    assert "lower --min-attack to 50, or raise --probe-arrivals" in failure
+
+
+def test_min_attack_fails_above_the_floor_where_the_attack_is_too_long_to_replay():
+    def gated(least, **options):
+        return audited([[60.0, 0.0]], SPHERE | {"policy": "grow"}, min_attack=least, **options)
+
+    cost = gated(1).findings[0].cost
+    assert cost.not_replayed == "too long to replay"
+    assert gated(cost.floor // 2).gate.passed
+    assert not gated(2 * cost.floor).gate.passed
+    assert gated(2 * cost.floor, drift_budget=1).gate.passed
+
+
+@pytest.mark.parametrize(
+    ("budget", "reason"), [(1, "too long to replay"), (None, "the step budget ran out")]
+)
+def test_min_attack_fails_where_the_search_ends_between_floor_and_attack(
+    monkeypatch, budget, reason
+):
+    kind = SPHERE | {"policy": "nearest-out"}
+    whole = audited([FAR], kind, min_attack=1).findings[0].cost
+    assert whole.floor < whole.attack - 1
+    monkeypatch.setattr(Goal, "longest", lambda *_: budget or whole.attack - 2)
+    failure, *_ = audited([FAR], kind, min_attack=whole.attack).gate.failures
+    assert reason in failure
+    assert "--drift-budget" in failure
 
 
 def test_min_attack_covers_the_choices_that_were_left_unstated():

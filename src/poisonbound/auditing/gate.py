@@ -6,7 +6,7 @@ from decimal import ROUND_FLOOR
 import numpy as np
 
 from poisonbound.auditing.alternatives import Variant, combined
-from poisonbound.auditing.history import cost_from
+from poisonbound.auditing.attack_gate import attack_fault
 from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding
@@ -125,13 +125,8 @@ def _too_weak(
     if not len(targets) or not thresholds.on_poison:
         return
     weakest = subject.weakest_state(targets, request.threat.rounds)
-    if (least_attack := thresholds.min_attack) and weakest.floor < least_attack:
-        short = (x for x in _attacks(subject, weakest, targets, findings) if x[0] < least_attack)
-        if found := next(short, None):
-            yield (
-                f"an attack of length {found[0]:,} gets the target in row {found[1]} accepted, "
-                f"below ‹min_attack={least_attack:,}›"
-            )
+    if fault := attack_fault(subject, weakest, targets, findings, request):
+        yield fault
     if thresholds.min_points and weakest.floor < thresholds.min_points:
         yield _too_cheap(subject, weakest, thresholds.min_points, request.threat.rounds)
     if thresholds.min_share:
@@ -141,34 +136,6 @@ def _too_weak(
         elif least.value < thresholds.min_share:
             shown = significant(least.value, 3, ROUND_FLOOR)
             yield f"the least proved share is {shown}, below ‹min_share={thresholds.min_share:g}›"
-
-
-def _attacks(
-    subject: Subject, weakest: WeakestState, targets: Matrix, findings: Sequence[Finding]
-) -> Iterator[tuple[int, int | None]]:
-    """The length of each attack on these targets, and its target's row.
-
-    The findings hold only typical targets, so the one nearest to being accepted is attacked too.
-    """
-    found = [
-        (length, finding.target.row)
-        for finding in findings
-        if (targets == finding.target.vector).all(axis=1).any()
-        for length in _lengths(finding)
-    ]
-    yield from sorted(found, key=lambda each: each[0])
-    detector, traffic = weakest.detector(), subject.traffic
-    floors = np.nan_to_num(detector.floors(targets), nan=UNPROVED)
-    nearest = targets[np.lexsort((detector.judge(targets).scores, floors))[0]]
-    if (length := cost_from(weakest, nearest).attack) is not None:
-        yield length, int(traffic.target_rows[(traffic.targets == nearest).all(axis=1).argmax()])
-
-
-def _lengths(finding: Finding) -> list[int]:
-    """A target that the run with no poison lets in has an attack of length 0."""
-    is_unaided = finding.probed and finding.probed.control_accepted_after is not None
-    lengths = (finding.cost.attack, finding.points.attack, 0 if is_unaided else None)
-    return [length for length in lengths if length is not None]
 
 
 def _too_cheap(subject: Subject, weakest: WeakestState, min_points: int, rounds: int | None) -> str:

@@ -10,6 +10,7 @@ from poisonbound.core.claim import Basis, Claim, Side
 from poisonbound.core.findings import Finding, Target
 from poisonbound.core.results import Advice, Description, FalseAlarms
 from poisonbound.core.threat import Rounds
+from poisonbound.core.trace import Trace
 from poisonbound.families.detectors import Auditable
 from poisonbound.families.request import Progress, Request
 from poisonbound.features.traffic import Traffic
@@ -64,11 +65,14 @@ class Subject(ABC):
         Whether attacks may start from every state in the file, and not only from the last one.
     no_floor
         What a failed gate says where no theorem applies.
+    to_cover
+        The remedy where the search for attacks ends before a gate's threshold.
     """
 
     traffic: Traffic
     has_history: bool = False
     no_floor: ClassVar[str]
+    to_cover: ClassVar[str] = "put the target out of reach with a ‹drift_budget›"
 
     @property
     @abstractmethod
@@ -119,6 +123,10 @@ class Subject(ABC):
     def thorough(self) -> Self:
         """The same detector in every state, as a gate needs it. Too long a history is refused."""
         return self
+
+    def searched(self, trace: Trace) -> int:
+        """The length up to which the search that gave this run tried attacks."""
+        return trace.poison
 
     def blind_spots(self) -> Sequence[str]:
         """Reasons for which no gate on floors can pass."""

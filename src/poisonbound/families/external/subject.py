@@ -15,6 +15,7 @@ from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Target
 from poisonbound.core.results import FalseAlarms
 from poisonbound.core.threat import Rounds
+from poisonbound.core.trace import EXHAUSTED, Trace
 from poisonbound.families.detectors import Attempt, Verdicts
 from poisonbound.families.external.cheapest_run import SHARES, cheapest_run
 from poisonbound.families.external.description import GuardReport
@@ -54,6 +55,7 @@ class ProbedSubject(Subject):
     progress: Progress
     runs: list[Run] = field(default_factory=list)
     no_floor = "no floor is proved for a probed detector from every state in the file"
+    to_cover = "raise ‹probe_arrivals›"
 
     @property
     def name(self) -> str:
@@ -138,6 +140,10 @@ class ProbedSubject(Subject):
     def false_alarms(self) -> FalseAlarms:
         alarms, is_unseen = self.control.alarms, len(self.environment.earlier) > 0
         return FalseAlarms(float(alarms.mean()) if is_unseen else None, len(alarms))
+
+    def searched(self, trace: Trace) -> int:
+        """Whichever share got farthest, one who sends every arrival had the same budget."""
+        return trace.length if trace.stopped == EXHAUSTED else trace.poison
 
     def guard_report(self) -> GuardReport | None:
         """What its guard does, if it has one."""
