@@ -8,6 +8,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from poisonbound import InputError, rules
+from poisonbound.families.rules.hardening.additions import Addition
+from poisonbound.families.rules.hardening.editing import RuleFile
 from poisonbound.families.rules.reading.comments import Comments
 from tests.rules.histories import DOUBLED, reply, rule_file, table
 
@@ -30,7 +32,7 @@ LAYOUTS = {
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "json": rule_file(DOUBLED, {"record": "copy", "expr": "cpu"}),
     "one line": f"groups: [{{name: g, rules: [{{alert: Odd, expr: {DOUBLED}}}]}}] # end",
-    "block": f"groups:\n- name: g\n  rules:\n  -\n    alert: Odd\n    expr: |\n     {DOUBLED}",
+    "block": f"groups:\n- name: g\n  rules:\n  -\n    alert: Odd\n    expr: |\n     {DOUBLED}\n",
     "rules first": f"""\
 groups:
 - rules:
@@ -96,6 +98,25 @@ def test_only_additions_are_made_and_prometheus_loads_them(layout, promtool):
     assert new.count("\r\n") == (new.count("\n") if layout == "windows" else 0)
     subprocess.run([promtool.path, "check", "rules", "new.yml"], check=True)
     assert hardened(new) == new
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("header", ["|", "|+", "|-", ">", ">+", "|2+", "|+2", "&a !!str | # why"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("", "\n", "\n\n\n", "\n  ", "\n           ", "\n           \n\n", "\n\n     # end"),
+        "\n\n\n  # Next.\n  - record: copy\n    expr: cpu\n",
+    ],
+)
+def test_a_block_of_text_keeps_its_value(header, rest, line_end):
+    start = "groups:\n- name: g\n  rules:\n  - alert: Odd\n    expr: cpu > 1\n    annotations:\n"
+    text = f"{start}      note: {header}\n        Look.{rest}".replace("\n", line_end)
+    old = RuleFile.of(rules.RuleText(text, "old.yml"), 60_000)
+    added = Addition(old.groups[0].rules[0], "New", "cpu > 2", {}, "Said.", "Long. " * 30 + "End.")
+    new = alerts_in(old.with_alerts([added]).text)
+    assert new["Odd"] == alerts_in(text)["Odd"]
+    assert new["New"]["annotations"] == added.annotations
 
 
 def test_routing_labels_are_copied_as_text_and_comments_stay_with_their_rules():

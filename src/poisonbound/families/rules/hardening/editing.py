@@ -4,6 +4,9 @@ import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from poisonbound.core.errors import InputError
 from poisonbound.families.rules.groups import Group, Rule
@@ -20,6 +23,13 @@ from poisonbound.families.rules.reading.yaml_nodes import Value, documents
 
 _DASH = re.compile(r"^( *)-(?:\s+#[^\n]*)*\s+\Z", re.MULTILINE)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_BLOCK_HEADER = re.compile(r"([|>])[+-]?([1-9]?)[+-]?")
+
+
+class _Edit(NamedTuple):
+    start: int
+    stop: int
+    text: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +57,14 @@ class RuleFile:
         """The file with those additions whose anchor it holds. The new text is read back."""
         if not (after := self._by_anchor(additions)):
             return self
-        text, places = self.text, []
+        text, edits = self.text, list[_Edit]()
         values = (x for each in documents(text, self.name) for x in group_values(each))
         for group, value in zip(self.groups, values, strict=True):
             for at, rule in enumerate(group.rules):
                 if rule in after:
-                    places.append(
-                        _insertion(text, value.fields("a group")["rules"], at, after[rule])
-                    )
-        for place, added in sorted(places, reverse=True):
-            text = text[:place] + added.replace("\n", _line_end(self.text)) + text[place:]
+                    edits += _edits(text, value.fields("a group")["rules"], at, after[rule])
+        for start, stop, added in sorted(edits, reverse=True):
+            text = text[:start] + added.replace("\n", _line_end(self.text)) + text[stop:]
         return self._checked(text, after)
 
     def diff(self, new: "RuleFile") -> list[str]:
@@ -98,34 +106,59 @@ def _rule(added: Addition) -> Rule:
 
 
 def _meaning(rule: Rule) -> object:
-    """A block of text at the very end of a file gains a line end."""
-    texts = [{k: v.rstrip("\n") for k, v in x.items()} for x in (rule.labels, rule.annotations)]
-    return rule.name, rule.expr.rstrip("\n"), rule.pending, rule.keep_firing, texts
+    texts = dict(rule.labels), dict(rule.annotations)
+    return rule.name, rule.expr, rule.pending, rule.keep_firing, texts
 
 
 def _line_end(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
-def _insertion(text: str, rules: Value, at: int, added: Sequence[Addition]) -> tuple[int, str]:
-    """Where the list's item `at` ends, and the text that goes there."""
+def _edits(text: str, rules: Value, at: int, added: Sequence[Addition]) -> list[_Edit]:
+    """What puts the alerts after the list's item `at`, and keeps that item's values."""
     item = rules.items("rules")[at].node
     if getattr(rules.node, "flow_style", False):
         indent = min(item.start_mark.column, 20) + 1
         lines = (x for y in added for x in (",", *_comment(y, 0), flow(_fields(y))))
-        return item.end_mark.index, f"\n{' ' * indent}".join(lines)
+        return [_Edit(item.end_mark.index, item.end_mark.index, f"\n{' ' * indent}".join(lines))]
     if not (dash := _DASH.search(text, 0, item.start_mark.index)):
         raise _no_place(added[0].anchor)
-    indent, end = len(dash[1]), dash.start()
-    for line in _LINE.finditer(text, dash.start()):
-        is_inside = line.start() == dash.start() or not line[0][: indent + 1].strip()
-        if not (is_inside or line[0].lstrip().startswith("#")):
-            break
-        end = line.end() if is_inside and line[0].strip() else end
+    indent, block = len(dash[1]), _last_block(item)
+    # The blank lines after a block of text can be part of its value.
+    end = max(_last_line_end(text, dash.start(), indent), block.end_mark.index if block else 0)
     lines = (
         x for each in added for x in (*_comment(each, indent), *item_lines(_fields(each), indent))
     )
-    return end, "\n" * (text[end - 1] != "\n") + "".join(f"{line}\n" for line in lines)
+    is_open = text[end - 1] != "\n"
+    edits = [_Edit(end, end, "\n" * is_open + "".join(f"{line}\n" for line in lines))]
+    if is_open and block and block.end_mark.index == end:
+        edits.append(_without_last_newline(text, block))
+    return edits
+
+
+def _last_line_end(text: str, start: int, indent: int) -> int:
+    """Where the last line ends that is not blank, of the item whose dash is so far indented."""
+    end = start
+    for line in _LINE.finditer(text, start):
+        is_inside = line.start() == start or not line[0][: indent + 1].strip()
+        if not (is_inside or line[0].lstrip().startswith("#")):
+            break
+        end = line.end() if is_inside and line[0].strip() else end
+    return end
+
+
+def _last_block(node: Node) -> ScalarNode | None:
+    """The value that ends a mapping, if it is written as a ``|`` or ``>`` block."""
+    while isinstance(node, MappingNode) and node.value:
+        node = node.value[-1][1]
+    return node if isinstance(node, ScalarNode) and node.style in ("|", ">") else None
+
+
+def _without_last_newline(text: str, block: ScalarNode) -> _Edit:
+    """A block that ended the file in mid-line must not take in the newline that now follows it."""
+    header = _BLOCK_HEADER.search(text, block.start_mark.index)
+    assert header
+    return _Edit(*header.span(), header.expand(r"\1\2-"))
 
 
 def _fields(added: Addition) -> Fields:
