@@ -1,5 +1,6 @@
 """``rules harden``: what it proves, what it picks, and how the new alerts behave afterwards."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -161,6 +162,33 @@ def test_prometheus_sees_the_new_alerts_fire_on_the_old_attacks(shape, promtool,
     beside = tmp_path / "test.rules.yml"
     beside.write_text(beside.read_text().replace("AlertCeiling", "Other"))
     assert promtool.run(test)
+
+
+@pytest.mark.parametrize("signal", ["cpu", "(sum(good) / sum(total))"])
+def test_prometheus_fires_on_missing_data_while_a_ratio_is_nan(signal, promtool, tmp_path):
+    past = "avg_over_time(cpu[10m])" if signal == "cpu" else f"avg_over_time({signal}[10m:1m])"
+    asked = {"target": 0, "min_lead": "1h", "starts": 1, "prometheus_version": promtool.version}
+    found = harden(f"{signal} < {past} / 2", table(300), **asked)
+    assert found.passed
+    (tmp_path / "new.yml").write_text(found.text)
+    # One NaN at minute 20, and an outage from minute 40 to 139.
+    course = "{0}x19 {1} {0}x18 " + "{1} " * 100 + "{0}x20"
+    inputs = {"cpu": (20, "NaN"), "good": (20, 0), "total": (1, 0)}
+    firing = [{"labels": '{alertname="AlertMissing"}', "value": 1}]
+    checks = [
+        {
+            "expr": 'count by (alertname) (ALERTS{alertname=~"Alert.+"})',
+            "eval_time": f"{minute}m",
+            "exp_samples": firing * (50 <= minute < 140),
+        }
+        for minute in (20, 21, 39, 47, 50, 139, 140)
+    ]
+    series = [{"series": name, "values": course.format(*x)} for name, x in inputs.items()]
+    case = {"interval": "1m", "input_series": series, "promql_expr_test": checks}
+    (test := tmp_path / "test.yml").write_text(
+        json.dumps({"rule_files": ["new.yml"], "tests": [case]})
+    )
+    assert not promtool.run(test)
 
 
 def test_a_selector_without_a_name_never_reads_the_new_alerts():

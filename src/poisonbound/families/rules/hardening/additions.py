@@ -112,13 +112,16 @@ def _assumed(goal: Goal, settings: Settings) -> str:
 
 
 def _missing(goal: Goal) -> tuple[str, str, str]:
-    """It ends by itself, as a series that was retired never comes back."""
-    grace = max(10 * MINUTE, 2 * goal.subject.gap)
-    seen, recent = (goal.subject.samples.over("count_over_time", x) for x in (6 * grace, grace))
+    """It ends by itself once the samples stop, as a series that was retired never comes back.
+
+    A maximum is NaN only if every sample is, and NaN alone fails the comparison.
+    """
+    grace, samples = max(10 * MINUTE, 2 * goal.subject.gap), goal.subject.samples
+    seen, recent = samples.over("count_over_time", 6 * grace), samples.over("max_over_time", grace)
     return (
-        f"{seen.text} unless {recent.text}",
-        f"{goal.title} has had no sample for {duration(grace)}.",
-        f"This fires when a series of {goal.title} has had no value for {duration(grace)}, and "
-        f"ends {duration(6 * grace)} after its last one, even if it is still missing. NaN counts "
-        "as a value. The audit proves nothing about gaps.",
+        f"{seen.text} unless {recent.text} >= -Inf",
+        f"{goal.title} has had no sample, or only NaN, for {duration(grace)}.",
+        f"This fires when a series of {goal.title} has had no sample, or only NaN, for "
+        f"{duration(grace)}. If its samples stop, it ends {duration(6 * grace)} after the last "
+        "one, even if the series is still missing. The audit proves nothing about gaps or NaN.",
     )
