@@ -23,6 +23,6 @@ def test_the_gate_passes_just_up_to_the_least_floor_of_any_state_and_target(poli
     least = min(floors)
     normal = pl.DataFrame(rows, ["x", "y"]).with_row_index("when")
     attacks = pl.DataFrame(targets, ["x", "y"], orient="row")
-    options |= {"time": "when", "window": WINDOW, "quick": True}
+    options |= {"time": "when", "window": WINDOW, "retrain_every": 1, "quick": True}
     gates = [audit(normal, attacks, min_points=n, **options).gate for n in (least, least + 1)]
     assert [bool(gate.failures) for gate in gates] == [False, True]
