@@ -27,7 +27,7 @@ nav:
   - index.md
   - Getting started:
       - prometheus.md
-  - prometheus-tutorial.md
+      - prometheus-tutorial.md
       - tutorial.md
       - your-pipeline.md
       - which-options.md
