@@ -8,6 +8,7 @@ import pytest
 
 from poisonbound import audit, hardened
 from poisonbound.core import lazy_rows
+from poisonbound.families.sphere.audit import sphere_subject
 from poisonbound.features import vectors
 from poisonbound.features.traffic import split_traffic
 from poisonbound.monitor.sphere.drift_notice import drift_notice_of
@@ -79,3 +80,27 @@ def test_an_audit_is_the_same(both, policy):
 
     dense, lazy = both(run)
     assert lazy == [x if x is None else pytest.approx(x, rel=1e-12) for x in dense]
+
+
+def test_an_alternative_too_large_to_expand_is_not_shown_and_fails_the_gate(both, monkeypatch):
+    monkeypatch.setattr(sphere_subject, "EXPANDED_CELLS", 1000)
+    stated = {"learns": "accepted", "scales": "frozen", "retrain_every": 1, "false_alarms": 0.01}
+    dense, packed = both(
+        lambda: audit(TABLE, TARGET, policy="grow", min_points=2, quick=True, **stated)
+    )
+    assert [each.options for each in dense.alternatives] == [("--radius-rule", "quantile")]
+    assert dense.gate.passed
+    assert not packed.alternatives
+    assert "If it does not, state --radius-rule fixed" in packed.gate.failures[0]
+
+
+def test_a_gate_covers_every_state_of_an_alternative_that_is_shown_from_the_last(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(900, 1))
+    values[300:400] *= 2.5
+    stated = {"policy": "average-out", "window": 100, "learns": "accepted", "retrain_every": 1}
+    weakest = audit(values, [[14.0]], quick=True, **stated).alternatives[0].points.floor
+    monkeypatch.setattr(sphere_subject, "SHOWN_CELLS", 10)
+    found = audit(values, [[14.0]], min_points=weakest + 1, quick=True, **stated)
+    assert not found.alternatives[0].every_state
+    assert found.alternatives[0].points.floor > weakest
+    assert f"the least floor is {weakest} " in found.gate.failures[0]

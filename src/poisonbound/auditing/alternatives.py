@@ -37,6 +37,11 @@ class Variant:
         """One for each audited detector that can retrain in this way."""
         return [changed for each in self.assumed if (changed := each.changed(self.changes))]
 
+    @property
+    def shown(self) -> list[Subject]:
+        """Those of them that fit in memory."""
+        return [each for each in self.subjects if not each.is_too_large]
+
 
 def variants_of(subjects: Sequence[Subject]) -> dict[str, list[Variant]]:
     """For each unstated option, one variant for each of its other values."""
@@ -59,13 +64,13 @@ def alternatives_of(
 ) -> tuple[Alternative, ...]:
     """Each variant's weakest finding, among the targets that need poison as things stand."""
     needing = [each for each in findings if each.cost.floor != 0] or findings
-    possible = (each for values in variants.values() for each in values if each.subjects)
+    possible = (each for values in variants.values() for each in values if each.shown)
     return tuple(_weakest(variant, needing, rounds) for variant in possible)
 
 
 def _weakest(variant: Variant, findings: list[Finding], rounds: int | None) -> Alternative:
     candidates = []
-    for subject in variant.subjects:
+    for subject in variant.shown:
         own = [each for each in findings if each.policy == subject.name] or findings
         vectors = np.array([each.target.vector for each in own])
         candidates.append((subject.weakest_state(vectors, rounds), subject, own, vectors))
@@ -81,7 +86,8 @@ def _weakest(variant: Variant, findings: list[Finding], rounds: int | None) -> A
         points=points,
         seconds=seconds_of(points, subject.traffic.interval),
         every_state=all(
-            x.has_history or x.window == len(x.traffic.normal) for x in variant.subjects
+            not x.is_too_large and (x.has_history or x.window == len(x.traffic.normal))
+            for x in variant.subjects
         ),
     )
 

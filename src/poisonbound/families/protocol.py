@@ -120,6 +120,11 @@ class Subject(ABC):
         """The detector with other values of `unstated` options, if those make another one."""
         return None
 
+    @property
+    def is_too_large(self) -> bool:
+        """Whether this alternative needs too much memory. It is not shown, and fails a gate."""
+        return False
+
     def thorough(self) -> Self:
         """The same detector in every state, as a gate needs it. Too long a history is refused."""
         return self

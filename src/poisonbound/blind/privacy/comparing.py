@@ -35,6 +35,8 @@ def compare_modes(
     That is the one of least summed error, among those whose release is not too large to write.
     ``add`` takes part only with a `delta`, and ``subset`` only if it differs from ``replace``.
 
+    Examples
+    --------
     >>> [str(each.plan.mode) for each in compare_modes(256, epsilon=1, records=30_000)]
     ['subset', 'replace']
     """

@@ -7,6 +7,7 @@ from typing import Self
 from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Target
+from poisonbound.core.lazy_rows import LazyRows
 from poisonbound.core.results import FalseAlarms
 from poisonbound.core.threat import Rounds
 from poisonbound.families.detectors import Verdicts
@@ -27,6 +28,10 @@ from poisonbound.families.targets import chosen_targets, made_up_targets
 
 SHOWN_RANKED_HISTORY = 10**6
 """Past this, the table of alternatives takes a quantile or MAD rule from the last window alone."""
+SHOWN_CELLS = 2**22
+"""Past this size of table it takes every alternative from the last window. A gate never does."""
+EXPANDED_CELLS = 2**24
+"""An alternative may expand this many cells of a table that is otherwise kept packed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +102,23 @@ class SphereSubject(AuditedSphere, Subject):
             is_quick = "radius_rule" not in changes or (
                 ranking_work(design, len(self.traffic.normal)) <= SHOWN_RANKED_HISTORY
             )
+            is_quick &= self.traffic.normal.size <= SHOWN_CELLS
             history = self.has_history and is_quick and "retrain_every" not in changes
             changed = replace(self, design=design, space=space, has_history=history)
-            return changed if changed.fitted else None
+            return changed if changed.is_too_large or changed.fitted else None
         except InputError:
             return None
 
+    @property
+    def is_too_large(self) -> bool:
+        normal = self.traffic.normal
+        cells = self.design.window_for(len(normal)) * normal.shape[1]
+        expands = self.design.retraining.stores_points and isinstance(normal, LazyRows)
+        return expands and cells > EXPANDED_CELLS
+
     def thorough(self) -> Self:
+        if self.is_too_large:
+            raise InputError("its window is too large to store")
         needed = wants_history(self.design, self.traffic, needed=True)
         return self if self.has_history == needed else replace(self, has_history=needed)
 

@@ -1,13 +1,16 @@
 """Floors for many cases at once: guards first, then the theorem, then the rate limit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from poisonbound.core.arrays import Vector
+from poisonbound.core.arrays import Counts, Vector
 from poisonbound.families.sphere.bounds import guards, rounding
 from poisonbound.families.sphere.bounds.cases import Cases
 from poisonbound.families.sphere.bounds.theorems import Theorem, theorem_for
 
 CELLS_AT_ONCE = 4_000_000
+CASES_AT_ONCE = 8192
 OWN_ROUNDING = 1 - 1e-12
 """Covers the error of evaluating a closed form in floating point."""
 
@@ -17,13 +20,19 @@ def case_floors(cases: Cases) -> Vector:
     floors = np.empty(len(cases.distance))
     if not len(floors):
         return floors
-    cells = cases.count * (1 if cases.one_window else cases.centre.shape[1])
-    # Cases of similar gap finish their scans together.
     with np.errstate(all="ignore"):
-        order = np.argsort(cases.gap)
-        for part in np.array_split(order, min(len(order), 1 + len(order) * cells // CELLS_AT_ONCE)):
+        for part in _parts(cases):
             floors[part] = _floors(cases.among(part))
     return floors
+
+
+def _parts(cases: Cases) -> Sequence[Counts | slice]:
+    """Where stored points are scanned, cases of similar gap go together and finish together."""
+    total = len(cases.distance)
+    if cases.rows is None:
+        return [slice(start, start + CASES_AT_ONCE) for start in range(0, total, CASES_AT_ONCE)]
+    cells = cases.count * (1 if cases.one_window else cases.centre.shape[1])
+    return np.array_split(np.argsort(cases.gap), min(total, 1 + total * cells // CELLS_AT_ONCE))
 
 
 def _floors(cases: Cases) -> Vector:

@@ -87,8 +87,10 @@ class Cases:
         """
         return self.heading is not None and (not self.budgeted or self.anchored)
 
-    def among(self, chosen: Flags | Counts) -> "Cases":
+    def among(self, chosen: Flags | Counts | slice) -> "Cases":
         """Some of the cases."""
+        if not isinstance(chosen, slice) and chosen.dtype == bool and chosen.all():
+            return self
         return replace(
             self,
             distance=self.distance[chosen],
