@@ -8,7 +8,6 @@ from poisonbound.core.claim import Basis, Claim, Side
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Probed
 from poisonbound.families.costs import cost_of
-from poisonbound.families.external.cheapest_run import SHARES
 from poisonbound.families.external.description import ProbedDetector
 from poisonbound.families.external.guarded_subject import THEOREM, GuardedSubject
 from poisonbound.families.external.probe import Probe
@@ -68,7 +67,7 @@ class External(Family):
             retrain_every=environment.interval,
             false_alarms=environment.detector.false_alarms,
             sees_alarms=environment.detector.sees_alarms,
-            shares=tuple(map(float, SHARES[:1] if subject.quick else SHARES)),
+            shares=tuple(map(float, subject.shares)),
             most_arrivals=environment.rounds * environment.interval,
             own_rows=probe.form not in ("scaled", "euclidean"),
             y=subject.traffic.encoding.names[-1] if has_y else None,

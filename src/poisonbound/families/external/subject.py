@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Self
 
@@ -62,6 +63,11 @@ class ProbedSubject(Subject):
         return self.probe.name
 
     @property
+    def shares(self) -> tuple[Fraction, ...]:
+        """The shares of the traffic at which attacks are tried."""
+        return SHARES[:1] if self.quick else SHARES
+
+    @property
     def window(self) -> int:
         return len(self.environment.window)
 
@@ -106,7 +112,7 @@ class ProbedSubject(Subject):
             run = cheapest_run(
                 self.environment,
                 Aim(target, encoding.domain(target), scales),
-                SHARES[:1] if self.quick else SHARES,
+                self.shares,
                 lambda run: self.progress(f"{stage}, attacks of {run.sent(1):,} records"),
             )
         self.runs.append(run)
