@@ -90,7 +90,7 @@ def _ramps() -> Iterator[Row]:
         where = "beyond" if share > 1 else "inside"
         tried[where] += 1
         ours[where] += walked.accepted[-1] and walked.notice.sum() <= plain.notice[:-1].sum()
-        gaussians[where] += not _gaussian_alarms(streams[1])[TRUSTED:].any()
+        gaussians[where] += gaussian_scores(streams[1])[TRUSTED:].max() <= 3
     for where, most in (("beyond", 0), ("inside", None)):
         detail = f"of {tried[where]}; a windowed Gaussian missed {gaussians[where]}"
         yield Row(
@@ -98,12 +98,12 @@ def _ramps() -> Iterator[Row]:
         )
 
 
-def _gaussian_alarms(values: np.ndarray) -> np.ndarray:
-    """Three standard deviations from the mean of the 4,000 records before."""
+def gaussian_scores(values: np.ndarray) -> np.ndarray:
+    """Each value's distance from the mean of up to 4,000 before it, in standard deviations."""
     series = pl.Series(values)
-    before = series.shift()
-    away = (series - before.rolling_mean(4000)).abs() / before.rolling_std(4000)
-    return (away > 3).fill_null(False).to_numpy()
+    before, window = series.shift(), {"window_size": 4000, "min_samples": 2}
+    away = (series - before.rolling_mean(**window)).abs() / before.rolling_std(**window)
+    return away.fill_nan(0).fill_null(0).to_numpy()
 
 
 def _fleet(first: int, steps: int) -> pl.DataFrame:

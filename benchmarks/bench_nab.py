@@ -16,7 +16,7 @@ def rows() -> Iterator[Row]:
         print(f"NAB is not scored: its data are not in {FOLDER}", file=sys.stderr)
         return
     corpus, tuned = read_corpus(), set(json.loads((FOLDER / "split.json").read_text())["tune"])
-    found = {name: _verdicts(series) for name, series in corpus.items()}
+    found = {name: verdicts_on(series) for name, series in corpus.items()}
     notices = {name: each.notice for name, each in found.items()}
     parts = {
         "all 58 series": (notices, 75),
@@ -26,11 +26,11 @@ def rows() -> Iterator[Row]:
     }
     for part, (flags, target) in parts.items():
         got = score(corpus, {x: corpus[x].unscored + np.flatnonzero(y) for x, y in flags.items()})
-        detail = f"{got.found} of {got.windows} windows found, {got.false_alarms:,} false alarms"
-        yield Row(f"NAB's standard score on {part}", got.points, detail, target)
+        yield Row(f"NAB's standard score on {part}", got.points, got.counts, target)
 
 
-def _verdicts(series: Series) -> MetricVerdicts:
+def verdicts_on(series: Series) -> MetricVerdicts:
+    """The answers to the scored rows, from a detector that was fitted on the others."""
     values, times, trusted = series.values, series.times, series.unscored
     detector = MetricDetector().fit(values[:trusted], times[:trusted])
     return detector.offer(values[trusted:], times[trusted:])

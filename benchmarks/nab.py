@@ -34,6 +34,10 @@ class Score(NamedTuple):
     windows: int
     false_alarms: int
 
+    @property
+    def counts(self) -> str:
+        return f"{self.found} of {self.windows} windows found, {self.false_alarms:,} false alarms"
+
 
 def read_corpus(folder: Path = FOLDER) -> dict[str, Series]:
     """``series.csv.gz`` has the columns name, time and value, and ``windows.json`` the labels."""

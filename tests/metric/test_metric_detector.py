@@ -119,6 +119,20 @@ def test_an_honest_change_of_level_is_absorbed_after_a_notice():
     assert verdicts.accepted[288:].all()
 
 
+@pytest.mark.parametrize("spikes", [(101, 102), (1e6, 1e6)], ids=["tests", "limits"])
+@pytest.mark.parametrize(
+    ("step", "quiet"), [(10, 100), (300, 100), (1800, 17), (3600, 9), (21600, 2)]
+)
+def test_an_episode_ends_after_100_quiet_records_or_500_minutes(step, quiet, spikes):
+    times = step * np.arange(400.0)
+    start = MetricDetector().fit(np.full(200, 100.0), times[:200])
+    for between, notices in ((quiet - 1, 1), (quiet, 2)):
+        values = np.r_[spikes[0], np.full(between, 100.0), spikes[1]]
+        verdicts = start.copy().offer(values, times[200 : 200 + len(values)])
+        assert not verdicts.accepted[-1]
+        assert verdicts.notice.sum() == notices
+
+
 @pytest.mark.parametrize("step", [10, 60, 300, 3600])
 @pytest.mark.parametrize("trusted_days", [3, 14])
 def test_a_weekly_cycle_raises_no_notice_after_it_has_been_seen(step, trusted_days):

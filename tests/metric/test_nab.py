@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from benchmarks.cloud_monitoring import windows_around
 from benchmarks.nab import Series, score
 
 CORPUS = {"one": Series(np.zeros(1000), np.zeros(1000), [(300, 399), (800, 899)])}
@@ -23,3 +24,17 @@ CORPUS = {"one": Series(np.zeros(1000), np.zeros(1000), [(300, 399), (800, 899)]
 )
 def test_the_scorer(rows, total):
     assert score(CORPUS, {"one": rows}).points == pytest.approx(100 * (total + 2) / 4)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "windows"),
+    [
+        ([], []),
+        ([500], [(450, 550)]),
+        ([10, 990], [(0, 35), (965, 999)]),
+        ([500, 520], [(475, 545)]),
+        (range(500, 700), [(450, 699)]),
+    ],
+)
+def test_labels_become_windows(labelled, windows):
+    assert windows_around(np.isin(np.arange(1000), labelled).astype(int)) == windows

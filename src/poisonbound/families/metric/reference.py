@@ -50,6 +50,7 @@ class PlainMetric:
         self.origin, self.scale, self.step = rows["trusted"][0], saved["scale"], saved["step"]
         self.block, self.count = int(saved["block"]), int(saved["count"])
         self.since_alarm, self.since_beyond = saved["since_alarm"], saved["since_beyond"]
+        self.quiet = min(s.QUIET, s.QUIET_SECONDS / self.step)
         sides = zip((-1, 1), rows["rungs"], rows["levels"], rows["needed"], strict=True)
         self.fences = [Fence(*side) for side in sides]
         self.blocks: deque[list[list[float]]] = deque(
@@ -66,10 +67,10 @@ class PlainMetric:
         seen = self._clipped(value)
         score = max(0, self._novelty(seen), *self._daily_scores(seen, time))
         if self._is_beyond(value):
-            return Said(max(score, s.CROSSED), self.since_beyond >= s.QUIET)
+            return Said(max(score, s.CROSSED), self.since_beyond >= self.quiet)
         if any(fence.is_passed(value, fence.level) for fence in self.fences):
             return Said(max(score, s.CROSSED), True)
-        return Said(score, score > 1 and self.since_alarm >= s.QUIET)
+        return Said(score, score > 1 and self.since_alarm >= self.quiet)
 
     def offer(self, value: float, time: float) -> Said:
         """Test one record, and learn it."""

@@ -19,7 +19,8 @@ BLOCK = 500
 BLOCKS = 8
 """The recent records are those of the open block, and of this many full blocks before it."""
 QUIET = 100
-"""An episode ends after this many records without an alarm."""
+QUIET_SECONDS = QUIET * USUAL_STEP
+"""An episode ends after so many records with no alarm, or as many as span so many seconds."""
 
 NEW_VALUE = 0.025
 """A value is new if it is this share of the recent range away from every recent value."""

@@ -37,6 +37,7 @@ from poisonbound.families.metric.settings import (
     LIMIT_RUNG,
     NEW_VALUE,
     QUIET,
+    QUIET_SECONDS,
     RESIDUAL_MARGIN,
     Cause,
 )
@@ -127,7 +128,8 @@ def _test_fences(state: State, value: float, answer: Answer) -> None:
 def _is_notice(state: State, answer: Answer) -> bool:
     """A fence always gives one. The limit has episodes of its own, which the tests cannot hide."""
     quiet = state["since_beyond"] if answer["cause"] == _LIMIT else state["since_alarm"]
-    is_first: bool = answer["score"] > 1 and quiet >= QUIET
+    has_ended = quiet >= QUIET or quiet * state["step"] >= QUIET_SECONDS
+    is_first: bool = answer["score"] > 1 and has_ended
     return is_first or bool(answer["cause"] == _FENCE)
 
 
