@@ -12,7 +12,7 @@ import poisonbound as pb
 from poisonbound.adapters.river import MetricDetector as RiverDetector
 
 START = 1_767_571_200  # A Monday.
-FIXTURE = Path(__file__).parent / "format-2-metric.npz"
+HERE = Path(__file__).parent
 
 
 def metric(first, rows, seed=0):
@@ -172,12 +172,23 @@ def test_resuming_is_bit_identical_to_never_stopping(tmp_path):
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "steady").read_bytes()
 
 
-def test_a_saved_model_with_groups_still_opens_and_continues():
-    expected = json.loads(FIXTURE.with_suffix(".json").read_text())
-    with pb.watch(pb.load(FIXTURE)) as watcher:
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_saved_model_with_groups_still_opens_and_continues(version):
+    expected = json.loads((HERE / f"format-{version}-metric.json").read_text())
+    with pb.watch(pb.load(HERE / f"format-{version}-metric.npz")) as watcher:
         answers = watcher.offer(pl.DataFrame(expected["records"]))
     assert answers.scores == pytest.approx(expected["scores"], rel=1e-9)
     assert [notice.row for notice in answers.notices] == expected["notices"]
+
+
+def test_a_version_2_model_forgets_each_value_when_it_would_have():
+    with np.load(HERE / "format-2-metric.npz") as arrays:
+        cells = arrays["cells"].reshape(2, -1, 2)[0]
+    state = pb.load(HERE / "format-2-metric.npz")["db"].state[0]
+    used = cells[:, 1] >= 0
+    assert used.any()
+    assert state["block"].tolist() == [500, 288]
+    assert state["cells"][used, 1].tolist() == (500 * cells[used, 1] + 4500).tolist()
 
 
 @pytest.mark.parametrize(
@@ -185,7 +196,7 @@ def test_a_saved_model_with_groups_still_opens_and_continues():
     [
         lambda _, arrays: arrays.update(levels=np.array([0.0, 5.0])),
         lambda _, arrays: arrays.update(cells=np.zeros((3, 2))),
-        lambda header, _: header["metric"].update(block=0),
+        lambda _, arrays: arrays.update(block=np.array([500.0, 0.0])),
         lambda header, _: header["metric"].update(cell_width=-1),
         lambda header, _: header.update(kind="cube"),
     ],

@@ -119,6 +119,20 @@ def test_an_honest_change_of_level_is_absorbed_after_a_notice():
     assert verdicts.accepted[288:].all()
 
 
+@pytest.mark.parametrize("step", [60, 300, 3600])
+@pytest.mark.parametrize(
+    ("trusted_days", "days", "noticed"),
+    [(14, [15, 25], [15, 25]), (14, [15, 22, 29, 40], [15]), (16, [15, 25], [])],
+    ids=["an incident is forgotten", "a weekly event is learned", "a trusted spike is kept"],
+)
+def test_an_incident_hides_the_next_for_nine_days_at_most(step, trusted_days, days, noticed):
+    values, times = seasonal(41, step)
+    values[np.isin(times, (np.array(days) + 0.25) * DAY)] = 140
+    detector, values, times = fitted_on(values, times, trusted_days * DAY // step)
+    alarms = times[~detector.offer(values, times).accepted & (values == 140)]
+    assert (alarms // DAY).tolist() == noticed
+
+
 @pytest.mark.parametrize("spikes", [(101, 102), (1e6, 1e6)], ids=["tests", "limits"])
 @pytest.mark.parametrize(
     ("step", "quiet"), [(10, 100), (300, 100), (1800, 17), (3600, 9), (21600, 2)]

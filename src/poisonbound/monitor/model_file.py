@@ -21,7 +21,7 @@ from poisonbound.files.writing import refuse_overwrite, remove_drafts, replacing
 from poisonbound.monitor.groups import ONLY, Members
 from poisonbound.monitor.kinds import KINDS, UNNAMED
 
-VERSION = 2
+VERSION = 3
 _FOREIGN = "it is not a poisonbound model; poisonbound fit makes one"
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from poisonbound.core.numbers import rounded
 from poisonbound.families.metric.rungs import Interval
+from poisonbound.families.metric.settings import BLOCKS
 from poisonbound.features.durations import format_duration
 from poisonbound.monitor.metric.status import MetricFit, MetricStatus
 from poisonbound.report import phrases
@@ -149,7 +150,7 @@ def _detector(status: MetricStatus) -> str:
     return (
         f"It was fitted on values from {low} to {high}. It alarms on a new value, or one that is "
         f"unusual for the time of day, and remembers {status.memory:,} records "
-        f"({format_duration(status.memory * status.step)})."
+        f"({format_duration(status.memory * status.step)}), or {BLOCKS} days for one that alarmed."
     )
 
 

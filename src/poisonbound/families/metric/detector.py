@@ -76,7 +76,7 @@ class MetricDetector:
         trusted = trusted_range(values)
         state = empty_state(trusted, max(interval(times) or USUAL_STEP, LEAST_STEP))
         kept = (trusted.low <= values) & (values <= trusted.high)
-        run(state, values[kept], times[kept], learns=True)
+        run(state, values[kept], times[kept], learns=True, trusted=True)
         state["since_alarm"] = QUIET
         self._state = state
         return self
@@ -116,8 +116,10 @@ class MetricDetector:
         return notices_needed(self.state["rungs"][0], self.state["levels"][0], checked)
 
 
-def run(state: Records, values: Vector, times: Vector, *, learns: bool) -> MetricVerdicts:
+def run(
+    state: Records, values: Vector, times: Vector, *, learns: bool, trusted: bool = False
+) -> MetricVerdicts:
     """Answer records that have been checked already."""
     values, answers = values.copy(), np.zeros(len(values), ANSWER)
-    stream(state, values, times, learns, answers, np.empty((GRID, 2)))
+    stream(state, values, times, learns, trusted, answers, np.empty((GRID, 2)))
     return MetricVerdicts(values, answers)

@@ -42,21 +42,40 @@ class Fence:
             self.level, self.needed = self.level - 1, now
 
 
+class Memory:
+    """The ranges of the three measures in each recent block of records, oldest first."""
+
+    def __init__(self, size: float, blocks: list[list[list[float]]], count: int) -> None:
+        self.size = int(size)
+        self.blocks = deque([x if x[0] <= x[1] else [] for x in block] for block in blocks)
+        self.blocks.rotate(-(count // self.size + 1))
+
+    def keep(self, measures: Iterable[float | None], count: int) -> int:
+        """Take in a record's measures, and return the count at which they are forgotten."""
+        for ends, new in zip(self.blocks[-1], measures, strict=True):
+            if new is not None:
+                ends[:] = min([new, *ends]), max([new, *ends])
+        return count - count % self.size + len(self.blocks) * self.size
+
+    def age(self, count: int) -> None:
+        if count % self.size == 0:
+            self.blocks.popleft()
+            self.blocks.append([[], [], []])
+
+
 class PlainMetric:
     """It starts from a saved state, and keeps in lists and dicts what the engine keeps in rings."""
 
     def __init__(self, parts: Parts) -> None:
         saved, rows = parts.header, {name: x.tolist() for name, x in parts.arrays.items()}
         self.origin, self.scale, self.step = rows["trusted"][0], saved["scale"], saved["step"]
-        self.block, self.count = int(saved["block"]), int(saved["count"])
+        self.count = int(saved["count"])
         self.since_alarm, self.since_beyond = saved["since_alarm"], saved["since_beyond"]
         self.quiet = min(s.QUIET, s.QUIET_SECONDS / self.step)
         sides = zip((-1, 1), rows["rungs"], rows["levels"], rows["needed"], strict=True)
         self.fences = [Fence(*side) for side in sides]
-        self.blocks: deque[list[list[float]]] = deque(
-            [ends if ends[0] <= ends[1] else [] for ends in block] for block in rows["blocks"]
-        )
-        self.blocks.rotate(-(self.count // self.block + 1))
+        memories = zip(rows["block"], rows["blocks"], strict=True)
+        self.usual, self.alarmed = (Memory(*each, self.count) for each in memories)
         self.width, self.cells = saved["cell_width"], dict(map(tuple, rows["cells"]))
         self.phases = dict(enumerate(map(tuple, rows["phases"])))
         self.latest = rows["latest"][: min(self.count, s.SMOOTHING - 1)]
@@ -80,22 +99,18 @@ class PlainMetric:
         if not is_beyond:
             seen = self._clipped(value)
             for fence in self.fences:
-                fence.see(value, self.count, s.BLOCKS * self.block)
-            self._learn(seen, time)
+                fence.see(value, self.count, s.BLOCKS * self.usual.size)
+            self._learn(seen, time, self.alarmed if said.score > 1 else self.usual)
         return said
 
-    def _learn(self, seen: float, time: float) -> None:
-        before, block = self._recent(0), self.count // self.block
-        for ends, new in zip(self.blocks[-1], self._measures(seen, time), strict=True):
-            if new is not None:
-                ends[:] = min([new, *ends]), max([new, *ends])
+    def _learn(self, seen: float, time: float, memory: Memory) -> None:
+        before, until = self._recent(0), memory.keep(self._measures(seen, time), self.count)
         self._learn_daily(seen, time)
         self.count += 1
-        if self.count % self.block == 0:
-            self.blocks.popleft()
-            self.blocks.append([[], [], []])
+        self.usual.age(self.count)
+        self.alarmed.age(self.count)
         self._regrid(before)
-        self.cells[self._cell(seen)] = block
+        self.cells[self._cell(seen)] = max(until, self.cells.get(self._cell(seen), 0))
 
     def _is_beyond(self, value: float) -> bool:
         return any(fence.is_passed(value, s.LIMIT_RUNG) for fence in self.fences)
@@ -104,7 +119,7 @@ class PlainMetric:
         return self.fences[0].clip(self.fences[1].clip(value))
 
     def _recent(self, what: int) -> Ends:
-        ends = [end for block in self.blocks for end in block[what]]
+        ends = [end for block in self.usual.blocks + self.alarmed.blocks for end in block[what]]
         return min(ends, default=math.inf), max(ends, default=-math.inf)
 
     def _spread(self) -> float:
@@ -118,9 +133,8 @@ class PlainMetric:
         low, high = self._recent(0)
         distance = max(low - value, value - high)
         if distance <= 0:
-            own, oldest = self._cell(value), self.count // self.block - s.BLOCKS
-            first, last = self._cell(low), self._cell(high)
-            seen = [x for x, block in self.cells.items() if block >= oldest and first <= x <= last]
+            own, first, last = map(self._cell, (value, low, high))
+            seen = [x for x, end in self.cells.items() if end > self.count and first <= x <= last]
             edges = [self.origin + (cell + (cell < own)) * self.width for cell in seen]
             distance = 0 if own in seen else min(abs(value - edge) for edge in edges)
         return distance / (s.NEW_VALUE * self._spread())
@@ -132,13 +146,13 @@ class PlainMetric:
         while 2 * self.width <= self._spread() / s.CELLS:
             self.width *= 2
         if self.width != was:
-            old = [(x, block) for x, block in self.cells.items() if first <= x <= last]
+            old = [(x, until) for x, until in self.cells.items() if first <= x <= last]
             (low, high), ratio = map(self._cell, self._recent(0)), was / self.width
             self.cells = {
-                cell: max(blocks)
+                cell: max(untils)
                 for cell in range(low, high + 1)
                 if (
-                    blocks := [
+                    untils := [
                         at for x, at in old if x * ratio < cell + 1 and cell < (x + 1) * ratio
                     ]
                 )

@@ -17,7 +17,11 @@ USUAL_STEP = 300.0
 """Records that come more often than this, in seconds, are remembered for as long as these are."""
 BLOCK = 500
 BLOCKS = 8
-"""The recent records are those of the open block, and of this many full blocks before it."""
+"""The recent records are those of the open block, and of this many full blocks before it.
+
+Records that alarmed have blocks of a day, so that one incident does not hide the next for long.
+That is just enough to remember a weekly event until it comes again.
+"""
 QUIET = 100
 QUIET_SECONDS = QUIET * USUAL_STEP
 """An episode ends after so many records with no alarm, or as many as span so many seconds."""

@@ -112,7 +112,7 @@ def status_of(detector: MetricDetector, targets: Matrix) -> MetricStatus:
         fences=detector.fences,
         rungs=detector.rungs,
         step=float(state["step"]),
-        memory=int(BLOCKS * state["block"]),
+        memory=int(BLOCKS * state["block"].max()),
         targets=len(targets),
         findings=tuple(_finding(audited, name, row, targets[row]) for row in nearest),
         notices=tuple(detector.notices_needed(targets[row, 0]) for row in nearest),

@@ -1,7 +1,7 @@
 """Moving the fences, one rung at a time."""
 
 from poisonbound.core.compiling import ordered
-from poisonbound.families.metric.engine.state import HIGH, LOW, State
+from poisonbound.families.metric.engine.state import HIGH, LOW, USUAL, State
 from poisonbound.families.metric.settings import BLOCKS, LIMIT_RUNG
 
 
@@ -31,5 +31,5 @@ def move(state: State, value: float) -> None:
             levels[side], needed[side] = level + 1, now
         elif level > 0 and passes(state, value, side, level - 1):
             needed[side] = now
-        elif level > 0 and now - needed[side] >= BLOCKS * state["block"]:
+        elif level > 0 and now - needed[side] >= BLOCKS * state["block"][USUAL]:
             levels[side], needed[side] = level - 1, now

@@ -9,9 +9,9 @@ from poisonbound.families.metric.settings import BLOCKS, CELLS, ROUNDING
 
 
 @ordered
-def open_block(state: State) -> int:
+def open_block(state: State, memory: int) -> int:
     """The number of the block that the next record belongs to."""
-    return int(state["count"] / state["block"])
+    return int(state["count"] / state["block"][memory])
 
 
 @ordered
@@ -22,25 +22,28 @@ def spread(state: State) -> float:
 
 
 @ordered
-def widen(state: State, what: int, value: float) -> None:
+def widen(state: State, memory: int, what: int, value: float) -> None:
     """Take a value into the open block's range."""
-    blocks, recent, slot = state["blocks"], state["recent"], open_block(state) % (BLOCKS + 1)
-    blocks[slot, what, LOW] = min(blocks[slot, what, LOW], value)
-    blocks[slot, what, HIGH] = max(blocks[slot, what, HIGH], value)
+    blocks, recent = state["blocks"], state["recent"]
+    slot = open_block(state, memory) % (BLOCKS + 1)
+    blocks[memory, slot, what, LOW] = min(blocks[memory, slot, what, LOW], value)
+    blocks[memory, slot, what, HIGH] = max(blocks[memory, slot, what, HIGH], value)
     recent[what, LOW] = min(recent[what, LOW], value)
     recent[what, HIGH] = max(recent[what, HIGH], value)
 
 
 @ordered
-def forget_oldest_block(state: State) -> None:
+def forget_oldest_block(state: State, memory: int) -> None:
     """Empty the place of the block that has just opened."""
-    blocks, recent, slot = state["blocks"], state["recent"], open_block(state) % (BLOCKS + 1)
+    blocks, recent = state["blocks"], state["recent"]
+    slot = open_block(state, memory) % (BLOCKS + 1)
     for what in range(3):
-        blocks[slot, what, LOW] = recent[what, LOW] = -NEVER
-        blocks[slot, what, HIGH] = recent[what, HIGH] = NEVER
-        for each in range(BLOCKS + 1):
-            recent[what, LOW] = min(recent[what, LOW], blocks[each, what, LOW])
-            recent[what, HIGH] = max(recent[what, HIGH], blocks[each, what, HIGH])
+        blocks[memory, slot, what, LOW] = recent[what, LOW] = -NEVER
+        blocks[memory, slot, what, HIGH] = recent[what, HIGH] = NEVER
+        for either in range(2):
+            for each in range(BLOCKS + 1):
+                recent[what, LOW] = min(recent[what, LOW], blocks[either, each, what, LOW])
+                recent[what, HIGH] = max(recent[what, HIGH], blocks[either, each, what, HIGH])
 
 
 @ordered
@@ -50,10 +53,10 @@ def cell_of(state: State, value: float) -> int:
 
 
 @ordered
-def mark(state: State, cell: int, block: float) -> None:
-    """Note that a block had a value in this cell."""
+def mark(state: State, cell: int, until: float) -> None:
+    """Keep a cell in use until the count of records reaches this."""
     cells, slot = state["cells"], cell % GRID
-    cells[slot, 1] = max(cells[slot, 1], block) if cells[slot, 0] == cell else block
+    cells[slot, 1] = max(cells[slot, 1], until) if cells[slot, 0] == cell else until
     cells[slot, 0] = cell
 
 
@@ -61,10 +64,10 @@ def mark(state: State, cell: int, block: float) -> None:
 def nearest_seen(state: State, value: float, side: int) -> float:
     """For a value in the recent range, the nearest point on one side whose cell is in use."""
     cells, end = state["cells"], float(state["recent"][VALUE, side])
-    own, oldest = cell_of(state, value), open_block(state) - BLOCKS
+    own = cell_of(state, value)
     for away in range(min(abs(cell_of(state, end) - own) + 1, GRID)):
         cell = own + away if side == HIGH else own - away
-        if cells[cell % GRID, 0] == cell and cells[cell % GRID, 1] >= oldest:
+        if cells[cell % GRID, 0] == cell and cells[cell % GRID, 1] > state["count"]:
             edge = state["trusted"][LOW] + (cell + (side == LOW)) * state["cell_width"]
             return float(edge) if away else value
     return end

@@ -12,6 +12,7 @@ from poisonbound.families.metric.settings import (
     BLOCK,
     BLOCKS,
     CELLS,
+    DAY,
     HALF_HOURS,
     PHASES,
     QUIET,
@@ -24,6 +25,8 @@ NEVER = -1e300
 """Earlier than any count or time. An empty range runs from minus this down to this."""
 LOW, HIGH = 0, 1
 VALUE, RESIDUAL, EXCESS = 0, 1, 2
+USUAL, ALARMED = 0, 1
+"""The two memories, which differ in the length of their blocks."""
 GRID = 2 * CELLS + 8
 SLOTS = (BAND_DAYS + 1) * HALF_HOURS
 
@@ -32,7 +35,7 @@ STATE = np.dtype(
         ("trusted", "f8", (2,)),
         ("scale", "f8"),
         ("step", "f8"),
-        ("block", "f8"),  # The records in a block.
+        ("block", "f8", (2,)),  # The records in a block of each memory.
         ("count", "f8"),  # The records learned: all but those beyond the limits.
         ("last_time", "f8"),
         ("since_alarm", "f8"),  # Records since the last alarm, and the last beyond the limits.
@@ -40,10 +43,10 @@ STATE = np.dtype(
         ("rungs", "f8", (2, RUNGS)),
         ("levels", "f8", (2,)),  # The rung of each fence.
         ("needed", "f8", (2,)),  # The count when it last moved, or the rung below was passed.
-        ("blocks", "f8", (BLOCKS + 1, 3, 2)),  # The range of each VALUE, RESIDUAL and EXCESS.
+        ("blocks", "f8", (2, BLOCKS + 1, 3, 2)),  # The range of each VALUE, RESIDUAL and EXCESS.
         ("recent", "f8", (3, 2)),  # The same over all the blocks.
         ("cell_width", "f8"),
-        ("cells", "f8", (GRID, 2)),  # A cell's number, and the last block with a value in it.
+        ("cells", "f8", (GRID, 2)),  # A cell's number, and the count at which it is forgotten.
         ("phases", "f8", (PHASES, 2)),  # The visits to a time of day, and its mean.
         ("latest", "f8", (SMOOTHING,)),
         ("half_hours", "f8", (SLOTS, 3)),  # The range of the smoothed values, and its number.
@@ -73,7 +76,7 @@ def empty_state(trusted: Interval, step: float) -> Records:
     state = np.zeros(1, STATE)
     state["trusted"], state["rungs"], state["step"] = trusted, rungs_around(trusted), step
     state["scale"] = state["cell_width"] = scale_of(trusted)
-    state["block"] = math.ceil(BLOCK * max(USUAL_STEP / step, 1))
+    state["block"] = math.ceil(BLOCK * max(USUAL_STEP / step, 1)), math.ceil(DAY / step)
     state["since_alarm"], state["since_beyond"], state["cells"] = QUIET, QUIET, NEVER
     state["blocks"] = state["recent"] = (-NEVER, NEVER)
     state["half_hours"] = state["band"] = (-NEVER, NEVER, NEVER)

@@ -21,10 +21,12 @@ from poisonbound.families.metric.engine.recent import (
     widen,
 )
 from poisonbound.families.metric.engine.state import (
+    ALARMED,
     EXCESS,
     HIGH,
     LOW,
     RESIDUAL,
+    USUAL,
     VALUE,
     Answer,
     Records,
@@ -32,6 +34,7 @@ from poisonbound.families.metric.engine.state import (
 )
 from poisonbound.families.metric.settings import (
     BAND_MARGIN,
+    BLOCKS,
     CROSSED,
     LEAST_SPREAD,
     LIMIT_RUNG,
@@ -47,9 +50,18 @@ _NEW_VALUE, _RESIDUAL, _BAND, _FENCE, _LIMIT = map(int, Cause)
 
 @compiled
 def stream(
-    states: Records, values: Vector, times: Vector, learns: bool, answers: Records, scratch: Matrix
+    states: Records,
+    values: Vector,
+    times: Vector,
+    learns: bool,
+    trusted: bool,
+    answers: Records,
+    scratch: Matrix,
 ) -> None:
-    """Fill in `answers`, which are zeros. Unless it `learns`, the state is left as it is."""
+    """Fill in `answers`, which are zeros. Unless it `learns`, the state is left as it is.
+
+    `trusted` records are remembered as usual ones even if they alarm.
+    """
     state = states[0]
     for place in range(len(values)):
         value, time, answer = values[place], times[place], answers[place]
@@ -66,13 +78,14 @@ def stream(
             state["last_time"] = time
         if learns and answer["cause"] != _LIMIT:
             move(state, value)
+            memory = ALARMED if answer["score"] > 1 and not trusted else USUAL
             if state["phases"][phase, 0] > 0:
-                widen(state, RESIDUAL, seen - state["phases"][phase, 1])
+                widen(state, memory, RESIDUAL, seen - state["phases"][phase, 1])
             if band[0] <= band[1]:
-                widen(state, EXCESS, max(band[0] - mean, mean - band[1], 0.0))
+                widen(state, memory, EXCESS, max(band[0] - mean, mean - band[1], 0.0))
             learn_phase(state, phase, seen)
             learn_band(state, time, seen, mean, band[0], band[1])
-            _learn_value(state, seen, scratch)
+            _learn_value(state, memory, seen, scratch)
 
 
 @ordered
@@ -140,14 +153,15 @@ def _count_quiet(state: State, answer: Answer) -> None:
 
 
 @ordered
-def _learn_value(state: State, value: float, scratch: Matrix) -> None:
+def _learn_value(state: State, memory: int, value: float, scratch: Matrix) -> None:
     """The last step for a record, which counts it."""
-    block, is_first = open_block(state), state["count"] == 0
+    blocks, is_first = (open_block(state, USUAL), open_block(state, ALARMED)), state["count"] == 0
     low = value if is_first else state["recent"][VALUE, LOW]
     high = value if is_first else state["recent"][VALUE, HIGH]
-    widen(state, VALUE, value)
+    widen(state, memory, VALUE, value)
     state["count"] += 1
-    if open_block(state) != block:
-        forget_oldest_block(state)
+    for either in range(2):
+        if open_block(state, either) != blocks[either]:
+            forget_oldest_block(state, either)
     fit_grid(state, low, high, scratch)
-    mark(state, cell_of(state, value), block)
+    mark(state, cell_of(state, value), (blocks[memory] + BLOCKS + 1) * state["block"][memory])
