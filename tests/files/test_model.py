@@ -102,8 +102,8 @@ def test_every_released_format_still_opens_and_continues(path):
 
 
 def test_a_newer_format_is_refused(model):
-    rewrite(model, lambda header, _: header.update(version=3))
-    with pytest.raises(ValueError, match=r"model\.npz.*newer format 3"):
+    rewrite(model, lambda header, _: header.update(version=4))
+    with pytest.raises(ValueError, match=r"model\.npz.*newer format 4"):
         load(model)
 
 
