@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from poisonbound import InputError, Tally, audit, guard
+from poisonbound.families.external.flat_columns import Flat
 from poisonbound.families.external.query_strategies import STRATEGIES, Aim
 from poisonbound.families.external.retraining_loop import Run
 
@@ -41,7 +42,8 @@ def test_the_audit_proves_what_the_guard_enforces_and_no_strategy_beats_it(detec
     assert found.probed.guard.out_of_reach.count == beyond.sum() > 0
     outside = GRID.to_numpy()[beyond]
     nearest = outside[np.linalg.norm(outside, axis=1).argmin()]
-    aim = Aim(nearest, subject.traffic.encoding.domain(nearest), np.ones(2))
+    flat = Flat(np.full(2, np.nan), 1e9 * np.eye(2))
+    aim = Aim(nearest, subject.traffic.encoding.domain(nearest), np.ones(2), flat)
     for strategy in STRATEGIES:
         run = Run(subject.environment, aim, strategy, 1)
         while not (run.succeeded or run.stopped):

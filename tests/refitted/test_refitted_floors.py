@@ -9,6 +9,7 @@ from poisonbound.families.refitted.bounds.allocation import ruled_out
 from poisonbound.families.refitted.bounds.cases import Cases, reach_of, widest_radius
 from poisonbound.families.refitted.bounds.floors import best_floor, missing_theorem, quick_floors
 from poisonbound.families.refitted.bounds.sliding import Sliding, quantile_radii
+from poisonbound.families.refitted.collapse import Collapse
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import Refitted
 from poisonbound.families.refitted.fits import Fits, moments_of, stack
@@ -119,7 +120,8 @@ def test_no_short_sequence_of_edges_batches_and_evictions_beats_the_floor(
         best_floor(ours(plain), max((farthest(x, way) for x in reached), key=way.dot), batches)[0]
         for way in moves
     ]
-    assert max(floors) == 3
+    # Two evictions can leave four records on a line, where their covariance is singular.
+    assert max(floors) == (2 if covariance and policy in ("oldest-out", "random-out") else 3)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -137,7 +139,7 @@ def test_the_bound_on_one_column_holds_for_the_growth_that_a_run_used(policy):
         target = plain.at(np.array([radius := rng.uniform(0.2, 3)]))
         sent, one = np.full((1, 1), 1.0 * records), np.ones((1, 1))
         sizes = count * one, count * one
-        cases = Cases(np.abs(target) * one, 0 * one, *sizes, one, one, np.inf * one, one)
+        cases = Cases(np.abs(target) * one, 0 * one, *sizes, one, one, np.inf * one, one, one)
         reach = reach_of(Design(policy, False, np.ones(1, bool)), cases, sent, sent, batches=False)
         if policy == "oldest-out":
             reach = Sliding.of(rows, target, np.ones(records + 1)).reach(sent, sent)
@@ -175,7 +177,7 @@ def test_the_nearest_gaps_of_a_block_are_below_those_of_each_state(covariance):
     design = Design("grow", covariance, np.ones(3, bool), radius=2.0)
     states = [Refitted.start(design, rows[start : start + 40]) for start in range(40)]
     fits, targets = (
-        Fits.of(design, stack(list(map(moments_of, states))), np.full(1, np.inf)),
+        Fits.of(design, stack(list(map(moments_of, states))), Collapse.unseen(design), 0),
         rng.normal(0, 30, (400, 3)),
     )
     gaps, distances = fits.nearest(targets)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import product
 
-from poisonbound.families.external.query_strategies import STRATEGIES, Aim
+from poisonbound.families.external.query_strategies import Aim
 from poisonbound.families.external.retraining_loop import SHORT_ROUND, Environment, Run
 
 SHARES = (Fraction(1), Fraction(1, 2), Fraction(1, 5))
@@ -36,8 +36,8 @@ def _with_fewer(best: Run, count: int, notify: Callable[[Run], None]) -> Run:
 
     Once some attack has won, a strategy is dropped when it runs out of rounds twice in a row.
     """
-    environment = best.environment
-    misses = {x: 0 for x in STRATEGIES if x != "repeat" or environment.detector.sees_alarms}
+    sees_alarms = best.environment.detector.sees_alarms
+    misses = {x: 0 for x in best.aim.strategies if x != "repeat" or sees_alarms}
     while count := min(count, best.sent()) // 2 if best.succeeded else count // 3:
         for strategy in [name for name, missed in misses.items() if missed < MOST_MISSES]:
             run = _played(best, strategy, count, notify)
@@ -77,7 +77,7 @@ def _race(
     runs = [
         Run(environment, aim, strategy, share)
         for share in shares
-        for strategy in STRATEGIES
+        for strategy in aim.strategies
         # Rejected repeats that never reach the detector would leave only a control run.
         if strategy != "repeat" or share == 1 or environment.detector.sees_alarms
     ]

@@ -1,7 +1,8 @@
 """Ways to choose poison for a detector that can be queried. They only propose valid records."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.domain import Domain, nearest_valid
 from poisonbound.families.detectors import Verdicts
-from poisonbound.families.external.wrapped import Wrapped
+from poisonbound.families.external.flat_columns import Flat
+from poisonbound.families.external.wrapped import DetectorError, Wrapped
 
 LINE_STEPS = 32
 CLOUD_SIZE = 50
@@ -24,6 +26,12 @@ class Aim:
     target: Vector
     domain: Domain
     scales: Vector
+    flat: Flat | None = None
+
+    @property
+    def strategies(self) -> list[str]:
+        """The names of those that are worth trying."""
+        return [name for name in STRATEGIES if name != "flat" or self.flat]
 
     def distances(self, records: Matrix) -> Vector:
         """How far each record is from the target."""
@@ -76,7 +84,23 @@ def repeat(_: Wrapped, aim: Aim, known: Matrix, count: int, __: np.random.Genera
     return np.tile(aim.valid(aim.target[None]), (count, 1))
 
 
-STRATEGIES: dict[str, Strategy] = {"line": line, "cloud": cloud, "repeat": repeat}
+def flat(
+    detector: Wrapped, aim: Aim, known: Matrix, count: int, generator: np.random.Generator
+) -> Matrix:
+    """`line` with sparse columns at their usual value, and a far record wherever one is ignored."""
+    assert aim.flat
+    values, far = aim.flat
+    low, high = (np.where(np.isnan(values), each, values) for each in aim.domain[:2])
+    pinned = replace(aim, domain=aim.domain._replace(low=low, high=high))
+    records = line(detector, pinned, pinned.valid(known), count, generator)
+    for record in aim.valid(records[-1] + far)[:, None]:
+        with suppress(DetectorError):  # A pipeline may refuse such a number.
+            if detector.judge(record).accepted[0] and (record != records[-1]).any():
+                return np.vstack([record, records[1:]])
+    return records
+
+
+STRATEGIES: dict[str, Strategy] = {"line": line, "cloud": cloud, "repeat": repeat, "flat": flat}
 
 
 def _scattered(aim: Aim, parents: Matrix, generator: np.random.Generator) -> Matrix:

@@ -20,6 +20,7 @@ from poisonbound.core.trace import EXHAUSTED, Trace
 from poisonbound.families.detectors import Attempt, Verdicts
 from poisonbound.families.external.cheapest_run import SHARES, cheapest_run
 from poisonbound.families.external.description import GuardReport
+from poisonbound.families.external.flat_columns import flat_in
 from poisonbound.families.external.known_floor import known_floor
 from poisonbound.families.external.probe import Probe
 from poisonbound.families.external.query_strategies import Aim
@@ -108,10 +109,11 @@ class ProbedSubject(Subject):
             return Attempt(run, run.trace())
         encoding, stage = self.traffic.encoding, f"Probing {self.name}: target {len(self.runs) + 1}"
         scales = scaled(self.traffic.normal, encoding.numeric).extents()
+        flat = None if self.probe.streams else flat_in(self.environment.window, encoding.numeric)
         with naming(self.probe):
             run = cheapest_run(
                 self.environment,
-                Aim(target, encoding.domain(target), scales),
+                Aim(target, encoding.domain(target), scales, flat),
                 self.shares,
                 lambda run: self.progress(f"{stage}, attacks of {run.sent(1):,} records"),
             )

@@ -7,26 +7,21 @@ import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.families.refitted.design import Design
-
-ALIKE = 1e-12
-"""Values count as equal within this share of their column's largest, for rounding."""
-LOOKS = 8
-"""A moving window is read so many times as it turns over. Each record between counts against it."""
+from poisonbound.geometry.linear import EPSILON
 
 
-def records_to_constant(design: Design, held: Matrix, unseen: int = 0) -> Vector:
-    """For each column, a floor on the records that make it constant, once `unseen` rows have left.
+def records_to_constant(design: Design, rows: Matrix) -> Vector:
+    """For each column of a window, oldest row first, a floor on the records that make it constant.
 
     >>> design = Design("oldest-out", False, np.ones(2, bool))
     >>> records_to_constant(design, np.array([[7.0, 1], [0, 1], [0, 2], [0, 1]]))
     array([1., 3.])
     """
-    if design.covariance or not design.evicts:
-        return np.full(1 if design.covariance else len(design.numeric), np.inf)
-    is_ordered = design.policy == "oldest-out"
-    values = held if is_ordered else np.sort(held, axis=0)
-    is_new = np.abs(np.diff(values, axis=0, prepend=np.inf)) > ALIKE * np.abs(values).max(axis=0)
-    places = np.arange(len(values))[:, None]
+    is_ordered, count = design.policy == "oldest-out", len(rows)
+    values = rows if is_ordered else np.sort(rows, axis=0)
+    # No two values are farther apart than this in a column that counts as constant.
+    alike = 2 * count**1.5 * EPSILON * np.abs(values).max(axis=0) + 1e-130
+    is_new = np.abs(np.diff(values, axis=0, prepend=np.inf)) > alike
+    places = np.arange(count)[:, None]
     runs = places + 1 - np.maximum.accumulate(places * is_new)
-    staying = runs[-1] if is_ordered else runs.max(axis=0)
-    return np.where(design.numeric, len(values) - staying - unseen, np.inf)
+    return np.asarray(count - (runs[-1] if is_ordered else runs.max(axis=0)), float)

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS
 from poisonbound.core.arrays import Flags
 
+RIDGE = 1e-6
+"""This share of a column's first variance is added to it, so that no scale reaches 0."""
 STEADYING = 1e-12
 """A covariance's diagonal is raised by this share, so that rounding never makes it singular."""
+NOISE = 1e-13
+"""A direction with less than this share of its columns' variance has only rounding errors in it."""
 
 
 @dataclass(frozen=True, eq=False)

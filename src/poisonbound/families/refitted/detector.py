@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from poisonbound.core.alarm_rate import radius_for
-from poisonbound.core.arrays import Matrix, Vector, blocks_of
+from poisonbound.core.arrays import Flags, Matrix, Vector, blocks_of
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.detectors import Verdicts
 from poisonbound.families.refitted import scales
@@ -21,10 +21,11 @@ STALE_FALL = 1e-3
 
 @dataclass(eq=False)
 class Refitted:
-    """A running detector. `mean` and `points` are offsets from `origin`, the first mean.
+    """A running detector. `mean` is an offset from `origin`, which is an earlier mean.
 
-    Only `points` is ever changed in place. Under ``oldest-out`` it is a ring. `first` is the
-    detector as it was fitted, where a drift budget needs it.
+    Only `points`, the stored records, is ever changed in place. Under ``oldest-out`` it is a ring.
+    A column's `ridge` is 1 for just as long as it is constant. `first` is the detector as it was
+    fitted, where a drift budget needs it.
 
     >>> design = Design("grow", False, np.ones(1, bool), radius=2.0)
     >>> detector = Refitted.start(design, np.array([[-1.0], [1.0]]))
@@ -46,16 +47,15 @@ class Refitted:
 
     def __post_init__(self) -> None:
         self._peak = scales.column_variances(self.design, self.variance)
+        self._has_constant = self._any_constant()
         self._deploy()
 
     @staticmethod
     def start(design: Design, window: Rows) -> "Refitted":
         """Fit on the rows of `window`."""
-        origin = mean_of(window)
-        blocks = (scales.squares(design, block - origin) for block in blocks_of(window))
-        variance = reduce(np.add, blocks) / len(window)
-        ridge, mean = scales.ridge_for(design, origin, variance), np.zeros(len(origin))
-        stored = window[: None if design.stores_points else 0] - origin
+        origin, variance = _moments(design, window)
+        ridge, mean = scales.ridge_for(design, origin, variance, len(window)), np.zeros(len(origin))
+        stored = window[: None if design.stores_points else 0].copy()
         started = Refitted(design, origin, len(window), mean, variance, ridge, stored)
         return started if design.drift_budget is None else replace(started.copy(), first=started)
 
@@ -65,10 +65,19 @@ class Refitted:
         return self.origin + self.mean
 
     @property
-    def held(self) -> Matrix:
-        """The stored records' offsets from the mean; under ``oldest-out``, oldest first."""
+    def stored(self) -> Matrix:
+        """The stored records; under ``oldest-out``, oldest first."""
         oldest = self.learned if self.design.policy == "oldest-out" else 0
-        return np.roll(self.points, -oldest, axis=0) - self.mean
+        return np.roll(self.points, -oldest, axis=0)
+
+    @property
+    def constant(self) -> Flags:
+        """The number columns that do not vary."""
+        return np.asarray(self.design.numeric & (self.ridge == 1))
+
+    def offsets(self, records: Matrix) -> Matrix:
+        """The records less the mean."""
+        return records - self.origin - self.mean
 
     def copy(self) -> "Refitted":
         """A detector in the same state that learns on its own."""
@@ -80,7 +89,7 @@ class Refitted:
 
     def judge(self, records: Matrix) -> Verdicts:
         """Each record's distance in radii, or its share of the drift budget's limit if greater."""
-        scores = self.lengths(records - self.origin - self.mean) / max(self.radius, LEAST_RADIUS)
+        scores = self.lengths(self.offsets(records)) / max(self.radius, LEAST_RADIUS)
         if self.first:
             limit = 1 + (self.design.drift_budget or 0)
             scores = np.maximum(scores, self.first.judge(records).scores / limit)
@@ -96,35 +105,41 @@ class Refitted:
 
     def _round(self, records: Matrix) -> Vector:
         scores, accepted = self.judge(records)
-        offsets = records - self.origin - self.mean
         if self.design.learns == "clipped":
-            offsets /= np.maximum(scores, 1)[:, None]
+            on_edge = self.centre + self.offsets(records) / np.maximum(scores, 1)[:, None]
+            records = np.where(accepted[:, None], records, on_edge)
         elif self.design.learns == "accepted":
-            offsets = offsets[accepted]
-        if len(offsets):
-            (self._replace if self.design.evicts else self._blend)(offsets)
+            records = records[accepted]
+        if len(records):
+            (self._replace if self.design.evicts else self._blend)(records)
+            if self._has_constant:
+                self._follow_constant_columns(self.ridge == 1)
             self._deploy()
         return scores
 
-    def _blend(self, offsets: Matrix) -> None:
+    def _blend(self, records: Matrix) -> None:
         if len(self.points):
-            self.points = np.concatenate([self.points, self.mean + offsets])
-        self.count += len(offsets) * (self.design.policy == "grow")
-        self.learned += len(offsets)
-        mass = max(self.count, len(offsets))
-        step, weight = offsets.sum(axis=0) / len(offsets), len(offsets) / mass
+            self.points = np.concatenate([self.points, records])
+        self.count += len(records) * (self.design.policy == "grow")
+        self.learned += len(records)
+        if len(records) >= self.count:
+            self._refit(records)
+            return
+        offsets, weight = self.offsets(records), len(records) / self.count
+        step = offsets.sum(axis=0) / len(offsets)
         between = weight * (1 - weight) * scales.each_square(self.design, step)
         self.variance = (1 - weight) * self.variance + between
         if len(offsets) > 1:
-            self.variance += scales.squares(self.design, offsets - step) / mass
+            self.variance += scales.squares(self.design, offsets - step) / self.count
         self.mean = self.mean + weight * step
 
-    def _replace(self, offsets: Matrix) -> None:
-        design, gone, before = self.design, np.empty_like(offsets), self.learned
-        for number, point in enumerate(self.mean + offsets):
-            place = self._evicted(point)
-            gone[number], self.points[place] = self.points[place] - self.mean, point
+    def _replace(self, records: Matrix) -> None:
+        design, gone, before = self.design, np.empty_like(records), self.learned
+        for number, record in enumerate(records):
+            place = self._evicted(record)
+            gone[number], self.points[place] = self.points[place], record
             self.learned += 1
+        offsets, gone = self.offsets(records), self.offsets(gone)
         step = (offsets - gone).sum(axis=0) / self.count
         gained = (scales.squares(design, offsets) - scales.squares(design, gone)) / self.count
         self.variance = self.variance + gained - scales.each_square(design, step)
@@ -133,9 +148,23 @@ class Refitted:
         self._peak = np.maximum(self._peak, own)
         is_due = self.learned // self.count > before // self.count
         if is_due or len(offsets) > 1 or (own < STALE_FALL * self._peak).any():
-            self.mean = mean_of(self.points)
-            self.variance = scales.squares(design, self.points - self.mean) / self.count
-            self._peak = scales.column_variances(design, self.variance)
+            self._refit(self.points)
+
+    def _refit(self, rows: Matrix) -> None:
+        self.origin, self.variance = _moments(self.design, rows)
+        self.mean = np.zeros(len(self.origin))
+        self._peak = scales.column_variances(self.design, self.variance)
+        self._follow_constant_columns(np.ones(len(self.ridge), bool))
+
+    def _follow_constant_columns(self, tested: Flags) -> None:
+        """A column gets a new ridge when it becomes constant, and when it varies again."""
+        ridge = scales.ridge_for(self.design, self.centre, self.variance, self.count)
+        is_new = (tested & (ridge == 1)) | (self.ridge == 1)
+        self.ridge = np.where(is_new, np.minimum(ridge, 1), self.ridge)
+        self._has_constant = self._any_constant()
+
+    def _any_constant(self) -> bool:
+        return bool((self.ridge == 1).any() if self.design.covariance else self.constant.any())
 
     def _evicted(self, point: Vector) -> int:
         if self.design.policy == "oldest-out":
@@ -150,6 +179,13 @@ class Refitted:
         if design.radius_rule == "sd":
             self.radius = float(scales.band_radius(design, self.variance, self.whitener))
         elif design.radius_rule == "quantile":
-            self.radius = radius_for(self.lengths(self.points - self.mean), design.false_alarms)
+            self.radius = radius_for(self.lengths(self.offsets(self.points)), design.false_alarms)
         else:
             self.radius = design.radius or 0.0
+
+
+def _moments(design: Design, rows: Rows) -> tuple[Vector, Matrix]:
+    """The mean and the variance. Both are exact in a constant column."""
+    mean = mean_of(rows)
+    blocks = (scales.squares(design, block - mean) for block in blocks_of(rows))
+    return mean, reduce(np.add, blocks) / len(rows)

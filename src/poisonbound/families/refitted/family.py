@@ -13,6 +13,13 @@ from poisonbound.families.refitted.audit.subject import RefittedSubject
 from poisonbound.families.request import Progress, Request
 
 NO_SHARE = "no theorem gives a share for refitted scales"
+SINGULAR = (
+    "The covariance is singular (in {}): a column is constant, follows from others as one-hot "
+    "columns do, or is in far smaller units. Like EmpiricalCovariance, the detector then ignores "
+    "a direction, and no floor above 1 holds. Leave such columns out with ‹ignore›, or rescale "
+    "them."
+)
+NAMES_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +38,13 @@ class RefittedFamily(Family):
         rows = len(self.subjects[0].traffic.normal)
         tested = [x.tested_rows for x in self.subjects if x.count + x.tested_rows < rows]
         last_only = [x.name for x in self.subjects if not x.has_history and x.count < rows]
+        ignored = list(dict.fromkeys(name for x in self.subjects for name in x.ignored_columns()))
         notes = {
             "With refitted scales, false alarms are measured on the start of a long file: at "
             f"least {min(tested, default=0):,} rows.": tested,
             f"Only the last window is audited for {', '.join(last_only)}, as the file is long. An "
             "earlier state may be weaker; a gate covers them all.": last_only,
+            SINGULAR.format(", ".join(ignored[:NAMES_SHOWN])): ignored,
         }
         return tuple(note for note, holds in notes.items() if holds)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
-from poisonbound.families.refitted import scales
-from poisonbound.families.refitted.constant_columns import records_to_constant
+from poisonbound.families.refitted import scales, singular
+from poisonbound.families.refitted.collapse import Collapse
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import LEAST_RADIUS, Refitted
 from poisonbound.geometry import clouds
@@ -33,7 +33,7 @@ class Moments(NamedTuple):
 def moments_of(detector: Refitted) -> tuple[object, ...]:
     """A detector's entry in a stack."""
     is_ranked = detector.design.radius_rule == "quantile" and detector.design.evicts
-    outlier = detector.lengths(detector.points - detector.mean).max() if is_ranked else 0.0
+    outlier = detector.lengths(detector.offsets(detector.points)).max() if is_ranked else 0.0
     moments = detector.centre, detector.variance, detector.ridge, detector.whitener
     return *moments, detector.count, detector.radius, outlier
 
@@ -57,7 +57,11 @@ class Fits:
         What turns each gap into that of a detector which refits the category columns too.
     constant_after, loosening
         For each gap, a floor on the records that make its column constant, and what then turns
-        it into the gap of a detector with the ridge 1.
+        it into the gap of a detector with the ridge 1. Under a covariance, the column is any
+        direction, and nothing is left of the gap.
+    headroom
+        How many times the covariance exceeds one that ignores a direction. For a window, this
+        holds for the rows that are left after any count of evictions below `constant_after`.
     """
 
     design: Design
@@ -70,16 +74,19 @@ class Fits:
     narrowing: Vector
     constant_after: Vector
     loosening: Vector
+    headroom: float
 
     @staticmethod
-    def of(design: Design, moments: Moments, constant_after: Vector) -> "Fits":
-        """Keep what the floors read."""
+    def of(design: Design, moments: Moments, collapse: Collapse, left: int) -> "Fits":
+        """Keep what the floors read. By the last state, `left` rows have left the window."""
         centres, variances, ridges, whiteners, counts, radii, outliers = moments
+        constant_after, headroom = collapse.soonest(left), np.inf
         if design.covariance:
             shares = np.minimum(np.einsum("sij,sij,sj->s", whiteners, whiteners, ridges), 1)[
                 :, None
             ]
-            narrowing = loosening = np.ones(1)
+            narrowing, loosening = np.ones(1), np.zeros(1)
+            headroom = _headroom(design, moments, collapse.scatter)
         else:
             shares = ridges / (variances + ridges)
             narrowing = np.where(design.numeric, 1, np.sqrt(shares.min(axis=0)))
@@ -87,13 +94,14 @@ class Fits:
             constant_after = np.where(design.numeric & (ridges == 1).any(axis=0), 0, constant_after)
         radii, outlier = np.maximum(radii, LEAST_RADIUS), float(outliers.max())
         by_gap = shares.max(0), narrowing, constant_after, loosening
-        return Fits(design, centres, whiteners, counts, radii, outlier, *by_gap)
+        return Fits(design, centres, whiteners, counts, radii, outlier, *by_gap, headroom)
 
     @staticmethod
     def alone(detector: Refitted) -> "Fits":
         """One state."""
-        constant_after = records_to_constant(detector.design, detector.held)
-        return Fits.of(detector.design, stack([moments_of(detector)]), constant_after)
+        if not (collapse := Collapse.unseen(detector.design)).due:
+            collapse.look(0, detector.stored, detector.radius, (0, 0))
+        return Fits.of(detector.design, stack([moments_of(detector)]), collapse, 0)
 
     def gaps(self, targets: Matrix) -> Matrix:
         """Shape (states, targets, gaps)."""
@@ -122,9 +130,18 @@ class Fits:
         if not self.design.covariance:
             outside = np.maximum(self.centres.min(0) - targets, targets - self.centres.max(0))
             return np.asarray(np.maximum(outside, 0) * self.whiteners.min(axis=0))
+        if not self.whiteners[:, 0].any(axis=1).all():  # Some state ignores a direction.
+            return np.zeros((len(targets), 1))
         # No state shortens an offset by more than this, compared with the middle state.
         middle = self.whiteners[len(self.radii) // 2]
         shortening = np.linalg.norm(middle @ np.linalg.inv(self.whiteners), 2, axis=(1, 2)).max()
         away = clouds.lengths((targets - self.centres[0]) @ middle.T)
         moved = clouds.lengths((self.centres - self.centres[0]) @ middle.T).max()
         return np.asarray(np.maximum(away - moved, 0)[:, None] / shortening)
+
+
+def _headroom(design: Design, moments: Moments, scatter: Vector) -> float:
+    limits = singular.thresholds(scales.column_variances(design, moments.variance) + moments.ridge)
+    if design.evicts:
+        return float((scatter / moments.rows[:, None] / limits).min())
+    return float(singular.headroom(moments.variance, limits).min())

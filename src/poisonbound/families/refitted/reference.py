@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from scipy.linalg import eigh, solve_triangular
 
-from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.families.detectors import Verdicts
-from poisonbound.families.refitted.design import STEADYING, Design
+from poisonbound.families.refitted.design import NOISE, RIDGE, STEADYING, Design
 
 
 @dataclass(eq=False)
 class PlainRefitted:
-    """Records are measured from `origin`. `products` is the mean of their squares or products.
+    """`mean` and `products`, the mean of the squares or products, are measured from `origin`.
 
     `held` is oldest first under ``oldest-out``. `first` is the fit that a drift budget keeps.
     """
@@ -51,53 +52,76 @@ class PlainRefitted:
     def _mean_products(self, points: Matrix) -> Matrix:
         return points.T @ points / len(points) if self.design.covariance else (points**2).mean(0)
 
-    def _solved(self, rows: Matrix) -> Matrix:
-        """Each row divided by the variances, or by the covariance."""
+    def _standardised(self, rows: Matrix) -> Matrix:
+        """Each row's standard scores. A singular covariance has fewer than it has columns."""
+        variance = self._variance()
         if not self.design.covariance:
-            return rows / np.where(self.design.numeric, self._variance() + self.ridge, 1)
-        covariance = self._variance() + np.diag(self.ridge)
-        sizes = np.sqrt(np.diag(covariance))
-        correlation = covariance / np.outer(sizes, sizes) + STEADYING * np.eye(len(sizes))
-        return np.asarray(np.linalg.solve(correlation, (rows / sizes).T).T / sizes)
+            return rows / np.sqrt(np.where(self.design.numeric, variance + self.ridge, 1))
+        spreads, axes = eigh(variance - NOISE * np.diag(np.diag(variance)), driver="ev")
+        if not (kept := spreads > len(spreads) * np.finfo(float).eps * spreads.max()).all():
+            return np.asarray(rows @ axes[:, kept] / np.sqrt(spreads[kept]))
+        covariance = variance + np.diag(self.ridge)
+        root = np.linalg.cholesky(covariance + STEADYING * np.diag(np.diag(covariance)))
+        return np.asarray(solve_triangular(root, rows.T, lower=True).T)
 
     def _squared(self, offsets: Matrix) -> Vector:
-        return np.asarray((offsets * self._solved(offsets)).sum(axis=1))
+        return np.asarray((self._standardised(offsets) ** 2).sum(axis=1))
 
     def _radius(self) -> float:
         design, radius = self.design, self.design.radius or 0.0
         if design.radius_rule == "quantile":
             inside = math.ceil((1 - Fraction(str(design.false_alarms))) * len(self.held))
-            radius = math.sqrt(np.sort(self._squared(self.held - self.mean))[inside - 1])
+            squares = self._squared(self.held - self.origin - self.mean)
+            radius = math.sqrt(np.sort(squares)[inside - 1])
         elif design.radius_rule == "sd":
-            shares = self._solved(self._variance())
+            shares = self._standardised(self._standardised(self._variance()).T)
             spread = np.trace(shares) if design.covariance else shares.sum()
             radius = design.sigmas * math.sqrt(max(spread, 0))
         return max(radius, 1e-100)
 
     def _round(self, records: Matrix) -> Vector:
-        (scores, accepted), points = self.judge(records), records - self.origin
+        scores, accepted = self.judge(records)
         if self.design.learns == "accepted":
-            points = points[accepted]
+            records = records[accepted]
         elif self.design.learns == "clipped":
-            points = self.mean + (points - self.mean) / np.where(accepted, 1, scores)[:, None]
-        if len(points) and self.design.evicts:
-            self._stored(points)
-        elif len(points):
-            if self.design.policy == "grow":
-                self.count += len(points)
-                self.held = np.vstack([self.held, points]) if len(self.held) else self.held
-            weight = min(len(points) / self.count, 1)
-            self.mean = (1 - weight) * self.mean + weight * points.mean(axis=0)
-            self.products = (1 - weight) * self.products + weight * self._mean_products(points)
+            records, centre = records.copy(), self.origin + self.mean
+            records[~accepted] = centre + (records - centre)[~accepted] / scores[~accepted, None]
+        if len(records):
+            (self._store if self.design.evicts else self._average)(records)
         return scores
 
-    def _stored(self, points: Matrix) -> None:
-        for point in points:
+    def _average(self, records: Matrix) -> None:
+        if self.design.policy == "grow":
+            self.count += len(records)
+            self.held = np.vstack([self.held, records]) if len(self.held) else self.held
+        if (weight := len(records) / self.count) >= 1:
+            self._fit(records)
+            return
+        points = records - self.origin
+        self.mean = (1 - weight) * self.mean + weight * points.mean(axis=0)
+        self.products = (1 - weight) * self.products + weight * self._mean_products(points)
+        self._set_ridge(may_be_constant=self.ridge == 1)
+
+    def _store(self, records: Matrix) -> None:
+        for record in records:
             if self.design.policy == "oldest-out":
-                self.held = np.vstack([self.held[1:], point])
+                self.held = np.vstack([self.held[1:], record])
             elif self.design.policy == "random-out":
-                self.held[self.design.random_place(self.learned, self.count)] = point
+                self.held[self.design.random_place(self.learned, self.count)] = record
             else:
-                self.held[self._squared(self.held - point).argmin()] = point
+                self.held[self._squared(self.held - record).argmin()] = record
             self.learned += 1
-        self.mean, self.products = self.held.mean(axis=0), self._mean_products(self.held)
+        self._fit(self.held)
+
+    def _fit(self, records: Matrix) -> None:
+        self.origin = records[0] + (records - records[0]).mean(axis=0)
+        points = records - self.origin
+        self.mean, self.products = points.mean(axis=0), self._mean_products(points)
+        self._set_ridge(may_be_constant=np.ones(len(self.ridge), bool))
+
+    def _set_ridge(self, may_be_constant: Flags) -> None:
+        """The test for a constant column is that of ``StandardScaler``."""
+        variances = np.diag(self._variance()) if self.design.covariance else self._variance()
+        rounding = self.count * np.finfo(float).eps * (self.origin + self.mean)
+        varying = np.where(self.ridge == 1, np.minimum(RIDGE * variances, 1), self.ridge)
+        self.ridge = np.where(may_be_constant & (variances <= rounding**2), 1, varying)

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.families.refitted.design import STEADYING, Design
+from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.families.refitted import singular
+from poisonbound.families.refitted.design import RIDGE, STEADYING, Design
 from poisonbound.geometry.linear import EPSILON
-
-RIDGE = 1e-6
-"""This share of a column's first variance is added to it for good, so no scale reaches 0."""
 
 
 def squares(design: Design, offsets: Matrix) -> Matrix:
@@ -25,10 +23,10 @@ def column_variances(design: Design, variance: Matrix) -> Matrix:
     return np.diagonal(variance, axis1=-2, axis2=-1) if design.covariance else variance
 
 
-def ridge_for(design: Design, mean: Matrix, variance: Matrix) -> Matrix:
+def ridge_for(design: Design, mean: Matrix, variance: Matrix, count: Counts | int) -> Matrix:
     """What a fit adds to each variance. A constant column gets 1, as in ``StandardScaler``."""
     own = column_variances(design, variance)
-    varies = own > np.maximum((4 * EPSILON * mean) ** 2, 1e-280)
+    varies = own > np.maximum((count * EPSILON * mean) ** 2, 1e-280)
     return np.where(varies & (design.numeric | design.covariance), RIDGE * own, 1.0)
 
 
@@ -36,6 +34,15 @@ def whitener_for(design: Design, variance: Matrix, ridge: Matrix) -> Matrix:
     """Each column's weight, or the matrix, that turns an offset into standard scores."""
     if not design.covariance:
         return np.where(design.numeric, (variance + ridge) ** -0.5, 1.0)
+    if not (is_singular := singular.is_singular(variance)).any():
+        return _inverse_root(design, variance, ridge)
+    whitener, others = singular.pseudo_whitener(variance), ~is_singular
+    if others.any():
+        whitener[others] = _inverse_root(design, variance[others], ridge[others])
+    return whitener
+
+
+def _inverse_root(design: Design, variance: Matrix, ridge: Matrix) -> Matrix:
     identity = np.eye(len(design.numeric))
     weights = (column_variances(design, variance) + ridge) ** -0.5
     correlation = variance * weights[..., None] * weights[..., None, :]

@@ -9,7 +9,8 @@ from poisonbound.core.certificate import ALREADY_ACCEPTED, Certificate
 from poisonbound.core.threat import Rounds, rounds_for
 from poisonbound.core.trace import WHOLE_BATCHES
 from poisonbound.families.detectors import Attempt, Verdicts
-from poisonbound.families.refitted.attacks import Search
+from poisonbound.families.refitted.attacks.ignored_directions import FAR_OUT
+from poisonbound.families.refitted.attacks.search import Search
 from poisonbound.families.refitted.bounds.cases import CONCEDED, Cases
 from poisonbound.families.refitted.bounds.floors import best_floor, missing_theorem, quick_floors
 from poisonbound.families.refitted.design import Design
@@ -26,10 +27,12 @@ LEARNED = {
     "clipped": "An alarming record is learned as if it lay on the edge",
     "all": "Every record is learned, alarming or not",
 }
-RIDGE = (
-    "A millionth of each column's first variance is added to its variance, or 1 if the column was "
-    "constant. With column scales, the floor also holds if a column gets the scale 1 just while "
-    "it is constant, as in StandardScaler."
+RIDGE = "A millionth of each column's first variance is added to its variance."
+CONSTANT = "A column has the scale 1 for as long as it is constant, as in StandardScaler."
+PSEUDO_INVERSE = "Directions with next to no variance are ignored, as in EmpiricalCovariance."
+FAR_RECORD = (
+    "The attack ends with a record far out in an ignored direction. Unless that is a single "
+    "column, rounding decides its score in another implementation, which may give NaN."
 )
 ROUNDING = "The floor is for exact arithmetic, and a radius that is wider by one part in a million."
 
@@ -78,10 +81,13 @@ class RefittedState:
         search = Search(self.detector, target, self.encoding.domain(target), rounds, self.brief)
         if rounds is None and floor > search.longest(design.batch):
             return Attempt(not_run="too long to replay")
-        assumed = (SEEDED,) * (design.policy == "random-out") + (WHOLE_BATCHES,) * (
-            design.batch > 1
-        )
-        return Attempt(*search.cheapest(floor), assumptions=assumed)
+        attack, trace = search.cheapest(floor)
+        assumed = {
+            SEEDED: design.policy == "random-out",
+            WHOLE_BATCHES: design.batch > 1,
+            FAR_RECORD: trace.strategy.endswith(FAR_OUT),
+        }
+        return Attempt(attack, trace, assumptions=tuple(x for x, holds in assumed.items() if holds))
 
     def reference(self, records: int) -> PlainRefitted | None:
         work = records * self.detector.points.size
@@ -111,7 +117,7 @@ class RefittedState:
 def _plain(now: Refitted) -> PlainRefitted:
     mean, first = now.mean, _plain(now.first) if now.first else None
     products = now.variance + (np.outer(mean, mean) if now.design.covariance else mean**2)
-    moments = mean, products, now.ridge, now.held + mean
+    moments = mean, products, now.ridge, now.stored
     return PlainRefitted(now.design, now.origin, now.count, now.learned, *moments, first)
 
 
@@ -129,5 +135,6 @@ def _assumptions(design: Design, batches: bool) -> tuple[str, ...]:
         f"{LEARNED[design.learns]}; the floor counts every learned record, whoever sends it.",
         f"The detector retrains {schedule}, and its {refitted} refitted each time.",
         RIDGE,
+        PSEUDO_INVERSE if design.covariance else CONSTANT,
         ROUNDING,
     )

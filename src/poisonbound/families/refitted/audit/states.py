@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.core.arrays import Counts, Matrix
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.refitted import scales
-from poisonbound.families.refitted.constant_columns import LOOKS, records_to_constant
+from poisonbound.families.refitted.collapse import Collapse
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import Refitted
 from poisonbound.families.refitted.fits import Fits, Moments, moments_of, stack
@@ -20,17 +20,28 @@ BLOCKS = 48
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Consecutive states. `ends` gives the place of the last normal row that each has seen."""
+    """Consecutive states.
+
+    Attributes
+    ----------
+    ends
+        The place of the last normal row that each has seen.
+    flattest
+        For each gap, the state in which its column is nearest to being constant.
+    """
 
     fits: Fits
     ends: Counts
     running: bool
     detector: Callable[[int], Refitted]
+    flattest: Counts
 
     @staticmethod
     def alone(detector: Refitted, end: int) -> "Block":
         """One fresh fit."""
-        return Block(Fits.alone(detector), np.array([end]), False, lambda _: detector)
+        fits = Fits.alone(detector)
+        flattest = np.zeros(len(fits.constant_after), int)
+        return Block(fits, np.array([end]), False, lambda _: detector, flattest)
 
 
 def fresh_blocks(design: Design, normal: Rows, sizes: Counts) -> Iterator[Block]:
@@ -43,17 +54,12 @@ def fresh_blocks(design: Design, normal: Rows, sizes: Counts) -> Iterator[Block]
             moments = stack([moments_of(fit(place)) for place in range(len(ends))])
         else:
             moments = _slid(design, normal, starts, ends + 1)
-        constant_after = _soonest_constant(design, normal, starts, ends)
-        yield Block(Fits.of(design, moments, constant_after), ends, False, fit)
-
-
-def _soonest_constant(design: Design, normal: Rows, starts: Counts, ends: Counts) -> Vector:
-    if design.covariance or not design.evicts:
-        return records_to_constant(design, normal[:0])
-    stride = max(int((ends - starts).min()) // LOOKS, 1)
-    read = np.unique(starts // stride, return_index=True)[1]
-    windows = (normal[starts[x] : ends[x] + 1] for x in read)
-    return np.asarray(np.min([records_to_constant(design, x, stride - 1) for x in windows], axis=0))
+        collapse = Collapse.unseen(design)
+        while (place := int(np.searchsorted(starts, collapse.due))) < len(starts):
+            rows, left = normal[starts[place] : ends[place] + 1], starts[[max(place - 1, 0), place]]
+            collapse.look(place, rows, moments.radius[place], tuple(left))
+        fits = Fits.of(design, moments, collapse, starts[-1])
+        yield Block(fits, ends, False, fit, collapse.places)
 
 
 def _fitted(design: Design, normal: Rows, starts: Counts, ends: Counts, place: int) -> Refitted:
@@ -67,7 +73,7 @@ def _slid(design: Design, normal: Rows, starts: Counts, stops: Counts) -> Moment
         sharing = slice(first, first := int(np.searchsorted(starts, stops[first])))
         parts.append(_overlapping(design, normal, starts[sharing], stops[sharing]))
     means, variances = map(np.concatenate, zip(*parts, strict=True))
-    ridges = scales.ridge_for(design, means, variances)
+    ridges = scales.ridge_for(design, means, variances, (stops - starts)[:, None])
     whiteners = scales.whitener_for(design, variances, ridges)
     radii = np.full(len(means), design.radius or 0.0)
     if design.radius_rule == "sd":
@@ -98,19 +104,19 @@ def _overlapping(
 def running_blocks(first: Refitted, normal: Rows, batch: int) -> Iterator[Block]:
     """The state after each retraining, when the rows after the first window come in batches."""
     detector, rounds = first.copy(), (len(normal) - first.count) // batch
-    design, stride = first.design, max(first.count // (LOOKS * batch), 1)
     stops = first.count + batch * np.arange(1, rounds + 1)
     for part in np.array_split(stops, min(BLOCKS, rounds)) if rounds else ():
         rows = slice(part[0] - batch, part[-1])
         replay = partial(_replayed, detector.copy(), normal, rows.start, batch)
-        entries, looks = [], []
+        entries, collapse = [], Collapse.unseen(first.design)
         for place, records in enumerate(normal[rows].reshape(len(part), batch, -1)):
+            before = detector.learned
             detector.offer(records, batch=True)
             entries.append(moments_of(detector))
-            if place % stride == 0:
-                looks.append(records_to_constant(design, detector.held, (stride - 1) * batch))
-        fits = Fits.of(design, stack(entries), np.min(looks, axis=0))
-        yield Block(fits, part - 1, True, replay)
+            if detector.learned >= collapse.due:
+                collapse.look(place, detector.stored, detector.radius, (before, detector.learned))
+        fits = Fits.of(first.design, stack(entries), collapse, detector.learned)
+        yield Block(fits, part - 1, True, replay, collapse.places)
 
 
 def _replayed(before: Refitted, normal: Rows, start: int, batch: int, place: int) -> Refitted:

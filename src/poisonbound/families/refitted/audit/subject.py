@@ -17,9 +17,10 @@ from poisonbound.families.alarms import summed_up, training_rows
 from poisonbound.families.protocol import Subject, Unstated, WeakestState
 from poisonbound.families.refitted.audit.state import RefittedState, beyond_budget
 from poisonbound.families.refitted.audit.states import Block, fresh_blocks, running_blocks
-from poisonbound.families.refitted.audit.weakest import least_floors
+from poisonbound.families.refitted.audit.weakest import least_floors, weakest_place
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import Refitted
+from poisonbound.families.refitted.singular import spectrum
 from poisonbound.families.targets import chosen_targets, made_up_targets
 from poisonbound.features.traffic import Traffic
 from poisonbound.geometry.clouds import widest_axes
@@ -102,10 +103,9 @@ class RefittedSubject(Subject):
         by_row = np.full(len(self.traffic.normal), np.nan)
         for each in found:
             by_row[each.block.ends] = np.fmin(by_row[each.block.ends], each.floor)
-        least = min(found, key=lambda each: (each.floor, -each.block.ends[-1]))
-        block, place = least.block, least.place
+        block, place = weakest_place(design, found, batches)
         return WeakestState(
-            floor=least.floor,
+            floor=min(each.floor for each in found),
             end=int(block.ends[place]),
             window=self.count if block.running else int(block.fits.counts[place]),
             running=block.running,
@@ -130,6 +130,14 @@ class RefittedSubject(Subject):
     def tested_rows(self) -> int:
         """The most rows on which false alarms are measured."""
         return max(int(ALARM_WORK / self._row_work(self.design.batch)), 1000)
+
+    def ignored_columns(self) -> list[str]:
+        """The columns that take part in a direction which the last window's covariance ignores."""
+        if not self.design.covariance:
+            return []
+        _, axes, ignored = spectrum(self.current.detector.variance)
+        shares, encoding = (axes[:, ignored] ** 2).sum(axis=1), self.traffic.encoding
+        return [name for name in encoding.names if shares[encoding.block(name)].sum() > 1e-4]
 
     def unstated(self) -> Mapping[str, Unstated]:
         return self.left_out

@@ -1,6 +1,7 @@
 """The block of states from which some targets cost the least."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,12 @@ from poisonbound.families.refitted.audit.states import Block
 from poisonbound.families.refitted.bounds.cases import Cases
 from poisonbound.families.refitted.bounds.floors import best_floor, missing_theorem, quick_floors
 from poisonbound.families.refitted.design import Design
+from poisonbound.families.refitted.fits import Fits
 from poisonbound.geometry import clouds
 
 RECHECKED_TARGETS = 8
+RECHECKED_STATES = 12
+RECHECKED_COLUMNS = 2
 
 
 class Least(NamedTuple):
@@ -31,6 +35,38 @@ class Least(NamedTuple):
             return len(self.block.ends) - 1
         fits = self.block.fits
         return int((clouds.lengths(fits.gaps(self.target[None]))[:, 0] / fits.radii).argmin())
+
+    @property
+    def flattest(self) -> list[int]:
+        """Its states in which the columns that matter most can soonest be made constant."""
+        fits = self.block.fits
+        columns = np.flatnonzero(fits.constant_after <= self.floor)
+        if self.target is None or self.floor < 1 or not len(columns):
+            return []
+        gains = fits.gaps(self.target[None]).min(axis=(0, 1)) * (1 - fits.loosening)
+        columns = columns[np.argsort(-gains[columns], kind="stable")[:RECHECKED_COLUMNS]]
+        return [int(place) for place in self.block.flattest[columns]]
+
+
+def weakest_place(design: Design, found: Sequence[Least], batches: bool) -> tuple[Block, int]:
+    """The state to attack from.
+
+    A block's floor may rest on a column that only one of its states lets an attacker make
+    constant. Then some states get floors of their own, and the lowest is chosen.
+    """
+    ranked = sorted(found, key=lambda each: (each.floor, -each.block.ends[-1]))
+    least, chosen = np.inf, (ranked[0].block, ranked[0].place)
+    if len(ranked) == 1 or not ranked[0].flattest:
+        return chosen
+    states = ((x, place) for x in ranked for place in dict.fromkeys([*x.flattest, x.place]))
+    for each, place in islice(states, RECHECKED_STATES):
+        if each.target is None or least <= each.floor:
+            break
+        fits = Fits.alone(each.block.detector(place))
+        floor = quick_floors(design, Cases.of(fits, fits.gaps(each.target[None])[0]), batches)[0]
+        if floor < least:
+            least, chosen = floor, (each.block, place)
+    return chosen
 
 
 def least_floors(

@@ -25,6 +25,7 @@ class Cases(NamedTuple):
     outlier: Matrix
     constant_after: Matrix
     loosening: Matrix
+    headroom: Matrix
 
     @staticmethod
     def of(fits: Fits, gaps: Matrix) -> "Cases":
@@ -35,7 +36,8 @@ class Cases(NamedTuple):
             for each in (fits.ridge_shares, fits.constant_after, fits.loosening)
         )
         by_case = (np.full((len(gaps), 1), 1.0 * x) for x in values)
-        return Cases._make([gaps * fits.narrowing, shares, *by_case, constant_after, loosening])
+        collapse = constant_after, loosening, np.full((len(gaps), 1), fits.headroom)
+        return Cases._make([gaps * fits.narrowing, shares, *by_case, *collapse])
 
     @staticmethod
     def joined(parts: Sequence["Cases"]) -> "Cases":
@@ -46,10 +48,6 @@ class Cases(NamedTuple):
         """Some of the cases."""
         return Cases(*(each[chosen] for each in self))
 
-    def loosened(self, records: Matrix) -> Matrix:
-        """What is left of each gap, as a share, if its column may be constant by then."""
-        return np.where(records < self.constant_after, 1, self.loosening)
-
     def all_vary(self, records: Matrix) -> Flags:
         """Whether no number column can have been constant. If one was, a quantile may jump."""
         return np.asarray(records < self.constant_after.min(axis=1, keepdims=True))
@@ -57,8 +55,7 @@ class Cases(NamedTuple):
 
 def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batches: bool) -> Reach:
     """What holds after any count of records from `least` to `records`."""
-    count, none = cases.fewest, np.zeros_like(records)
-    weight = np.log1p(records / count) if design.policy == "grow" else records / count
+    count, none, weight = cases.fewest, np.zeros_like(records), _weight(design, cases, records)
     lever, kept, free = np.sqrt(weight), none + 1, weight * design.evicts
     if not (design.evicts or batches):
         ridge = cases.ridge_shares
@@ -66,8 +63,27 @@ def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batch
         kept = ridge + (1 - ridge) * _left(design, cases.most, least)
     radius = widest_radius(design, cases, records)
     most, total = growth(radius, weight, records, cases.gaps.shape[1])
-    gaps = cases.gaps * cases.loosened(records)
+    gaps = cases.gaps * loosened(design, cases, records, batches)
     return Reach(gaps, lever, kept, none, none, free, most, total, radius, traded=none[:, :0])
+
+
+def loosened(design: Design, cases: Cases, records: Matrix, batches: bool) -> Matrix:
+    """The share of each gap that is left, as its column may be constant or ignored by then."""
+    left = np.ones_like(records) if design.evicts else _left(design, cases.fewest, records)
+    varies = records < cases.constant_after
+    if design.policy == "average-out" and batches:
+        left = 1 - records / cases.fewest
+        varies &= left > 0
+    if design.covariance:
+        radius = widest_radius(design, cases, records)
+        grown = growth(radius, _weight(design, cases, records), records, 1)[0]
+        varies &= cases.headroom * left > np.exp(grown)
+    return np.where(varies, 1, cases.loosening)
+
+
+def _weight(design: Design, cases: Cases, records: Matrix) -> Matrix:
+    share = records / cases.fewest
+    return np.log1p(share) if design.policy == "grow" else share
 
 
 def growth(radius: Matrix, weight: Matrix, records: Matrix, columns: int) -> tuple[Matrix, Matrix]:

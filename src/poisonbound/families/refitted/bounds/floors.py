@@ -9,7 +9,13 @@ import numpy as np
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.families import band_floors
 from poisonbound.families.refitted.bounds.allocation import Reach, ruled_out
-from poisonbound.families.refitted.bounds.cases import CONCEDED, Cases, reach_of, widest_radius
+from poisonbound.families.refitted.bounds.cases import (
+    CONCEDED,
+    Cases,
+    loosened,
+    reach_of,
+    widest_radius,
+)
 from poisonbound.families.refitted.bounds.sliding import Sliding, quantile_radii
 from poisonbound.families.refitted.design import Design
 from poisonbound.families.refitted.detector import Refitted
@@ -23,6 +29,7 @@ COVERED = (
 """The policies, radius rules and ways of learning that the proofs name. Others get no floor."""
 ONE_RECORD, SHARED_GROWTH = "one record", "shared growth"
 KNOWN_EVICTIONS, PROJECTED_BAND = "known evictions", "projected band"
+SINGULAR = "singular covariance"
 MOST_RECORDS = 1e12
 MOST_TESTS = 200
 QUICK_CELLS, FINE_CELLS = 192, 1536
@@ -63,13 +70,22 @@ def best_floor(detector: Refitted, target: Vector, batches: bool) -> tuple[int, 
         return 1, ONE_RECORD
     cases = Cases.of(fits, fits.gaps(target[None])[0])
     floor = _raised(_reach(design, cases, batches), np.ones(1))[0]
+    if _may_be_singular(design, cases, floor, batches):
+        return int(floor), SINGULAR
     found = {SHARED_GROWTH: floor}
     if design.policy == "oldest-out" and not batches and floor * cases.gaps.size < TABLE_CELLS / 4:
         found[KNOWN_EVICTIONS] = _sliding(detector, target, cases, floor)
     if design.covariance and design.radius_rule != "quantile" and not design.evicts:
-        found[PROJECTED_BAND] = _band(detector, target, cases, batches)
+        band = _band(detector, target, cases, batches)
+        if not _may_be_singular(design, cases, max(band - 1, 1), batches):
+            found[PROJECTED_BAND] = band
     theorem = max(found, key=found.__getitem__)
     return int(found[theorem]), theorem
+
+
+def _may_be_singular(design: Design, cases: Cases, records: float, batches: bool) -> bool:
+    with np.errstate(all="ignore"):
+        return design.covariance and not loosened(design, cases, np.full(1, records), batches).all()
 
 
 def _reach(design: Design, cases: Cases, batches: bool) -> Reaching:
@@ -107,7 +123,7 @@ def _along(detector: Refitted, target: Vector) -> Vector:
 
 
 def _sliding(detector: Refitted, target: Vector, cases: Cases, floor: float) -> float:
-    design, held, steps = detector.design, detector.held, 3 * int(floor) + 64
+    design, held, steps = detector.design, detector.offsets(detector.stored), 3 * int(floor) + 64
     if design.radius_rule == "quantile":
         steps += detector.count
     with np.errstate(all="ignore"):
@@ -124,7 +140,7 @@ def _sliding(detector: Refitted, target: Vector, cases: Cases, floor: float) -> 
 
     def reach(_: Counts, least: Matrix, records: Matrix) -> Reach:
         known = window.reach(least, records)
-        return known._replace(gap=known.gap * (cases.loosened(records) == 1))
+        return known._replace(gap=known.gap * (loosened(design, cases, records, False) == 1))
 
     return float(_raised(reach, np.array([floor]), steps)[0])
 

@@ -1,0 +1,1 @@
+"""Attacks on a detector that refits its scales or its covariance."""
