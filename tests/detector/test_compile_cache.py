@@ -4,6 +4,8 @@ import errno
 import gc
 import os
 import shutil
+import subprocess
+import sys
 
 import numba
 import pytest
@@ -47,6 +49,17 @@ def test_a_damaged_cache_heals(cache, suffix, damage):
     [file] = cache.rglob(f"*.{suffix}")
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
     assert (is_cached(), is_cached()) == (False, True)
+
+
+def test_cached_code_runs_in_a_process_that_never_loads_the_compiler():
+    program = (
+        "import sys, poisonbound;"
+        "poisonbound.Hypersphere().fit([[0.0], [1.0], [3.0]]).offer([[1.0]]);"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    command = [sys.executable, "-c", program]
+    runs = [subprocess.run(command, check=True, capture_output=True, text=True) for _ in range(2)]
+    assert runs[1].stdout == "False\n"
 
 
 def test_code_for_other_types_is_never_run(cache):

@@ -74,6 +74,8 @@ def _weakest(variant: Variant, findings: list[Finding], rounds: int | None) -> A
         own = [each for each in findings if each.policy == subject.name] or findings
         vectors = np.array([each.target.vector for each in own])
         candidates.append((subject.weakest_state(vectors, rounds), subject, own, vectors))
+        if candidates[-1][0].floor == 0:  # No other can be weaker.
+            break
     weakest, subject, own, vectors = min(candidates, key=lambda each: each[0].floor)
     target = own[int(np.argmin(np.nan_to_num(weakest.detector().floors(vectors), nan=0.5)))].target
     points = cost_from(weakest, target.vector)

@@ -87,7 +87,9 @@ def detected_encoding(data: bytes) -> str | None:
     """The encoding of this text, or None if it is not text. ASCII may go on as UTF-8."""
     import chardet
 
-    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+    # ASCII with no zero byte reads alike in any encoding that fits it, so its start will do.
+    read = _CHUNK if data.isascii() and b"\0" not in data else len(data)
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=read)["encoding"]
     is_utf8 = found == "ascii" or (found == "Windows-1252" and _is_damaged_utf8(data))
     return "utf-8" if is_utf8 else found
 

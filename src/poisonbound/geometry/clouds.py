@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.arrays import Matrix, Vector, blocks_of
 from poisonbound.core.lazy_rows import Rows
 
 
@@ -14,6 +14,11 @@ def lengths(vectors: Matrix) -> Vector:
     """
     squares: Vector = np.einsum("...i,...i->...", vectors, vectors)
     return np.sqrt(squares)
+
+
+def distances_from(origin: Vector, rows: Rows) -> Vector:
+    """``lengths(rows - origin)``, without a copy of all the rows."""
+    return np.concatenate([lengths(block - origin) for block in blocks_of(rows)])
 
 
 def thinned(rows: Rows, most: int) -> Matrix:

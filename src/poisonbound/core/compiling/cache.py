@@ -63,6 +63,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         self._cache_file: Any = _CheckedFiles(self._cache_file)
 
+    def load_overload(self, signature: object, context: object) -> object:
+        """numba would first import all that it needs to compile, which loaded code never uses."""
+        return self._load_overload(signature, context)
+
     def save_overload(self, signature: object, compiled: object) -> None:
         with contextlib.suppress(Exception):  # Saving also reads the index, which may be damaged.
             super().save_overload(signature, compiled)

@@ -16,6 +16,7 @@ from poisonbound.families.protocol import Family, Subject, share_from_floor
 from poisonbound.families.request import Progress, Request
 from poisonbound.families.sphere.audit.advice import advise
 from poisonbound.families.sphere.audit.chart_data import chart_data_of
+from poisonbound.families.sphere.audit.kept import Kept
 from poisonbound.families.sphere.audit.sphere_subject import SphereSubject
 from poisonbound.families.sphere.audit.subject import NO_KERNEL_HISTORY, wants_history
 from poisonbound.families.sphere.audit.traffic_share import Shares
@@ -75,7 +76,8 @@ class Policies:
         space = fit_space(designs[0], traffic.normal, traffic.encoding.numeric)
         held = None if self.span is None else rows_held(traffic.times, self.span)
         pairs, in_batches = zip(designs, history, strict=True), request.threat.rounds is not None
-        subjects = [SphereSubject(x, space, traffic, held, y, in_batches) for x, y in pairs]
+        kept = Kept()
+        subjects = [SphereSubject(x, space, traffic, held, y, in_batches, kept) for x, y in pairs]
         return SphereFamily(subjects, request)
 
 

@@ -36,6 +36,11 @@ class Retraining:
         """Whether the detector needs each point that it holds, and not only their mean."""
         return self.policy.evicts or self.radius_rule.needs_points
 
+    @property
+    def floor_reads_points(self) -> bool:
+        """Whether its theorem reads the stored points, and not only their centre and spread."""
+        return self.policy is Policy.OLDEST_OUT or self.radius_rule.needs_points
+
     def __post_init__(self) -> None:
         if self.policy is Policy.AVERAGE_OUT and self.radius_rule.needs_points:
             raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,19 @@ WIDE_BAND = 2
 """In deviations. The floor of a narrower ``sd`` band need not rise with its window."""
 
 
+class Windows(NamedTuple):
+    """Fresh fits, which no policy, guard or way of learning affects.
+
+    `quiet` is that of a `Stretch` if one window slid over them, and otherwise None.
+    """
+
+    ends: Counts
+    sizes: Counts
+    spheres: Spheres
+    states: States
+    quiet: Flags | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class FreshFits:
     """Detectors `like` one that is given, which `fit` starts on windows of the `normal` rows."""
@@ -54,6 +68,10 @@ class FreshFits:
 
     def stretches(self, sizes: Counts) -> Iterator[Stretch]:
         """A linear fit on the last ``sizes[i]`` rows up to each row i. A size of 0 is skipped."""
+        return map(self.stretch_of, self.windows(sizes))
+
+    def windows(self, sizes: Counts) -> Iterator[Windows]:
+        """The same fits, in the form that all detectors with this radius rule share."""
         ends = np.flatnonzero(sizes)
         for part in by_value((ends - ends[0]) // longest(self.normal, int(sizes.max()))):
             groups = [ends[part][same] for same in by_value(sizes[ends[part]])]
@@ -68,46 +86,51 @@ class FreshFits:
                 rest = np.sort(np.concatenate(scattered))
                 yield self._uneven(rest, sizes[rest])
 
-    def _slid(self, ends: Counts, size: int) -> Stretch:
+    def stretch_of(self, windows: Windows) -> Stretch:
+        """Those fits as states of this detector, which decides how one follows from another."""
+        ends, sizes, spheres, states, quiet = windows
+        stretch = replace(self.one_by_one(ends, sizes), spheres=spheres, states=states)
+        retraining, guards = stretch.retraining, stretch.retraining.guards
+        rule, policy, is_slid = retraining.radius_rule, retraining.policy, quiet is not None
+        if rule is RadiusRule.MAD and (is_slid or policy is not Policy.OLDEST_OUT):
+            return _with_median_steps(stretch)
+        if quiet is None:
+            looser = replace(stretch, sizes=sizes, looser=_looser(stretch, sizes))
+            return stretch if rule is RadiusRule.QUANTILE else looser
+        # The next window is one that the detector could reach if it may evict its oldest record,
+        # it learns the rows between as they are, and no guard ties it to this window.
+        slides = policy in (Policy.OLDEST_OUT, Policy.RANDOM_OUT)
+        if not slides or guards.drift_budget is not None or guards.reset_above is not None:
+            return stretch
+        overlaps = np.diff(ends, prepend=-stretch.count - 1) <= stretch.count
+        linked = overlaps & (quiet | (retraining.learns is Learns.ALL))
+        steps = np.where(linked, _gaps(ends, stretch.count), np.inf)
+        return replace(stretch, steps=steps, quiet=quiet)
+
+    def _slid(self, ends: Counts, size: int) -> Windows:
         """Slide one window over just the rows that the windows with these `ends` hold."""
-        like, first, gaps = self.like, ends[0] + 1 - size, _gaps(ends, size)
+        like, starts = self.like, np.cumsum(_gaps(ends, size))
         assert isinstance(like, Sphere)
-        starts = np.cumsum(gaps)
-        places = np.arange(starts[-1] + size)
-        skipped = (ends - ends[0] - starts)[np.searchsorted(starts + size, places, "right")]
-        rows = self.normal[first : ends[-1] + 1][places + skipped]
+        rows = self.normal[ends[0] + 1 - size : ends[-1] + 1]
+        if len(places := np.arange(starts[-1] + size)) < len(rows):
+            skipped = (ends - ends[0] - starts)[np.searchsorted(starts + size, places, "right")]
+            rows = rows[places + skipped]
         log, retraining = slide(like, rows, size), like.retraining
         states = States.fitted(retraining, like.mapping.apply(rows), size, log.centres, log.radii)
         states = states.among(starts) if len(starts) < len(log.radii) else states
-        # The next window is one that the detector could reach if it may evict its oldest record,
-        # it learns the rows between as they are, and no guard ties it to this window.
-        quiet, guards = none_between(~(log.distances <= WELL_INSIDE), starts), retraining.guards
-        slides = retraining.policy in (Policy.OLDEST_OUT, Policy.RANDOM_OUT)
-        slides &= guards.drift_budget is None and guards.reset_above is None
-        overlaps = np.diff(ends, prepend=-size - 1) <= size
-        linked = overlaps & slides & (quiet | (retraining.learns is Learns.ALL))
-        stretch = self._described(ends, np.full(len(ends), size), states)
-        if retraining.radius_rule is RadiusRule.MAD:
-            return _with_median_steps(stretch)
-        return replace(stretch, steps=np.where(linked, gaps, np.inf), quiet=quiet)
+        quiet = none_between(~(log.distances <= WELL_INSIDE), starts)
+        spheres = Spheres(like.mapping, states.centres, states.radii)
+        return Windows(ends, np.broadcast_to(size, len(ends)), spheres, states, quiet)
 
-    def _uneven(self, ends: Counts, sizes: Counts) -> Stretch:
+    def _uneven(self, ends: Counts, sizes: Counts) -> Windows:
         """Windows that differ in size from one to the next."""
         assert isinstance(self.like, Sphere)
         first = int((ends + 1 - sizes).min())
         rows = self.normal[first : ends[-1] + 1]
         states = uneven_states(self.like, rows, ends + 1 - sizes - first, sizes)
-        stretch, retraining = self._described(ends, sizes, states), self.like.retraining
-        if retraining.radius_rule is RadiusRule.QUANTILE:
-            return stretch
-        if retraining.radius_rule is RadiusRule.MAD and retraining.policy is not Policy.OLDEST_OUT:
-            return _with_median_steps(stretch)
-        return replace(stretch, sizes=sizes, looser=_looser(stretch, sizes))
-
-    def _described(self, ends: Counts, sizes: Counts, states: States) -> Stretch:
-        assert isinstance(self.like, Sphere)
-        spheres = Spheres(self.like.mapping, states.centres, states.radii)
-        return replace(self.one_by_one(ends, sizes), spheres=spheres, states=states)
+        return Windows(
+            ends, sizes, Spheres(self.like.mapping, states.centres, states.radii), states
+        )
 
 
 def _gaps(ends: Counts, size: int) -> Counts:

@@ -12,7 +12,6 @@ from poisonbound.families.sphere.audit.stretches import (
     Stretch,
     longest,
     none_between,
-    reads_points,
 )
 from poisonbound.families.sphere.bounds.states import States
 from poisonbound.families.sphere.choices import Learns, Policy
@@ -41,7 +40,7 @@ def _stretch(sphere: AnySphere, records: Matrix, begin: int, batch: int, count: 
     quiet = none_between((distances > 1) & (retraining.learns is not Learns.ACCEPTED), closes)
     spheres = states = None
     if log and isinstance(before, Sphere):
-        spheres = Spheres(before.mapping, log.centres[changed], log.radii[changed])
+        spheres = Spheres(before.mapping, log.centres.take(changed, 0), log.radii[changed])
         kept = np.repeat(gained[1:] > 0, np.diff(closes)) & (np.diff(learned) > 0)
         states = _states(before, log, changed, np.flatnonzero(kept) + 1, spheres)
     return Stretch(
@@ -66,7 +65,7 @@ def _states(
     """
     retraining, snapshot = before.retraining, before.snapshot()
     slides = retraining.policy is Policy.OLDEST_OUT
-    if retraining.policy is Policy.GROW or (reads_points(retraining) and not slides):
+    if retraining.policy is Policy.GROW or (retraining.floor_reads_points and not slides):
         return None
     stored = snapshot.points if slides else None
     return States(
@@ -75,7 +74,7 @@ def _states(
         spheres.centres,
         spheres.radii,
         variances=np.maximum(log.squares[changed], 0) / before.count,
-        rows=None if stored is None else np.vstack([stored, log.points[kept]]),
+        rows=None if stored is None else np.vstack([stored, log.points.take(kept, 0)]),
         starts=log.learned[changed] - log.learned[0],
         running=snapshot,
         means=log.means[changed] if len(log.means) else None,

@@ -67,7 +67,7 @@ class SphereSubject(AuditedSphere, Subject):
         return chosen_targets(self.traffic, Verdicts(self.distances, self.distances <= 1))
 
     def accepted(self, *, running: bool) -> Flags:
-        return (self.least_distances if running else self.anchor_distances) <= 1
+        return self.ever_accepted if running else self.anchor_distances <= 1
 
     def weakest_state(
         self, targets: Matrix, rounds: Rounds, *, silent: bool = False

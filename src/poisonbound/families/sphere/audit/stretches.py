@@ -15,12 +15,11 @@ from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.threat import Rounds
 from poisonbound.families.sphere.bounds.points import state_floors, target_floors
 from poisonbound.families.sphere.bounds.states import States
-from poisonbound.families.sphere.choices import Learns, Policy
+from poisonbound.families.sphere.choices import Learns
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.protocol import AnySphere
-from poisonbound.families.sphere.engine.tracking import least_distances
+from poisonbound.families.sphere.engine.tracking import Nearest, nearest_spheres
 from poisonbound.families.sphere.retraining import Retraining
-from poisonbound.geometry.clouds import lengths
 from poisonbound.geometry.linear import LinearMap
 
 STRETCH_CELLS = 2**21
@@ -45,16 +44,9 @@ class Spheres:
     centres: Matrix
     radii: Vector
 
-    def least_distances(self, targets: Matrix) -> Vector:
-        """Each target's distance, in radii, from the sphere that comes nearest to accepting it."""
-        return least_distances(self.centres, self.radii, self.mapping.apply(targets))
-
-    def accepting(self, targets: Matrix) -> Flags:
-        """Which spheres accept one of the targets."""
-        accepting = np.zeros(len(self.radii), bool)
-        for target in self.mapping.apply(targets[self.least_distances(targets) <= 1]):
-            accepting |= lengths(self.centres - target) <= self.radii * (1 + 1e-12)
-        return accepting
+    def facing(self, targets: Matrix, within: float = np.inf) -> Nearest:
+        """How near they come to accepting the targets, as far as that is `within` so many radii."""
+        return nearest_spheres(self.centres, self.radii, self.mapping.apply(targets), within)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +128,7 @@ class Stretch:
             return int(np.clip(KERNEL_CELLS // self.count**2, *REPLAYED_KERNEL_STATES))
         if not (self.states or self._is_stacked):
             return REPLAYED_STATES
-        if not reads_points(self.retraining):
+        if not self.retraining.floor_reads_points:
             return None
         per_point = RANKING_COST if self.retraining.radius_rule.needs_points else SCANNING_COST
         cost = self.count * (self.spheres.centres.shape[1] + per_point)
@@ -157,7 +149,8 @@ class Stretch:
             for chosen in by_value(np.arange(len(places)) // at_once):
                 yield chosen, States.passed([next(snapshots) for _ in chosen])
         elif self.sizes is None:
-            yield np.arange(len(places)), self.states.among(places)
+            are_all = len(places) == len(self.ends)
+            yield np.arange(len(places)), self.states if are_all else self.states.among(places)
         else:
             for chosen in by_value(self.sizes[places]):
                 count = self.count_at(places[chosen[0]])
@@ -177,11 +170,6 @@ def by_value(values: Counts) -> list[Counts]:
 def longest(rows: Rows, window: int) -> int:
     """How many rows of this width one stretch may cover."""
     return max(STRETCH_CELLS // int(rows.shape[1]), window)
-
-
-def reads_points(retraining: Retraining) -> bool:
-    """Whether a floor reads the stored points, and not only their centre and spread."""
-    return retraining.policy is Policy.OLDEST_OUT or retraining.radius_rule.needs_points
 
 
 def none_between(flags: Flags, places: Counts) -> Flags:

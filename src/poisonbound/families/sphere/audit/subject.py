@@ -1,19 +1,20 @@
 """One policy's detector, fitted on the traffic under audit."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import chain
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.core.lazy_rows import Rows
 from poisonbound.core.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
 from poisonbound.core.threat import Rounds, rounds_for, without_deadline
 from poisonbound.families.protocol import UNPROVED
 from poisonbound.families.sphere.audit.fresh_fits import FreshFits
+from poisonbound.families.sphere.audit.kept import Kept
 from poisonbound.families.sphere.audit.running_states import running_stretches
 from poisonbound.families.sphere.audit.stretches import Spheres, Stretch
 from poisonbound.families.sphere.audit.weakest import Weakest, weakest_of
@@ -32,8 +33,8 @@ SAMPLED_SEEDS = 5
 KERNEL_FITS = 2000
 KERNEL_FIT_CELLS = 4 * 10**7
 """A kernel is fitted on at most so many windows, with so many kernel values in all."""
-KEPT_CELLS = 2**22
-"""The states of a file up to this size are kept; a larger file's are made again when needed."""
+CELLS_IN_A_STATE = 4
+"""The numbers that a kept state takes beside its centre and its row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class AuditedSphere:
         Whether attacks may start from every state in the file, and not only from the last window.
     in_batches
         Whether the detector may retrain on batches, as it does under a limit on rounds.
+    kept
+        Only detectors with the same traffic, geometry and `held` may share one.
     """
 
     design: SphereOptions
@@ -56,6 +59,7 @@ class AuditedSphere:
     held: Counts | None = None
     has_history: bool = False
     in_batches: bool = False
+    kept: Kept = field(default_factory=Kept)
 
     @cached_property
     def fitted(self) -> FittedSphere:
@@ -107,18 +111,28 @@ class AuditedSphere:
 
     @cached_property
     def anchor_distances(self) -> Vector:
-        """Each target's least distance from a fresh fit, which is where a drift budget starts."""
-        least = self._least_distances(self.distances, fresh=True)
-        if not (self.design.has_kernel and len(least)):
-            return least
-        fits = (fit for each in self._fresh() for fit in each.replay(np.arange(len(each.ends))))
-        distances = (fit.distances(self.traffic.targets) for fit in chain([self._first], fits))
-        return reduce(np.minimum, distances, least)
+        """Each target's least distance from a fresh fit, which is where a drift budget starts.
+
+        For a target that some fit accepts, it is the distance from any such fit.
+        """
+        if not len(targets := self.traffic.targets):
+            return self.distances
+        if self.design.has_kernel:
+            fits = (x for each in self._fresh() for x in each.replay(np.arange(len(each.ends))))
+            found = (fit.distances(targets) for fit in chain([self._first], fits))
+            return reduce(np.minimum, found, self.distances)
+        nearest = (each.facing(targets).distances for each in self.spheres(fresh=True))
+        key = "distances", self._fits, self.has_history
+        [least] = self.kept.items(key, 0, lambda: [reduce(np.minimum, nearest, self.distances)])
+        return least
 
     @cached_property
-    def least_distances(self) -> Vector:
-        """Each target's distance from the state that comes nearest to accepting it."""
-        return self._least_distances(self.anchor_distances, fresh=False)
+    def ever_accepted(self) -> Flags:
+        """Which targets some state accepts."""
+        accepted = self.anchor_distances <= 1
+        for spheres in () if accepted.all() else self.spheres(fresh=False):
+            accepted[~accepted] = spheres.facing(self.traffic.targets[~accepted], 1).accepted
+        return accepted
 
     def spheres(self, *, fresh: bool) -> Iterator[Spheres]:
         """The fresh fits, or the states of the running detector. A kernel has none."""
@@ -152,11 +166,6 @@ class AuditedSphere:
         floor = -np.inf if silent else weakest.floor - unseen
         return replace(weakest, floor=floor if floor >= 1 else UNPROVED)
 
-    def _least_distances(self, least: Vector, *, fresh: bool) -> Vector:
-        for spheres in self.spheres(fresh=fresh) if len(least) else ():
-            least = np.minimum(least, spheres.least_distances(self.traffic.targets))
-        return least
-
     @cached_property
     def _first(self) -> AnySphere:
         normal, count = self.traffic.normal, self.sphere.count
@@ -170,26 +179,28 @@ class AuditedSphere:
             return rows
         return min(self.sphere.count + self._first.affordable(PASS_WORK), rows)
 
-    @cached_property
-    def _kept(self) -> dict[bool, list[Stretch]]:
-        return {}
+    @property
+    def _fits(self) -> Hashable:
+        """What decides the centre and radius of each fresh fit."""
+        rule, sphere = self.design.retraining, self.sphere
+        return rule.radius_rule, rule.sigmas, rule.false_alarms, sphere.count, sphere.radius
 
-    def _keeping(self, fresh: bool, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
-        runs = 1 if fresh else self._seeds
-        if self.has_history and self.traffic.normal.size * runs > KEPT_CELLS:
-            return stretches
-        if fresh not in self._kept:
-            self._kept[fresh] = list(stretches)
-        return iter(self._kept[fresh])
+    def _cells(self, vectors: int) -> int:
+        """The size of one state for each row, with this many vectors in each."""
+        rows, width = self.traffic.normal.shape
+        return int(rows * (CELLS_IN_A_STATE + vectors * width * (not self.design.has_kernel)))
 
     @property
     def _seeds(self) -> int:
         return SAMPLED_SEEDS if self.policy is Policy.RANDOM_OUT else 1
 
-    def _running(self) -> Iterator[Stretch]:
+    def _running(self) -> Iterable[Stretch]:
         if not self.has_history or self.sphere.count == len(self.traffic.normal):
-            return iter(())
-        return self._keeping(False, self._runs())
+            return ()
+        design, budgeted = self.design, self.design.retraining.guards.drift_budget is not None
+        cells = self._cells(1 + budgeted + (self.policy is Policy.OLDEST_OUT))
+        key = design.retraining, self._fits, design.seed, design.batch, self.in_batches
+        return self.kept.items(key, cells * self._seeds * (1 + 2 * self.in_batches), self._runs)
 
     def _runs(self) -> Iterator[Stretch]:
         """One run over the file for each seed and each size of batch."""
@@ -203,9 +214,6 @@ class AuditedSphere:
             first = start_sphere(design, self.space, normal[:count]) if later else self._first
             for batch in batches:
                 yield from running_stretches(first, normal, stop, batch)
-
-    def _fresh(self) -> Iterator[Stretch]:
-        return self._keeping(True, self._windows())
 
     @cached_property
     def _sizes(self) -> Counts:
@@ -222,7 +230,7 @@ class AuditedSphere:
         most = min(KERNEL_FITS, max(KERNEL_FIT_CELLS // int(self._sizes.max()) ** 2, 2))
         return np.asarray(ends[np.linspace(0, len(ends) - 1, min(most, len(ends))).astype(int)])
 
-    def _windows(self) -> Iterator[Stretch]:
+    def _fresh(self) -> Iterator[Stretch]:
         normal, size, last = self.traffic.normal, self.sphere.count, len(self.traffic.normal) - 1
         if not self.has_history:
             yield Stretch.of(self.sphere, last)
@@ -234,7 +242,8 @@ class AuditedSphere:
         if sizes[size - 1] != size:
             yield Stretch.of(self._first, size - 1)
         if not self.design.has_kernel:
-            yield from fits.stretches(sizes)
+            windows = self.kept.items(self._fits, self._cells(2), lambda: fits.windows(sizes))
+            yield from map(fits.stretch_of, windows)
         elif len(ends := self._kernel_ends[: -1 if sizes[last] == size else None]):
             yield fits.one_by_one(ends, sizes[ends])
 

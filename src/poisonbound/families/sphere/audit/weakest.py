@@ -83,7 +83,7 @@ def _floors(
         floors, direct = _searched(stretch, targets, learns, rounds, least)
         floors = np.where((floors >= 1) | (direct & (floors == 0)), floors, UNPROVED)
     else:
-        accepting = stretch.spheres.accepting(targets)
+        accepting = stretch.spheres.facing(targets, within=1).accepting
         least = 0 if accepting.any() else least
         # Which states accept a target is known, so every other state needs at least one record.
         floors, direct = _searched(stretch, targets, learns, rounds, least)

@@ -9,9 +9,12 @@ import numpy as np
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.geometry.clouds import lengths
+from poisonbound.geometry.linear import EPSILON
 
 STEPS_IN_A_BLOCK = 16
 CELLS_IN_A_BLOCK = 2**15
+WIDE = 16
+"""From this many features on, a scan reads each window where it lies."""
 AT_THE_ANCHOR = 1e-10
 """Rounding leaves a fresh centre a little off its anchor: up to this, in first radii."""
 
@@ -32,7 +35,8 @@ class Cases:
         The unit vector from the centre to the target. None asks for a floor that holds for every
         target at that distance or beyond.
     drift, lag
-        The centre less the anchor, and the mean of what is held less the centre.
+        The centre less the anchor, and the mean of what is held less the centre. One column of
+        zeros may stand for either.
     rows, start
         A case stores ``rows[start : start + count]``.
     trusted
@@ -75,6 +79,13 @@ class Cases:
         return self.batches or self.budgeted
 
     @property
+    def scans(self) -> bool:
+        """Whether a theorem, the reset guard or the deadline may read the stored points."""
+        guards = self.retraining.guards
+        reads = self.retraining.floor_reads_points or guards.reset_above is not None
+        return self.rows is not None and (reads or self.rounds is not None)
+
+    @property
     def anchored(self) -> bool:
         """Whether every centre is still at its anchor."""
         return bool((lengths(self.drift) <= AT_THE_ANCHOR * self.first_radius).all())
@@ -114,8 +125,9 @@ class Cases:
         assert self.rows is not None
         places = np.arange(first, self.count if stop is None else min(stop, self.count))
         cases = slice(1 if self.one_window else None)
-        points: Matrix = self.rows[places[:, None] + self.start[cases]]
-        return points - self.centre[cases]
+        points: Matrix = self.rows.take(places[:, None] + self.start[cases], axis=0)
+        points -= self.centre[cases]
+        return points
 
     def offsets(self, first: int = 0, stop: int | None = None) -> Matrix:
         """The stored points' offsets along the heading, shape (points, cases)."""
@@ -133,8 +145,10 @@ class Cases:
         left = self.count * self.lag[: 1 if self.one_window else None]
         if self.directed and self.heading is not None:
             left = (left * self.heading).sum(axis=1)
-        for first, stop in self._blocks():
-            gone = (self.offsets if self.directed else self.stored)(first, stop)
+        in_place = self.directed and not self.one_window and self.centre.shape[1] >= WIDE
+        read = self._least_offsets if in_place else self.offsets if self.directed else self.stored
+        for first, stop in self._blocks(len(self.start) if in_place else self.centre.size):
+            gone = read(first, stop)
             sums = left - np.cumsum(gone, axis=0)
             left = sums[-1]
             bounds = sums if self.directed else lengths(sums)
@@ -142,23 +156,30 @@ class Cases:
 
     def evicted(self) -> Iterator[Matrix]:
         """Each stored point's distance from the centre, oldest first, in blocks like `kept`."""
-        return (lengths(self.stored(first, stop)) for first, stop in self._blocks())
+        return (lengths(self.stored(first, stop)) for first, stop in self._blocks(self.centre.size))
 
     def evicted_idly(self) -> Iterator[Matrix]:
         """Like `evicted`, from where the centre is by then if each record equals the centre."""
         centre: Matrix = np.zeros(self.centre.shape[1])
-        for first, stop in self._blocks():
+        for first, stop in self._blocks(self.centre.size):
             gone = self.stored(first, stop)
             powers = (1 + 1 / self.count) ** np.arange(1, len(gone) + 1)[:, None, None]
             later = powers * (centre - np.cumsum(gone / (self.count * powers), axis=0))
             yield lengths(gone - np.vstack([np.broadcast_to(centre, gone[:1].shape), later[:-1]]))
             centre = later[-1]
 
-    @property
-    def block(self) -> int:
-        """How many records a scan takes at a time."""
-        return max(CELLS_IN_A_BLOCK // self.centre.size, STEPS_IN_A_BLOCK)
+    def _least_offsets(self, first: int, stop: int) -> Matrix:
+        """`offsets` with no copy of the rows, less what subtracting the centre last can lose."""
+        assert self.rows is not None
+        assert self.heading is not None
+        rows, length = self.rows, min(stop, self.count) - first
+        pairs = zip((self.start + first).tolist(), self.heading, strict=True)
+        along = np.array([rows[start : start + length] @ heading for start, heading in pairs])
+        doubt = 2 * (rows.shape[1] + 2) * EPSILON * lengths(self.centre)
+        return np.asarray(along.T - (np.einsum("cw,cw->c", self.centre, self.heading) + doubt))
 
-    def _blocks(self) -> Iterator[tuple[int, int]]:
-        size = self.count if len(self.start) == 1 else self.block
+    def _blocks(self, cells: int) -> Iterator[tuple[int, int]]:
+        """The records that a scan takes at a time, if each takes so many cells."""
+        size = max(CELLS_IN_A_BLOCK // cells, STEPS_IN_A_BLOCK)
+        size = self.count if len(self.start) == 1 else size
         return ((first, first + size) for first in range(0, self.count, size))

@@ -20,6 +20,15 @@ PAIRS_AT_ONCE = 2**21
 
 def aimed(towards: Matrix) -> tuple[Vector, Matrix]:
     """The length and direction of each row. One too long to square is shortened."""
+    with np.errstate(all="ignore"):
+        distance = lengths(towards)
+        heading = towards / distance[:, None]
+    if (odd := ~((distance < LARGEST_COORDINATE) & (distance > 1e10 / LARGEST_COORDINATE))).any():
+        distance[odd], heading[odd] = _aimed_with_care(towards[odd])
+    return distance, heading
+
+
+def _aimed_with_care(towards: Matrix) -> tuple[Vector, Matrix]:
     towards = np.nan_to_num(towards, nan=np.finfo(float).max)  # A geometry can overflow.
     largest = np.abs(towards).max(axis=1, initial=np.finfo(float).tiny)
     scaled = towards / largest[:, None]
@@ -60,7 +69,7 @@ def state_cases(states: States, targets: Matrix, rounds: Rounds) -> Cases:
     """Each state facing the target in the same row."""
     retraining, running, centres = states.retraining, states.running, states.centres
     distance, heading = aimed(targets - centres)
-    zeros = np.zeros_like(heading)
+    zeros = np.zeros((len(centres), 1))
     means = states.means if _follows_mean(retraining) else None
     return Cases(
         retraining,

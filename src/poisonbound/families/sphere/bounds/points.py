@@ -9,7 +9,7 @@ from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.certificate import Certificate
 from poisonbound.core.threat import Rounds
 from poisonbound.families.sphere.bounds import guards, make_cases, rounding, theorems
-from poisonbound.families.sphere.bounds.case_floors import case_floors, most_learned
+from poisonbound.families.sphere.bounds.case_floors import CASES_AT_ONCE, case_floors, most_learned
 from poisonbound.families.sphere.bounds.cases import Cases
 from poisonbound.families.sphere.bounds.refine import refined
 from poisonbound.families.sphere.bounds.states import States
@@ -19,6 +19,7 @@ from poisonbound.families.sphere.snapshot import Snapshot
 REFINED_TARGETS = 64
 AIMED_PAIRS = 40_000
 """So many pairs of a state and a target get a floor of their own; the rest share one a state."""
+CACHED_CELLS, FEWEST_PAIRS = 2**16, 256
 
 
 def points_floor(
@@ -78,11 +79,14 @@ def state_floors(states: States, targets: Matrix, rounds: Rounds) -> Vector:
         return np.full(len(centres), np.inf)
 
     def least(chosen: Counts, any_heading: bool = False) -> Vector:
-        repeated = states.among(np.repeat(np.arange(len(centres)), chosen.shape[1]))
-        cases = make_cases.state_cases(repeated, targets[chosen.ravel()], rounds)
-        cases = replace(cases if states.running else rounding.slid(cases), onward=single)
-        floors = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
-        return _least(floors.reshape(chosen.shape))
+        floors = np.empty(chosen.shape)
+        for part in _parts(states, chosen.shape[1]):
+            repeated = states.among(np.repeat(part, chosen.shape[1]))
+            cases = make_cases.state_cases(repeated, targets.take(chosen[part].ravel(), 0), rounds)
+            cases = replace(cases if states.running else rounding.slid(cases), onward=single)
+            found = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
+            floors[part] = found.reshape(len(part), -1)
+        return _least(floors)
 
     if single := centres.shape[1] == 1:
         chosen = make_cases.neighbours(centres, targets)
@@ -92,6 +96,14 @@ def state_floors(states: States, targets: Matrix, rounds: Rounds) -> Vector:
         return least(np.tile(np.arange(len(targets)), (len(centres), 1)))
     chosen = np.vstack(list(make_cases.nearest(centres, targets, aimed + 1)))
     return _least(np.column_stack([least(chosen[:, :-1]), least(chosen[:, -1:], any_heading=True)]))
+
+
+def _parts(states: States, targets: int) -> list[Counts]:
+    """Closed forms take few states at a time, to stay in the processor's cache. Scans take all."""
+    total, width = states.centres.shape
+    pairs = np.clip(CACHED_CELLS // width, FEWEST_PAIRS, CASES_AT_ONCE)
+    size = total if states.retraining.floor_reads_points else max(pairs // targets, 1)
+    return np.split(np.arange(total), range(size, total, size))
 
 
 def _rounded_down(count: int) -> float:

@@ -9,7 +9,7 @@ from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.families.sphere.choices import RadiusRule
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.snapshot import Snapshot
-from poisonbound.geometry.clouds import lengths
+from poisonbound.geometry.clouds import distances_from, lengths
 from poisonbound.geometry.linear import EPSILON
 
 
@@ -69,20 +69,20 @@ class States:
         """Some of the states."""
         return replace(
             self,
-            centres=self.centres[chosen],
+            centres=self.centres.take(chosen, 0),
             radii=self.radii[chosen],
             variances=self.variances[chosen],
             starts=self.starts[chosen],
-            means=None if self.means is None else self.means[chosen],
+            means=None if self.means is None else self.means.take(chosen, 0),
         )
 
 
 def _variances(rows: Matrix, window: int, centres: Matrix) -> Vector:
     """Each window's variance from running sums, rounded up by all that they can lose."""
     middle = centres[len(centres) // 2]
-    running = np.append(0, np.cumsum(lengths(rows - middle) ** 2))
+    running = np.append(0, np.cumsum(distances_from(middle, rows) ** 2))
     squares = (running[window:] - running[:-window])[: len(centres)] / window
     doubt = EPSILON * (running[window:][: len(centres)] + (window + rows.shape[1]) * squares)
-    away = lengths(centres - middle)
+    away = distances_from(middle, centres)
     doubt += 4 * EPSILON * window * away * lengths(centres)
     return np.asarray(np.maximum(squares - away**2, 0) + doubt)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts, Matrix, Vector
-from poisonbound.core.compiling import compiled
+from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
+from poisonbound.core.compiling import compiled, step
 from poisonbound.families.sphere.choices import Learns, Policy
 from poisonbound.families.sphere.engine.linear_sphere import Sphere
 from poisonbound.families.sphere.engine.rounds import send
@@ -18,7 +18,9 @@ from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.geometry.linear import LinearMap
 
 BLOCK = 64
-"""`least_distances` rules out this many consecutive spheres at a time."""
+"""`nearest_spheres` rules out this many consecutive spheres at a time."""
+SURELY = 1 - 1e-9
+"""A computed distance times this is below the true one."""
 
 
 class Track(NamedTuple):
@@ -42,6 +44,23 @@ class Track(NamedTuple):
     learned: Counts
     distances: Vector
     points: Matrix
+
+
+class Nearest(NamedTuple):
+    """Many spheres against many targets.
+
+    Attributes
+    ----------
+    distances
+        Each target's distance, in radii, from the sphere that comes nearest to accepting it. For a
+        target that is accepted, it is that from any sphere that accepts it.
+    accepted, accepting
+        Which targets some sphere accepts, and which spheres accept some target.
+    """
+
+    distances: Vector
+    accepted: Flags
+    accepting: Flags
 
 
 def track(sphere: Sphere, records: Matrix, batch: int = 1) -> Track:
@@ -76,11 +95,12 @@ def slide(sphere: Sphere, rows: Matrix, size: int) -> Track:
     return log
 
 
-def least_distances(centres: Matrix, radii: Vector, targets: Matrix) -> Vector:
-    """Each target's distance, in radii, from the sphere that comes nearest to accepting it."""
-    distances, blocks = np.empty(len(targets)), np.empty((-(-len(radii) // BLOCK), 3))
-    _least_distances(centres, radii, targets, blocks, distances)
-    return distances
+def nearest_spheres(centres: Matrix, radii: Vector, targets: Matrix, within: float) -> Nearest:
+    """A distance beyond `within`, which is at least 1, is not worked out and comes as just more."""
+    distances = np.full(len(targets), math.nextafter(within, math.inf))
+    blocks, accepting = np.empty((-(-len(radii) // BLOCK), 3)), np.zeros(len(radii), bool)
+    _nearest_spheres(centres, radii, targets, blocks, distances, accepting)
+    return Nearest(distances, distances <= 1, accepting)
 
 
 def _changes(rows: Matrix, size: int) -> Counts:
@@ -107,26 +127,44 @@ def _track(state: State, mapping: LinearMap, records: Matrix, batch: int, log: T
 
 
 @compiled
-def _least_distances(
-    centres: Matrix, radii: Vector, targets: Matrix, blocks: Matrix, distances: Vector
+def _nearest_spheres(
+    centres: Matrix,
+    radii: Vector,
+    targets: Matrix,
+    blocks: Matrix,
+    distances: Vector,
+    accepting: Flags,
 ) -> None:
     """`blocks` is scratch: each block's spread of centres, largest radius and a target's bound."""
+    whole_spread = whole_widest = 0.0
     for block in range(len(blocks)):
         spread = widest = 0.0
         for at in range(block * BLOCK, min((block + 1) * BLOCK, len(radii))):
-            spread = max(spread, squared_distance(centres[at], centres[block * BLOCK]))
+            spread = max(spread, _distance(centres[at], centres[block * BLOCK]))
             widest = max(widest, radii[at])
-        blocks[block, 0], blocks[block, 1] = math.sqrt(spread), widest
+        blocks[block, 0], blocks[block, 1] = spread, widest
+        whole_spread = max(whole_spread, spread + _distance(centres[0], centres[block * BLOCK]))
+        whole_widest = max(whole_widest, widest)
     for row in range(len(targets)):
-        least = np.inf
+        target, least = targets[row], distances[row]
+        if (_distance(target, centres[0]) * SURELY - whole_spread) / whole_widest > least:
+            continue
         for block in range(len(blocks)):
-            away = math.sqrt(squared_distance(targets[row], centres[block * BLOCK]))
-            blocks[block, 2] = (away * (1 - 1e-9) - blocks[block, 0]) / blocks[block, 1]
+            away = _distance(target, centres[block * BLOCK])
+            blocks[block, 2] = (away * SURELY - blocks[block, 0]) / blocks[block, 1]
             least = min(least, away / radii[block * BLOCK] if away else 0.0)
         for block in range(len(blocks)):
-            if blocks[block, 2] > least:
+            if blocks[block, 2] > max(least, 1.0):
                 continue
             for at in range(block * BLOCK, min((block + 1) * BLOCK, len(radii))):
-                away = math.sqrt(squared_distance(targets[row], centres[at]))
-                least = min(least, away / radii[at] if away else 0.0)
+                if least > 1 or not accepting[at]:
+                    away = _distance(target, centres[at])
+                    away = away / radii[at] if away else 0.0
+                    least = min(least, away)
+                    accepting[at] |= away <= 1
         distances[row] = least
+
+
+@step
+def _distance(first: Vector, second: Vector) -> float:
+    return math.sqrt(squared_distance(first, second))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
-from poisonbound.core.lazy_rows import Rows, mapped, stacked, summed
+from poisonbound.core.arrays import Counts, Matrix, Vector, blocks_of
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.bounds.share.shells import Shells
 from poisonbound.geometry.clouds import lengths
 
@@ -65,27 +65,40 @@ def visible_wander(rows: Rows, shells: Shells, radius: float, window: int) -> fl
     A rare or slow change hardly shows in a correlation, yet it can last for a whole window. Every
     row is read. An alarm counts as a radius, since it leaves a hostile push unanswered.
     """
-    offsets = mapped(lambda piece: piece - shells.origin, rows)
-    alarms = (stacked(lengths, offsets) > radius)[:, None].astype(float)
-    offsets = mapped(lambda piece: piece / np.maximum(lengths(piece), radius)[:, None], offsets)
+    block = max(min(window, len(rows)) // _BLOCKS_IN_A_WINDOW, 1)
+    ends = np.append(np.arange(0, len(rows), block), len(rows))
+    totals, squares, done = np.zeros((len(ends), rows.shape[1] + 1)), 0.0, 0
+    for piece in blocks_of(rows):
+        steps = piece - shells.origin
+        away = lengths(steps)
+        steps /= np.maximum(away, radius)[:, None]
+        firsts = np.maximum(np.arange(-(done % block), len(piece), block), 0)
+        own = totals[done // block + 1 :][: len(firsts)]
+        own[:, :-1] += np.add.reduceat(steps, firsts)
+        own[:, -1] += np.add.reduceat(1.0 * (away > radius), firsts)
+        squares, done = (
+            squares + float(np.square(np.minimum(away / radius, 1)).sum()),
+            done + len(piece),
+        )
+    np.cumsum(totals, axis=0, out=totals)
     shortening = np.maximum(shells.inner, 1)[None] ** -2
     widest = float(shells.largest_second_moment(shortening)[0]) + shells.far_weight
-    return _wander(offsets, widest, window) + _wander(alarms, 1.0, window)
+    alarms = _wander(totals[:, -1:], ends, float(totals[-1, -1]), 1.0, window)
+    return _wander(totals[:, :-1], ends, squares, widest, window) + alarms
 
 
-def _wander(steps: Rows, widest: float, window: int) -> float:
-    """Try stretches of doubling length. No direction's variance exceeds `widest`."""
-    block = max(min(window, len(steps)) // _BLOCKS_IN_A_WINDOW, 1)
-    ends = np.append(np.arange(0, len(steps), block), len(steps))
-    totals = stacked(lambda piece: np.add.reduceat(piece, ends[ends < len(piece)]), steps, block)
-    totals = np.pad(totals.cumsum(axis=0), ((1, 0), (0, 0)))
-    mean = totals[-1] / len(steps)
-    totals -= ends[:, None] * mean
-    variance = max(float(summed(lambda x: np.vdot(x, x), steps) / len(steps) - mean @ mean), 0)
+def _wander(totals: Matrix, ends: Counts, squares: float, widest: float, window: int) -> float:
+    """Try stretches of doubling length, given the sum of the steps up to each of the `ends`.
+
+    `squares` sums the steps' squared lengths. No direction's variance exceeds `widest`.
+    """
+    mean, block = totals[-1] / ends[-1], int(ends[1])
+    totals = totals - ends[:, None] * mean
+    variance = max(float(squares / ends[-1] - mean @ mean), 0)
     wander, blocks = 0.0, 1
     while blocks < len(totals):
         stride, length = max(blocks // _BLOCKS_IN_A_WINDOW, 1), blocks * block
-        sums = np.linalg.norm(totals[blocks::stride] - totals[:-blocks:stride], axis=1)
+        sums = lengths(totals[blocks::stride] - totals[:-blocks:stride])
         if sums.max() > _by_chance(length * variance, length * min(widest, variance), len(sums)):
             wander = max(wander, float(sums.max()) / max(length, window))
         blocks *= 2

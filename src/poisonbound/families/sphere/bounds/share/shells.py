@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector, blocks_of
+from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.lazy_rows import Rows, mapped, part_of, summed
-from poisonbound.geometry.clouds import lengths, thinned
+from poisonbound.geometry.clouds import distances_from, lengths, thinned
 
 FAR = 16.0
 """Rows this many radii out, or more, belong to no shell."""
@@ -62,14 +62,18 @@ class Shells:
 def summarise(rows: Rows, radius: float) -> Shells:
     """Group rows, shape (count, width), into shells about the point where a centroid settles."""
     origin = _resting_point(thinned(rows, _ORIGIN_SAMPLE).copy(), radius)
-    by_block = [lengths(block - origin) / radius for block in blocks_of(rows)]
-    distances, labels = np.concatenate(by_block), np.concatenate([*map(_shell_of, by_block)])
+    distances = distances_from(origin, rows) / radius
+    labels = _shell_of(distances)
     order = np.argsort(labels, kind="stable")[: np.count_nonzero(distances < FAR)]
     counts = np.bincount(labels[order])
     members = np.split(order, np.cumsum(counts[counts > 0])[:-1])
-    offsets = mapped(lambda piece: piece - origin, rows)
-    axes, remainder = _leading_axes(offsets, order)
-    parts = [_shell(part_of(offsets, own), distances.take(own), axes) for own in members]
+
+    def offsets(places: np.typing.NDArray[np.intp]) -> Rows:
+        return mapped(lambda piece: piece - origin, part_of(rows, places))
+
+    is_wide = rows.shape[1] > 2 * _LEADING_AXES
+    axes, remainder = _leading_axes(offsets(order)) if is_wide else (None, 0.0)
+    parts = [_shell(offsets(own), distances.take(own), axes) for own in members]
     inner, outer, first, second = (np.array(part) for part in zip(*parts, strict=True))
     per_row = 1 / len(rows)
     return Shells(
@@ -103,11 +107,8 @@ def _shell_of(distances: Vector) -> np.typing.NDArray[np.uint8]:
     return np.asarray((thin + thick).astype(np.uint8) + (distances >= FAR))
 
 
-def _leading_axes(rows: Rows, kept: np.typing.NDArray[np.intp]) -> tuple[Matrix | None, float]:
+def _leading_axes(near: Rows) -> tuple[Matrix, float]:
     """The axes to keep of wide rows, and the greatest sum of squares along any other direction."""
-    if rows.shape[1] <= 2 * _LEADING_AXES:
-        return None, 0.0
-    near = part_of(rows, kept)
     if len(near) < near.shape[1]:
         _, values, axes = np.linalg.svd(near[:], full_matrices=False)
         return axes[:_LEADING_AXES].T, float(values[_LEADING_AXES:].max(initial=0) ** 2)
