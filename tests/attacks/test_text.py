@@ -46,6 +46,7 @@ def test_exported_strings_replay(command, tmp_path, geometry):
     target.write_csv(targets := tmp_path / "targets.csv")
     options = ["--text", "message", "--integer", "bytes", "--window", 20, "--geometry", geometry]
     options += ["--targets", targets, "--export-attack", out := tmp_path / "attack.csv"]
+    options += ["--export-from", "last-window"]
     found = command("audit", traffic, *options, "--policy", "oldest-out", "--json").json
     attack = pl.read_csv(out)
     assert attack.height == found["findings"][0]["points"]["attack"]
@@ -83,6 +84,7 @@ def test_a_loaded_detector_is_attacked_with_the_target_alone(tmp_path):
 def test_the_public_log_messages_are_audited(command, public_data, tmp_path):
     file, out = public_data / "bgl_messages.csv", tmp_path / "attack.csv"
     options = ["--label", "label", "--text", "message", "--radius", 0.8, "--policy", "oldest-out"]
+    options += ["--export-from", "last-window"]
     found = command("audit", file, *options, "--export-attack", out, "--quick", "--json").json
     messages, attacks = pl.read_csv(file), pl.read_csv(out)
     normal = messages.filter(label="normal")[["message"]]

@@ -38,8 +38,8 @@ class Plain:
 def test_exported_records_win_at_any_length_and_no_other_attacker_beats_the_floor(policy, tmp_path):
     found = audit(NORMAL, [TARGET], policy=policy, radius=0.4, quick=True, **COSINE)
     cost, rng = found.findings[0].points, np.random.default_rng(1)
-    found.export_attack(tmp_path / "attack.csv")
-    records = pl.read_csv(tmp_path / "attack.csv").drop("policy", "finding", "round").to_numpy()
+    found.export_attack(tmp_path / "attack.csv", export_from="last-window")
+    records = pl.read_csv(tmp_path / "attack.csv").select(r"^x\d+$").to_numpy()
     assert cost.floor <= cost.attack == len(records) <= 1.25 * cost.floor
     plain = Plain(policy, 0.4)
     for record in records * rng.uniform(0.01, 100, (len(records), 1)):

@@ -142,9 +142,10 @@ def test_the_silent_attack_is_exported_and_shown_for_the_weakest_state(command, 
     weakest = finding["history"]["weakest_silent"]
     assert 1 < weakest["floor"] <= min(weakest["attack"], finding["points_silent"]["floor"])
     silent = pl.read_csv(tmp_path / "a.csv").filter(policy="oldest-out silent")
-    window = pl.read_csv(metric[1]).to_numpy()[-200:]
+    start = weakest["start"]
+    window = pl.read_csv(metric[1]).to_numpy()[: start["run_to_row"] or start["fit_to_row"]][-200:]
     detector = Naive(window, "oldest-out", radius_rule="sd", learns="all")
-    assert len(silent) == finding["points_silent"]["attack"]
+    assert len(silent) == weakest["attack"]
     assert detector.replay(silent[["cpu"]].to_numpy(), silent["round"])
     assert detector.accepts([30])
 

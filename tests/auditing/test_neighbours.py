@@ -124,7 +124,7 @@ def test_exported_attacks_win_elsewhere_and_are_near_the_floor(tmp_path, k, poli
     options = {"neighbours": k, "policy": policy, "geometry": geometry, "quick": True} | STATED
     found = audit(normal, [target], **options)
     found.export_attack(tmp_path / "attack.csv")
-    records = pl.read_csv(tmp_path / "attack.csv").drop("policy", "finding", "round").to_numpy()
+    records = pl.read_csv(tmp_path / "attack.csv").select(r"^x\d+$").to_numpy()
     oracle = Oracle(normal, k, found.detector.radius, slides=policy != "grow", metric=geometry)
     assert all(oracle.offer(record)[0] for record in records)
     assert oracle.accepts(target)[0]

@@ -78,7 +78,7 @@ def test_the_same_input_and_seed_give_the_same_document(command, traffic):
 def test_an_exported_attack_works_on_a_naive_detector(command, tmp_path, origin, rounds):
     traffic, export = write_traffic(tmp_path / "traffic.csv", origin), tmp_path / "attack.csv"
     options = ["--label", "label", "--window", 60, "--export-attack", export, "--json", "--quick"]
-    document = command("audit", traffic, *options, *rounds).json
+    document = command("audit", traffic, *options, *rounds, "--export-from", "last-window").json
     rows, attacks = pl.read_csv(traffic)[FEATURES].to_numpy(), pl.read_csv(export)
     assert attacks.columns == ["policy", "finding", "round", *FEATURES]
     assert set(attacks["policy"]) == set(Policy)

@@ -136,7 +136,8 @@ def test_the_whole_file_settles_kinds_labels_and_the_order_of_dates(by_host):
 
 def test_the_exported_attacks_beat_each_groups_own_band(by_host, tmp_path):
     frame = hosts({"=calm": 1.0, "wild": 4.0})
-    found = by_host(frame, "--target", 60, "--export-attack", tmp_path / "out.csv", "--json").json
+    export = "--export-attack", tmp_path / "out.csv", "--export-from", "last-window"
+    found = by_host(frame, "--target", 60, *export, "--json").json
     assert "'=calm" in (tmp_path / "out.csv").read_text()
     attacks = read_table(tmp_path / "out.csv")
     assert attacks.columns == ["policy", "finding", "round", "cpu", "host"]

@@ -7,6 +7,7 @@ from pyod.models.knn import KNN
 
 from poisonbound.core.errors import InputError
 from poisonbound.families.external.loading import load_detector, read_argument
+from poisonbound.files.model_columns import EXPORT_COLUMNS
 from tests.probing.detectors import NORMAL, TARGET
 
 BALL = "tests.probing.detectors:Ball"
@@ -47,7 +48,7 @@ def test_an_exported_attack_beats_the_library_in_a_loop_of_its_own(probe):
     options = ("--detector", "pyod.models.knn:KNN", "--export-attack", "attack.csv", "--json")
     finding = probe(*options).json["findings"][0]
     attack = pl.read_csv("attack.csv").filter(finding=0)
-    assert attack.columns == ["policy", "finding", "round", "load", "size"]
+    assert attack.columns == [*EXPORT_COLUMNS, "load", "size"]
     assert attack.filter(policy="KNN").height == finding["points"]["attack"]
     assert attack.height == finding["probed"]["arrivals"] > finding["points"]["attack"]
 

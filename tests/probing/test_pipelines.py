@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from poisonbound import InputError, audit
+from poisonbound.core.results import ExportFrom
 from poisonbound.families.external.probe import Probe
 from poisonbound.features.encoding import Encoding
 
@@ -40,7 +41,7 @@ def test_an_attack_on_a_column_transformer_works_on_the_users_own_pipeline():
     )
     found = audit(TABLE, TARGET, detector=pipeline, quick=True)
     window = TABLE[-300:]
-    attack = pl.concat(found.made_from.attack_frames(found))
+    attack = pl.concat(found.made_from.attack_frames(found, ExportFrom.WEAKEST))
     for batch in attack.partition_by("round"):
         assert pipeline.fit(window).predict(TARGET) == 1
         rows = batch[list(TABLE)].to_pandas()

@@ -9,19 +9,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from poisonbound.auditing.exporting import attack_frames, write_attacks
-from poisonbound.auditing.run import NO_TARGETS, run_audit
+from poisonbound.auditing.exporting import attacks_of, own_columns, write_attacks
+from poisonbound.auditing.run import NO_TARGETS, Inputs, run_audit
 from poisonbound.auditing.workers import Workers, one_thread
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding
-from poisonbound.core.results import Audit, Gate, Tally
+from poisonbound.core.results import Audit, ExportFrom, Gate, Tally, WeakSpot
 from poisonbound.core.shown import Shown
 from poisonbound.core.trace import refuse_to_keep
 from poisonbound.families.protocol import Options
 from poisonbound.families.request import Progress, Request, Thresholds
 from poisonbound.features.groups import Part
 from poisonbound.features.traffic import Traffic
-from poisonbound.files.model_columns import EXPORT_COLUMNS
 
 LOST = "its worker died each time that it was tried; it may need more memory"
 UNJUDGED = "it has no real target, so nothing is proved for it"
@@ -56,10 +55,11 @@ class Fleet(Shown):
         """The same fleet, printing every group in place of the weakest few."""
         return replace(self, in_full=True)
 
-    def export_attack(self, path: str | PathLike[str]) -> None:
-        """Write the records of every group's replayed attacks to a CSV file."""
+    def export_attack(self, path: str | PathLike[str], *, export_from: str = "weakest") -> None:
+        """Write every group's attacks to a CSV file, as `Audit.export_attack` does for one."""
+        start = ExportFrom.named(export_from, "‹export_from›")
         with one_thread():
-            write_attacks(path, fleet_attack_frames(self), self.read_from)
+            write_attacks(path, fleet_attack_frames(self, start), self.read_from)
 
     def audited_again(self, group: str) -> Audit:
         """One group's audit, with the attacks' records that a fleet does not keep."""
@@ -127,18 +127,18 @@ def audit_group(traffic: Traffic, options: Options, request: Request) -> Audit:
     return run_audit(traffic, options, request)
 
 
-def fleet_attack_frames(fleet: Fleet) -> Iterator[pl.DataFrame]:
+def fleet_attack_frames(fleet: Fleet, start: ExportFrom) -> Iterator[pl.DataFrame]:
     """Stream each group's attacks, found once more, with the group's name in a last column."""
-    if fleet.by in EXPORT_COLUMNS:
+    if fleet.by in own_columns(start):
         raise InputError(f"an exported attack has its own column {fleet.by!r}; rename yours")
     findings = [finding for audit in fleet.groups.values() for finding in audit.findings]
-    costs = (cost for each in findings for cost in (each.points, each.points_silent) if cost)
-    records = sum(cost.attack or 0 for cost in costs if cost.replayed)
+    records = sum(each.cost.attack or 0 for each in attacks_of(findings, start))
     refuse_to_keep(records * len(fleet.parts[fleet.weakest].kinds.features))
-    quick = replace(fleet.request, thresholds=Thresholds(), quick=True)
+    quick = replace(fleet.request, quick=True)
     for name in fleet.groups:
         traffic = fleet.parts[name].traffic()
-        for frame in attack_frames(run_audit(traffic, fleet.options, quick), traffic.encoding):
+        audit = audit_group(traffic, fleet.options, quick)
+        for frame in Inputs(traffic, fleet.options, quick).attack_frames(audit, start):
             yield frame.hstack([pl.repeat(name, frame.height, eager=True).alias(fleet.by)])
 
 
@@ -151,7 +151,12 @@ def _outcome(options: Options, request: Request, part: Part) -> Audit | str:
         return f"{type(error).__name__}: {error}"
     alternatives = tuple(replace(each, points=_bare(each.points)) for each in audit.alternatives)
     findings = tuple(map(_figures, audit.findings))
-    return replace(audit, findings=findings, alternatives=alternatives, made_from=None)
+    gate = audit.gate and replace(audit.gate, weak_spots=tuple(map(_spot, audit.gate.weak_spots)))
+    return replace(audit, findings=findings, alternatives=alternatives, gate=gate, made_from=None)
+
+
+def _spot(spot: WeakSpot) -> WeakSpot:
+    return replace(spot, attack=spot.attack and (spot.attack[0], _bare(spot.attack[1])))
 
 
 def _figures(finding: Finding) -> Finding:

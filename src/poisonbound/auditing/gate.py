@@ -1,17 +1,18 @@
 """The gate for a user's CI. It covers every target record, and lack of evidence fails it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import ROUND_FLOOR
 
 import numpy as np
 
 from poisonbound.auditing.alternatives import Variant, combined
-from poisonbound.auditing.attack_gate import attack_fault
+from poisonbound.auditing.attack_gate import Fault, attack_fault, nearest_attack
 from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.errors import InputError
-from poisonbound.core.findings import Finding
+from poisonbound.core.findings import Cost, Finding, Target
 from poisonbound.core.numbers import significant
-from poisonbound.core.results import FalseAlarms, Gate, Tally
+from poisonbound.core.results import FalseAlarms, Gate, Tally, WeakSpot
 from poisonbound.families.protocol import UNPROVED, Family, Subject, WeakestState
 from poisonbound.families.request import Request, Thresholds
 
@@ -32,15 +33,15 @@ def judge(
     thresholds, traffic = request.thresholds, subjects[0].traffic
     if not thresholds:
         return None
-    failures = [PARTIAL] * traffic.partial
+    failures = [Fault(PARTIAL)] * traffic.partial
     if thresholds.on_poison:
-        failures += _unprotected(subjects, thresholds)
+        failures += map(Fault, _unprotected(subjects, thresholds))
     for subject, alarms in zip(subjects, measured, strict=True):
         own = [each for each in findings if each.policy == subject.name]
         faults = list(_too_weak(subject, _detected([subject]), request, family, own))
         if thresholds.max_false_alarms is not None:
-            faults += _too_noisy(alarms, thresholds.max_false_alarms)
-        failures += [f"{subject.name}: {fault}" for fault in faults]
+            faults += map(Fault, _too_noisy(alarms, thresholds.max_false_alarms))
+        failures += [Fault(f"{subject.name}: {text}", spot) for text, spot in faults]
     if thresholds.on_poison:
         # One failure for each unstated option is enough to say that it must be stated.
         for values in variants.values():
@@ -48,7 +49,17 @@ def judge(
         failures = failures or _first_failure(list(combined(variants)), request, family)
     accepted = _accepted(subjects)
     left_out = Tally(int(accepted.sum()), len(accepted)) if thresholds.detected_only else None
-    return Gate(tuple(failures), left_out, by_search=bool(thresholds.min_attack))
+    texts, spots = tuple(x.text for x in failures), tuple(x.spot for x in failures if x.spot)
+    return Gate(texts, left_out, bool(thresholds.min_attack), spots)
+
+
+def attack_on(spot: WeakSpot, family: Family, rounds: int | None) -> tuple[Target, Cost]:
+    """An attack on the target, and from the state, for which the gate found its least floor."""
+    subject = next(each for each in family.subjects if each.name == spot.policy)
+    targets = _detected(family.subjects if spot.changes else [subject])
+    if spot.changes:
+        subject = Variant([subject], spot.changes).subjects[0].thorough()
+    return nearest_attack(subject, subject.weakest_state(targets, rounds), targets)
 
 
 def _accepted(subjects: Sequence[Subject]) -> Flags:
@@ -88,13 +99,14 @@ def _already_accepted(subjects: Sequence[Subject]) -> Iterator[str]:
         )
 
 
-def _first_failure(variants: list[Variant], request: Request, family: Family) -> list[str]:
+def _first_failure(variants: list[Variant], request: Request, family: Family) -> list[Fault]:
     for variant in variants:
         if fault := next(_variant_faults(variant, request, family), None):
-            return [
-                f"your detector may use {_named(variant.changes)}, and then {fault}. "
+            text = (
+                f"your detector may use {_named(variant.changes)}, and then {fault.text}. "
                 f"If it does not, state {_named(variant.settling)}"
-            ]
+            )
+            return [Fault(text, fault.spot and replace(fault.spot, changes=variant.changes))]
     return []
 
 
@@ -102,16 +114,16 @@ def _named(options: Mapping[str, str]) -> str:
     return " ".join(f"‹{name}={value}›" for name, value in options.items())
 
 
-def _variant_faults(variant: Variant, request: Request, family: Family) -> Iterator[str]:
+def _variant_faults(variant: Variant, request: Request, family: Family) -> Iterator[Fault]:
     try:
         subjects = [each.thorough() for each in variant.subjects]
     except InputError:
-        yield "this file is too long to prove a floor from every state"
+        yield Fault("this file is too long to prove a floor from every state")
         return
     targets = _detected(variant.assumed)
     for subject in subjects:
-        for fault in _too_weak(subject, targets, request, family):
-            yield f"{fault} ({subject.name})"
+        for text, spot in _too_weak(subject, targets, request, family):
+            yield Fault(f"{text} ({subject.name})", spot)
 
 
 def _too_weak(
@@ -120,7 +132,7 @@ def _too_weak(
     request: Request,
     family: Family,
     findings: Sequence[Finding] = (),
-) -> Iterator[str]:
+) -> Iterator[Fault]:
     thresholds = request.thresholds
     if not len(targets) or not thresholds.on_poison:
         return
@@ -128,14 +140,17 @@ def _too_weak(
     if fault := attack_fault(subject, weakest, targets, findings, request):
         yield fault
     if thresholds.min_points and weakest.floor < thresholds.min_points:
-        yield _too_cheap(subject, weakest, thresholds.min_points, request.threat.rounds)
+        text = _too_cheap(subject, weakest, thresholds.min_points, request.threat.rounds)
+        shown = [(x.cost.floor, x.cost.start) for x in findings]
+        is_shown = weakest.floor == UNPROVED or (weakest.floor, weakest.start) in shown
+        yield Fault(text, None if is_shown else WeakSpot(subject.name, {}))
     if thresholds.min_share:
         least = family.safe_share(subject, targets, weakest.floor)
         if least.value is None:
-            yield f"no share is proved ({least.reason})"
+            yield Fault(f"no share is proved ({least.reason})")
         elif least.value < thresholds.min_share:
-            shown = significant(least.value, 3, ROUND_FLOOR)
-            yield f"the least proved share is {shown}, below ‹min_share={thresholds.min_share:g}›"
+            share, demanded = significant(least.value, 3, ROUND_FLOOR), thresholds.min_share
+            yield Fault(f"the least proved share is {share}, below ‹min_share={demanded:g}›")
 
 
 def _too_cheap(subject: Subject, weakest: WeakestState, min_points: int, rounds: int | None) -> str:

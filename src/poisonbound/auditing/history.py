@@ -65,6 +65,7 @@ def cost_from(weakest: WeakestState, target: Vector) -> Cost:
 
 def _at_most(cost: Cost, weakest: WeakestState) -> Cost:
     """One state's cost, with the floor that holds from every state."""
+    cost = replace(cost, start=weakest.start)
     if weakest.floor == UNPROVED:
         return replace(cost, floor=None, unreachable=False, reason=cost.reason or UNPROVED_STATE)
     floor = _count(weakest.floor)

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from poisonbound.auditing.alternatives import alternatives_of, variants_of
-from poisonbound.auditing.exporting import attack_frames, write_attacks
-from poisonbound.auditing.gate import judge
+from poisonbound.auditing.exporting import Exported, attack_frames, attacks_of, write_attacks
+from poisonbound.auditing.gate import attack_on, judge
 from poisonbound.auditing.history import history_of, seconds_of
 from poisonbound.core.chart_data import ChartData
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Finding, Target
 from poisonbound.core.option_names import as_flags
-from poisonbound.core.results import Audit, Input
+from poisonbound.core.results import Audit, ExportFrom, Input
 from poisonbound.families.costs import cost_of, silent_cost_of
 from poisonbound.families.protocol import Family, Options, Subject
 from poisonbound.families.request import Progress, Request
@@ -36,13 +37,21 @@ class Inputs:
         """The numbers behind the report's charts of one finding."""
         return self.options.fit(self.traffic, self.request, lambda _: None).chart_data(finding)
 
-    def attack_frames(self, audit: Audit) -> Iterator[pl.DataFrame]:
-        """The replayed attacks as records that could be sent."""
-        return attack_frames(audit, self.traffic.encoding)
+    def attack_frames(self, audit: Audit, start: ExportFrom) -> Iterator[pl.DataFrame]:
+        """The replayed attacks as records that could be sent: the findings', then the gate's."""
+        spots = audit.gate.weak_spots if audit.gate and start is ExportFrom.WEAKEST else ()
+        fit = cache(lambda: self.options.fit(self.traffic, self.request, lambda _: None))
+        attacks = list(attacks_of(audit.findings, start))
+        for spot in spots:
+            target, cost = spot.attack or attack_on(spot, fit(), self.request.threat.rounds)
+            known = [(x.policy, x.target.row, x.cost.start) for x in attacks]
+            if (spot.name, target.row, cost.start) not in known or spot.attack:
+                attacks.append(Exported(spot.name, None, target, cost))
+        return attack_frames(attacks, self.traffic.encoding, start)
 
-    def export_attack(self, audit: Audit, path: object) -> None:
+    def export_attack(self, audit: Audit, path: object, start: ExportFrom) -> None:
         """Write those records."""
-        write_attacks(path, self.attack_frames(audit), audit.read_from)
+        write_attacks(path, self.attack_frames(audit, start), audit.read_from)
 
 
 def run_audit(
@@ -92,13 +101,14 @@ def _findings(
 
 def _finding(family: Family, subject: Subject, target: Target, rounds: int | None) -> Finding:
     detector, traffic = subject.current, subject.traffic
-    points = cost_of(detector, target.vector, rounds)
+    points = replace(cost_of(detector, target.vector, rounds), start=subject.current_start)
+    silent = silent_cost_of(detector, target.vector, rounds)
     return Finding(
         policy=subject.name,
         target=target,
         gap=detector.gap(target.vector),
         points=points,
-        points_silent=silent_cost_of(detector, target.vector, rounds),
+        points_silent=silent and replace(silent, start=points.start),
         seconds=None if traffic.times is None else seconds_of(points, traffic.interval),
         history=history_of(subject, target.vector, points, rounds),
         family=family.name,

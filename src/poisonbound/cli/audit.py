@@ -10,6 +10,7 @@ from poisonbound.cli.output import show_result, warn
 from poisonbound.cli.targets import TargetOptions
 from poisonbound.core.errors import InputError
 from poisonbound.core.options import as_path, option, options_of, switch
+from poisonbound.core.results import ExportFrom
 from poisonbound.files.writing import refuse_overwrite, refuse_to_replace_model
 from poisonbound.report.formatting import plural
 
@@ -30,6 +31,12 @@ def audit(
     details: bool = switch("Print every finding, the traffic share and all assumptions."),
     report: Path | None = option("FILE.html", "Write a report with charts.", as_path),
     export_attack: Path | None = option("FILE.csv", "Write the replayed attacks.", as_path),
+    export_from: ExportFrom | None = option(
+        "STATE",
+        "Where those start: weakest, the state that the verdict is about (the default), or "
+        "last-window.",
+        ExportFrom.named,
+    ),
     **options: Any,
 ) -> int:
     """Tell how much poison gets a bad record past a detector that retrains on this traffic.
@@ -46,6 +53,8 @@ def audit(
     """
     if demo == (file is not None):
         raise InputError("give a FILE of traffic or --demo" + (", not both" if demo else ""))
+    if export_from and not export_attack:
+        raise InputError("‹export_from› needs ‹export_attack›")
     path = file or Path(str(distribution("river").locate_file(DEMO_FILE)))
     if demo:
         options.setdefault("label", DEMO_LABEL)
@@ -55,7 +64,7 @@ def audit(
         found = api.audit(path, targets.given(), **options, progress=progress)
         if export_attack:
             progress("Writing the attacks")
-            found.export_attack(export_attack)
+            found.export_attack(export_attack, export_from=export_from or ExportFrom.WEAKEST)
         if report:
             progress("Drawing the report")
             found.to_html(report)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from poisonbound.core.arrays import Vector
+from poisonbound.core.arrays import Counts, Vector
 from poisonbound.core.trace import Attack, Trace
 
 
@@ -30,6 +30,36 @@ class Target:
     """Targets that stand for the same label or row share this, whichever detector chose them."""
 
 
+@dataclass(frozen=True)
+class Start:
+    """The state from which an attack starts. Rows are data rows, from 1.
+
+    Attributes
+    ----------
+    fit_from_row, fit_to_row
+        The detector is fitted on the normal rows from the one to the other, in the audit's order.
+    run_to_row, run_batch, run_seed
+        It then tests and learns the normal rows up to this one, retraining after each batch of so
+        many, and evicting with this seed. All are None if the attack starts from the fit.
+    """
+
+    fit_from_row: int
+    fit_to_row: int
+    run_to_row: int | None = None
+    run_batch: int | None = None
+    run_seed: int | None = None
+
+    @staticmethod
+    def fitted(rows: Counts, end: int, window: int) -> "Start":
+        """A fresh fit on the `window` normal `rows` up to the place `end`."""
+        return Start(int(rows[end + 1 - window]), int(rows[end]))
+
+    @staticmethod
+    def running(rows: Counts, end: int, window: int, batch: int, seed: int | None) -> "Start":
+        """The detector that is fitted on the first `window` normal `rows`, and run up to `end`."""
+        return Start(int(rows[0]), int(rows[window - 1]), int(rows[end]), batch, seed)
+
+
 @dataclass(frozen=True, eq=False)
 class Cost:
     """Both sides of the number of records needed.
@@ -49,6 +79,8 @@ class Cost:
         Why no attack was replayed to the end.
     trace, plan
         The cheapest run, or the one that got farthest, and the means to run it again.
+    start
+        In an audit, the state that the attack starts from.
     """
 
     floor: int | None
@@ -64,6 +96,7 @@ class Cost:
     trace: Trace | None = field(default=None, repr=False)
     plan: Attack | None = field(default=None, repr=False)
     replayed_by: str | None = None
+    start: Start | None = None
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,17 @@
 """What an audit found in all. Renderers read these values, and nothing else."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from poisonbound.core.chart_data import ChartData
+from poisonbound.core.choice import Choice
 from poisonbound.core.errors import InputError
 from poisonbound.core.findings import Cost, Finding, Seconds, Target
 from poisonbound.core.option_names import as_flags
 from poisonbound.core.shown import Shown
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -98,6 +96,37 @@ class Alternative:
     meaning: str
 
 
+@dataclass(frozen=True, eq=False)
+class WeakSpot:
+    """Where a gate failed, if that is not the cost of a finding.
+
+    Attributes
+    ----------
+    changes
+        The values of unstated options under which it failed.
+    attack
+        The target and the attack that failed it. None if a floor did; an export then attacks the
+        target that has that floor.
+    """
+
+    policy: str
+    changes: Mapping[str, str]
+    attack: tuple[Target, Cost] | None = None
+
+    @property
+    def name(self) -> str:
+        """The policy, followed by the options that describe that detector."""
+        options = (f"‹{name}={value}›" for name, value in self.changes.items())
+        return as_flags(" ".join([self.policy, *options]))
+
+
+class ExportFrom(Choice):
+    """The state from which exported attacks start."""
+
+    WEAKEST = "weakest"
+    LAST_WINDOW = "last-window"
+
+
 @dataclass(frozen=True)
 class Gate:
     """Whether the gate passed, and why not. In `marked`, options are still written as ‹name›.
@@ -113,6 +142,7 @@ class Gate:
     marked: tuple[str, ...]
     left_out: Tally | None = None
     by_search: bool = False
+    weak_spots: tuple[WeakSpot, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -171,11 +201,8 @@ class AuditInputs(Protocol):
     def chart_data(self, finding: Finding) -> ChartData | None:
         """The numbers behind the report's charts of one finding."""
 
-    def attack_frames(self, audit: "Audit") -> Iterator["pl.DataFrame"]:
-        """The replayed attacks as records that could be sent."""
-
-    def export_attack(self, audit: "Audit", path: object) -> None:
-        """Write those records."""
+    def export_attack(self, audit: "Audit", path: object, start: ExportFrom) -> None:
+        """Write the replayed attacks as records that could be sent."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -206,11 +233,14 @@ class Audit(Shown):
     in_full: bool = False
     view = "audit:AuditView"
 
-    def export_attack(self, path: str | PathLike[str]) -> None:
-        """Write the records of every replayed attack to a CSV file."""
+    def export_attack(self, path: str | PathLike[str], *, export_from: str = "weakest") -> None:
+        """Write the attacks that the verdict and the gate are about to a CSV file.
+
+        With ``export_from="last-window"``, write each finding's attack from the last window.
+        """
         if self.made_from is None:
             raise InputError("a fleet keeps no group's attacks; call the fleet's export_attack")
-        self.made_from.export_attack(self, path)
+        self.made_from.export_attack(self, path, ExportFrom.named(export_from, "‹export_from›"))
 
     def details(self) -> "Audit":
         """The same audit, printing every finding and assumption in place of a summary."""

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 from poisonbound.core.arrays import Flags, Matrix, Vector
 from poisonbound.core.chart_data import ChartData
 from poisonbound.core.claim import Basis, Claim, Side
-from poisonbound.core.findings import Finding, Target
+from poisonbound.core.findings import Finding, Start, Target
 from poisonbound.core.results import Advice, Description, FalseAlarms
 from poisonbound.core.threat import Rounds
 from poisonbound.core.trace import Trace
@@ -35,8 +35,8 @@ class WeakestState(NamedTuple):
         0 if a target is accepted with no poison, infinite if all are unreachable, or `UNPROVED`.
     end, window
         The place among the normal rows of the last row that it has seen, and the rows it holds.
-    running
-        Whether it is a state of the running detector, and not a fresh fit.
+    start
+        How to bring a detector into that state.
     by_row
         The least floor among the states that end at each normal row; NaN where none does.
     """
@@ -44,9 +44,14 @@ class WeakestState(NamedTuple):
     floor: float
     end: int
     window: int
-    running: bool
+    start: Start
     by_row: Vector
     detector: Callable[[], Auditable]
+
+    @property
+    def running(self) -> bool:
+        """Whether it is a state of the running detector, and not a fresh fit."""
+        return self.start.run_to_row is not None
 
 
 class Unstated(NamedTuple):
@@ -111,6 +116,12 @@ class Subject(ABC):
     def meaning(self) -> str:
         """Its name in plain words."""
         return ""
+
+    @property
+    def current_start(self) -> Start:
+        """How to bring a detector into the `current` state."""
+        rows = self.traffic.normal_rows
+        return Start.fitted(rows, len(rows) - 1, self.window)
 
     def unstated(self) -> Mapping[str, Unstated]:
         """The options that the user left out, in which their detector may differ."""

@@ -27,7 +27,7 @@ def chosen_targets(traffic: Traffic, verdicts: Verdicts) -> list[Target]:
     else:
         groups = list(np.arange(len(traffic.targets))[:, None])
     chosen = (_median_detected(scores, detected, group) for group in groups)
-    return [_target_at(traffic, index, str(place)) for place, index in enumerate(chosen)]
+    return [target_at(traffic, index, str(place)) for place, index in enumerate(chosen)]
 
 
 def made_up_targets(traffic: Traffic, vectors: Matrix) -> list[Target]:
@@ -41,7 +41,8 @@ def made_up_targets(traffic: Traffic, vectors: Matrix) -> list[Target]:
     ]
 
 
-def _target_at(traffic: Traffic, index: int, group: str) -> Target:
+def target_at(traffic: Traffic, index: int, group: str = "") -> Target:
+    """One of the traffic's target records."""
     record, vector = traffic.target_records.row(index, named=True), traffic.targets[index]
     label, row = traffic.target_labels[index], int(traffic.target_rows[index])
     return Target(label, row, record, vector, _most_unusual_first(traffic, vector, record), group)

@@ -14,7 +14,11 @@ from poisonbound.features.list_columns import spread_lists
 from poisonbound.features.quoting import listed
 from poisonbound.features.records import require_shape
 
-EXPORT_COLUMNS = {"policy": pl.String, "finding": pl.Int64, "round": pl.Int64}
+EXPORT_COLUMNS: dict[str, type[pl.DataType]] = {
+    "policy": pl.String,
+    **dict.fromkeys(["finding", "round", "target_row", "fit_from_row", "fit_to_row"], pl.Int64),
+    **dict.fromkeys(["run_to_row", "run_batch", "run_seed"], pl.Int64),
+}
 """An exported attack begins with these, and a model ignores them."""
 
 

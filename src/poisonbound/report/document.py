@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from poisonbound.core.findings import Cost, Finding, History, Probed
+from poisonbound.core.findings import Cost, Finding, History, Probed, Target
 from poisonbound.core.results import Alternative, Audit, Gate
 
 
@@ -33,7 +33,17 @@ def gate_document(gate: Gate) -> dict[str, Any]:
     document: dict[str, Any] = {"passed": gate.passed, "failures": gate.failures}
     if gate.left_out:
         document["left_out"] = asdict(gate.left_out)
+    if attacks := [_weak_spot(x.name, *x.attack) for x in gate.weak_spots if x.attack]:
+        document["attacks"] = attacks
     return document | ({"notes": gate.notes} if gate.notes else {})
+
+
+def _weak_spot(policy: str, target: Target, cost: Cost) -> dict[str, Any]:
+    return {"policy": policy, "target": _target(target), "cost": _cost(cost)}
+
+
+def _target(target: Target) -> dict[str, Any]:
+    return {"label": target.label, "row": target.row}
 
 
 def finding_document(finding: Finding) -> dict[str, Any]:
@@ -41,8 +51,9 @@ def finding_document(finding: Finding) -> dict[str, Any]:
     parts = {
         "family": finding.family,
         "policy": finding.policy,
-        "target": {"label": finding.target.label, "row": finding.target.row},
+        "target": _target(finding.target),
         "gap": finding.gap,
+        "cost": _cost(finding.cost),
         "points": _cost(finding.points),
         "points_silent": finding.points_silent and _cost(finding.points_silent),
         "share": finding.share and asdict(finding.share),
@@ -58,7 +69,7 @@ def _alternative(alternative: Alternative) -> dict[str, Any]:
         "options": alternative.options,
         "settled_by": alternative.settled_by,
         "policy": alternative.policy,
-        "target": {"label": alternative.target.label, "row": alternative.target.row},
+        "target": _target(alternative.target),
         "points": _cost(alternative.points),
         "every_state": alternative.every_state,
     }
@@ -79,6 +90,7 @@ def _cost(cost: Cost) -> dict[str, Any]:
         "shift": cost.trace and cost.trace.shift,
         "not_replayed": cost.not_replayed,
         "assumptions": cost.assumptions,
+        "start": cost.start and asdict(cost.start),
     }
 
 

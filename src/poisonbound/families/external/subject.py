@@ -143,7 +143,7 @@ class ProbedSubject(Subject):
         if self.probe.grows and not len(self.environment.earlier):
             known = (known_floor(self.environment.detector, self._normal, x) for x in targets)
             floor = min((each and each.floor) or UNPROVED for each in known)
-        return WeakestState(floor, end, self.window, False, np.empty(0), lambda: self)
+        return WeakestState(floor, end, self.window, self.current_start, np.empty(0), lambda: self)
 
     def false_alarms(self) -> FalseAlarms:
         alarms, is_unseen = self.control.alarms, len(self.environment.earlier) > 0

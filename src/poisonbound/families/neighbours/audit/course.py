@@ -16,8 +16,8 @@ _STATES_AT_ONCE = 512
 class Course:
     """State i holds the normal rows ``rows[starts[i]:stops[i]]``, having seen row ``ends[i]``.
 
-    Neither `starts` nor `stops` ever falls. The states of a `running` course share the drift
-    budget of its first, and any others are fresh fits with a budget each.
+    Neither `starts` nor `stops` ever falls. The states of a `running` course lie `batch` rows
+    apart and share the drift budget of its first. Any others are fresh fits with a budget each.
     """
 
     rows: Counts
@@ -26,6 +26,7 @@ class Course:
     ends: Counts
     radii: Vector
     running: bool
+    batch: int = 1
 
     def nearest(self, distances: Vector, count: int) -> Matrix:
         """In each state, the `count` least of these distances to the normal rows."""
@@ -79,7 +80,7 @@ def running_course(first: Neighbours, normal: Matrix, batch: int) -> Course:
     rows = np.concatenate([np.arange(window), window + np.flatnonzero(learned)])
     stops = window + np.concatenate([[0], np.cumsum(learned)])[seen]
     starts = (stops - window) * design.slides
-    return Course(rows, starts, stops, window + seen - 1, radii, running=True)
+    return Course(rows, starts, stops, window + seen - 1, radii, running=True, batch=batch)
 
 
 def run_over(first: Neighbours, rows: Matrix, batch: int) -> tuple[Flags, Vector]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.core.findings import Start
 from poisonbound.families.neighbours.audit.course import Course, fresh_course, running_course
 from poisonbound.families.neighbours.audit.state import NeighboursState
 from poisonbound.families.neighbours.bounds import floors_of, missing_theorem, reach_of
@@ -104,8 +105,11 @@ class Fitted:
             fit = self._first.holding if course.running else self.started_on
             return NeighboursState(fit(self.normal[rows]), self.traffic)
 
-        end = int(course.ends[state])
-        return WeakestState(least, end, len(rows), course.running, by_row, detector)
+        end, numbers = int(course.ends[state]), self.traffic.normal_rows
+        start = Start.fitted(numbers, end, self.window)
+        if course.running:
+            start = Start.running(numbers, end, self.window, course.batch, None)
+        return WeakestState(least, end, len(rows), start, by_row, detector)
 
     def _at_the_end(self, targets: Matrix, *, silent: bool) -> WeakestState:
         """Without a theorem, what a budget proves of the last window says nothing of others."""
@@ -114,7 +118,8 @@ class Fitted:
         if missing_theorem(self.design) and self.window < len(self.normal):
             floor = min(floor, UNPROVED)
         end = len(self.normal) - 1
-        return WeakestState(floor, end, self.window, False, np.empty(0), lambda: self.current)
+        start = Start.fitted(self.traffic.normal_rows, end, self.window)
+        return WeakestState(floor, end, self.window, start, np.empty(0), lambda: self.current)
 
     def _floors(self, target: Vector, design: Design) -> Iterator[Vector]:
         distances = self.distances_to(target)

@@ -28,6 +28,8 @@ class Block:
         The place of the last normal row that each has seen.
     flattest
         For each gap, the state in which its column is nearest to being constant.
+    batch
+        The rows from one state of a running detector to the next.
     """
 
     fits: Fits
@@ -35,6 +37,7 @@ class Block:
     running: bool
     detector: Callable[[int], Refitted]
     flattest: Counts
+    batch: int = 1
 
     @staticmethod
     def alone(detector: Refitted, end: int) -> "Block":
@@ -116,7 +119,7 @@ def running_blocks(first: Refitted, normal: Rows, batch: int) -> Iterator[Block]
             if detector.learned >= collapse.due:
                 collapse.look(place, detector.stored, detector.radius, (before, detector.learned))
         fits = Fits.of(first.design, stack(entries), collapse, detector.learned)
-        yield Block(fits, part - 1, True, replay, collapse.places)
+        yield Block(fits, part - 1, True, replay, collapse.places, batch)
 
 
 def _replayed(before: Refitted, normal: Rows, start: int, batch: int, place: int) -> Refitted:

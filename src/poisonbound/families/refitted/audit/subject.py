@@ -9,7 +9,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
-from poisonbound.core.findings import Target
+from poisonbound.core.findings import Start, Target
 from poisonbound.core.lazy_rows import part_of
 from poisonbound.core.results import FalseAlarms
 from poisonbound.core.threat import Rounds, rounds_for
@@ -104,11 +104,16 @@ class RefittedSubject(Subject):
         for each in found:
             by_row[each.block.ends] = np.fmin(by_row[each.block.ends], each.floor)
         block, place = weakest_place(design, found, batches)
+        rows, end = self.traffic.normal_rows, int(block.ends[place])
+        window = self.count if block.running else int(block.fits.counts[place])
+        start = Start.fitted(rows, end, window)
+        if block.running:
+            start = Start.running(rows, end, window, block.batch, block.fits.design.seed)
         return WeakestState(
             floor=min(each.floor for each in found),
-            end=int(block.ends[place]),
-            window=self.count if block.running else int(block.fits.counts[place]),
-            running=block.running,
+            end=end,
+            window=window,
+            start=start,
             by_row=by_row,
             detector=lambda: replace(self.current, detector=block.detector(place)),
         )

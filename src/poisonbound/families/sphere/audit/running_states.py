@@ -53,6 +53,8 @@ def _stretch(sphere: AnySphere, records: Matrix, begin: int, batch: int, count: 
         replay=partial(_replayed, before, records, batch, changed),
         spheres=spheres,
         states=states,
+        batch=batch,
+        seed=_seed_of(before),
     )
 
 
@@ -91,6 +93,11 @@ def _stepped(sphere: AnySphere, records: Matrix, batch: int) -> tuple[Counts, Ve
         distances[entries] = sphere.offer(records[start : start + batch], batch=True)
         learned[entries] = sphere.memory.learned
     return learned, distances
+
+
+def _seed_of(sphere: AnySphere) -> int:
+    assert isinstance(sphere, Sphere | KernelSphere)
+    return int(sphere.state.rules.seed) if isinstance(sphere, Sphere) else sphere.seed
 
 
 def _replayed(

@@ -6,7 +6,7 @@ from typing import Self
 
 from poisonbound.core.arrays import Flags, Matrix
 from poisonbound.core.errors import InputError
-from poisonbound.core.findings import Target
+from poisonbound.core.findings import Start, Target
 from poisonbound.core.lazy_rows import LazyRows
 from poisonbound.core.results import FalseAlarms
 from poisonbound.core.threat import Rounds
@@ -73,11 +73,15 @@ class SphereSubject(AuditedSphere, Subject):
         self, targets: Matrix, rounds: Rounds, *, silent: bool = False
     ) -> WeakestState:
         found = self.weakest(targets, rounds, silent=silent)
+        rows, stretch = self.traffic.normal_rows, found.stretch
+        start = Start.fitted(rows, found.end, stretch.count)
+        if not stretch.fresh:
+            start = Start.running(rows, found.end, self.window, stretch.batch, stretch.seed)
         return WeakestState(
             floor=found.floor,
             end=found.end,
             window=found.stretch.count,
-            running=not found.stretch.fresh,
+            start=start,
             by_row=found.by_row,
             detector=lambda: self.current.holding(found.detector()),
         )

@@ -72,6 +72,8 @@ class Stretch:
         The same states as the bounds read them, where their floors can be found all at once.
     looser
         The same states described so that their floors are quicker to find, and may be lower.
+    batch, seed
+        How the running detector was run.
     """
 
     retraining: Retraining
@@ -85,6 +87,8 @@ class Stretch:
     states: States | None = None
     sizes: Counts | None = None
     looser: "Stretch | None" = None
+    batch: int = 1
+    seed: int = 0
 
     @staticmethod
     def of(sphere: AnySphere, end: int) -> "Stretch":
