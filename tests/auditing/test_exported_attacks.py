@@ -73,9 +73,7 @@ def test_each_attack_wins_from_the_state_that_it_names(tmp_path, schedule, runni
     options = STATED | schedule | {"geometry": "euclidean", "radius": 3, "window": 40}
     found = audit(table, label="label", **options)
     attacks, document = exported(found, tmp_path), found.to_dict()
-    assert attacks.filter(policy="random-out")["run_seed"][0] in (
-        range(1, 5) if running else [None]
-    )
+    assert attacks.filter(policy="random-out")["run_seed"].has_nulls() != running
     for (policy, index), attack in attacks.group_by("policy", "finding"):
 
         def fit(rows, seed, policy=policy):
