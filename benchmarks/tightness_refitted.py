@@ -38,7 +38,9 @@ def widest_axis(rows: Matrix) -> Vector:
     return np.asarray(axis * np.sign(axis[np.abs(axis).argmax()]))
 
 
-def cell(normal: Matrix, heading: Vector, covariance: bool, rule: str, policy: str) -> str:
+def facing(
+    normal: Matrix, heading: Vector, covariance: bool, rule: str, policy: str
+) -> tuple[Refitted, Vector]:
     """The target lies `GAP` radii beyond the edge."""
     numeric = np.ones(normal.shape[1], bool)
     radius = calibrated_radius(Design(policy, covariance, numeric), normal)
@@ -46,9 +48,33 @@ def cell(normal: Matrix, heading: Vector, covariance: bool, rule: str, policy: s
     detector = Refitted.start(design, window := normal[-WINDOW:])
     step = heading * window.std(axis=0)
     step *= (1 + GAP) * detector.radius / detector.lengths(step[None])
-    cost = cost_of(RefittedState(detector, Encoding.fit(normal)), detector.centre + step, None)
+    return detector, detector.centre + step
+
+
+def cell(normal: Matrix, heading: Vector, covariance: bool, rule: str, policy: str) -> str:
+    """The attack over the floor."""
+    detector, target = facing(normal, heading, covariance, rule, policy)
+    cost = cost_of(RefittedState(detector, Encoding.fit(normal)), target, None)
     ratio = f" = {cost.attack / cost.floor:.2f}" if cost.attack and cost.floor else ""
     return f"{f'{cost.attack:,}' if cost.attack else 'none'} / {cost.floor:,}{ratio}"
+
+
+def lucky(normal: Matrix, heading: Vector) -> int:
+    """The records that `random-out` with refitted scales needs, if each eviction suits the attack.
+
+    It takes a first row that lies away from the target, and adds little to the scales.
+    """
+    detector, target = facing(normal, heading, False, "fixed", "random-out")
+    rows, is_first = detector.stored, np.ones(WINDOW, bool)
+    while True:
+        mean, scales = rows.mean(axis=0), rows.std(axis=0)
+        if np.linalg.norm(gaps := (target - mean) / scales) <= detector.radius:
+            return int((~is_first).sum())
+        scores, aim = (rows - mean) / scales, gaps / np.linalg.norm(gaps)
+        evicted = np.where(is_first, scores @ aim + 2 * scores**2 @ aim**2, np.inf).argmin()
+        push = gaps * np.abs(gaps)
+        rows[evicted] = mean + scales * push * detector.radius / np.linalg.norm(push)
+        is_first[evicted] = False
 
 
 def main() -> None:
@@ -60,6 +86,8 @@ def main() -> None:
         cells = " | ".join(cell(*case[1:], covariance, rule, policy) for case in measured)
         refitted = "covariance" if covariance else "scales"
         print(f"| {refitted} | `{rule}` | `{policy}` | {cells} |", flush=True)
+    counts = (f"{name}: {lucky(normal, heading):,}" for name, normal, heading in measured)
+    print(f"\nScales, `random-out`, with lucky evictions. {'; '.join(counts)}")
 
 
 if __name__ == "__main__":

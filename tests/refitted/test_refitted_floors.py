@@ -149,6 +149,38 @@ def test_the_bound_on_one_column_holds_for_the_growth_that_a_run_used(policy):
     assert near_misses >= 5
 
 
+def test_no_run_buys_a_columns_variance_for_less_than_its_price_in_phases():
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(60):
+        count, records = rng.integers(24, 120), 12 * rng.integers(1, 12)
+        rows = rng.normal(size=(count, 1)) + rng.normal() * np.linspace(-1, 1, count)[:, None]
+        rows = (rows - rows.mean()) / rows.std()
+        scores = np.linspace(*rng.uniform(0, 2, 2), records) * rng.choice([1, -1]) ** np.arange(
+            records
+        )
+        plain, taken = Textbook.on(rows, "oldest-out", False, "fixed", 1.0), 0.0
+        for score in scores:
+            taken += (score * plain.root[0, 0]) ** 2 / count
+            plain = plain.after(plain.at(np.array([[score]])))
+        window = Sliding.of(rows, np.ones(1), np.full(records + 1, rng.uniform(0.5, 2)))
+        phases, starts = window.phases(records, records), np.arange(12) * min(records, count) // 12
+        paid = phases.prices @ np.add.reduceat(np.log1p(scores**2 / count), starts)
+        shares.append(phases.costs(taken * np.array([1 - 1e-9, 1 + 1e-9]))[0, 1] / paid)
+    assert 0.95 < max(shares) <= 1
+
+
+@pytest.mark.parametrize("order", ["together", "in turn", "both sides first"])
+def test_no_order_of_widening_many_columns_beats_the_floor_of_a_sliding_window(order):
+    rows = np.random.default_rng(0).normal(size=(300, 6))
+    plain = start = Textbook.on(rows, "oldest-out", False, "fixed", 4.0)
+    for sent in range(180):
+        push = np.eye(6)[sent // 5 % 6] if order == "in turn" else unit(np.ones(6))
+        sign = (-1) ** sent if order == "both sides first" and sent < 40 else 1
+        plain = plain.after(plain.at(sign * push[None]))
+    floor = best_floor(ours(start), farthest(plain, np.ones(6)), batches=False)[0]
+    assert (150 if order == "together" else 90) < floor <= 180
+
+
 @pytest.mark.parametrize("covariance", [False, True])
 @pytest.mark.parametrize("policy", ["grow", "oldest-out", "random-out"])
 def test_a_quantile_never_outgrows_its_bound(policy, covariance):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Flags, Matrix, Vector
+from poisonbound.families.refitted.bounds.phases import Phases
 
 LEAST_SHARE = 1e-3
 """The grid of a column's growth starts at this share of the most that it can get."""
@@ -85,15 +86,29 @@ def _squares(reach: Reach, shares: Vector) -> Matrix:
 
 
 def _when_shared(reach: Reach, cells: int) -> Flags:
-    """Any price on growth gives a lower bound on the sum. A coarse grid finds a good price."""
     ends = np.geomspace(LEAST_SHARE, 1, cells)
-    squares, limit = _squares(reach, ends), reach.radius[..., None] ** 2
-    total = (reach.total / reach.most)[..., None]
+    return _too_dear(
+        reach, _squares(reach, ends), np.append(0, ends[:-1]), reach.total / reach.most
+    )
+
+
+def ruled_out_in_phases(reach: Reach, phases: Phases, cells: int) -> Flags:
+    """The same for one case, in which growth is priced by the phase in which it comes."""
+    ends, most = np.geomspace(LEAST_SHARE, 1, cells), reach.most[0, 0]
+    costs = phases.costs(np.expm1(np.minimum(most * ends, 700)))[None] / most
+    return _too_dear(reach, _squares(reach, ends), costs, phases.total / reach.most)
+
+
+def _too_dear(reach: Reach, squares: Matrix, costs: Matrix, total: Matrix) -> Flags:
+    """Any price on growth gives a lower bound on the sum. A coarse grid finds a good price."""
+    cells, limit, total = squares.shape[2], reach.radius[..., None] ** 2, total[..., None]
     coarse = slice(cells - 1, None, -max(cells // COARSE_CELLS, 1))
+    offers = np.broadcast_to(costs, squares.shape)[..., coarse]
     price, step = limit * np.maximum(reach.most[..., None], 1e-2), 4.0
     for _ in range(BISECTIONS):
-        bought = ends[coarse][(squares[..., coarse] + price * ends[coarse]).argmin(axis=2)]
-        price = price * np.exp(np.where(bought.sum(axis=1)[:, None, None] > total, step, -step))
+        best = (squares[..., coarse] + price * offers).argmin(axis=2, keepdims=True)
+        bought = np.take_along_axis(offers, best, axis=2).sum(axis=1, keepdims=True)
+        price = price * np.exp(np.where(bought > total, step, -step))
         step /= 2
-    least = (squares + price * np.append(0, ends[:-1])).min(axis=2).sum(axis=1)
+    least = (squares + price * costs).min(axis=2).sum(axis=1)
     return np.asarray(least - (price * total)[:, 0, 0] > limit[:, 0, 0])

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.families import band_floors
-from poisonbound.families.refitted.bounds.allocation import Reach, ruled_out
+from poisonbound.families.refitted.bounds.allocation import ruled_out, ruled_out_in_phases
 from poisonbound.families.refitted.bounds.cases import (
     CONCEDED,
     Cases,
@@ -35,8 +35,9 @@ MOST_TESTS = 200
 QUICK_CELLS, FINE_CELLS = 192, 1536
 QUICK_PRECISION = 2e-3
 TABLE_CELLS = 2**22
-Reaching: TypeAlias = Callable[[Counts, Matrix, Matrix], Reach]
-"""What holds for some cases, after any count of records between two bounds."""
+PHASED_COLUMNS = 32
+Test: TypeAlias = Callable[[Counts, Matrix, Matrix], Flags]
+"""Which of some cases are proved to need more than any count of records between two bounds."""
 
 
 def missing_theorem(design: Design) -> str | None:
@@ -58,9 +59,8 @@ def quick_floors(design: Design, cases: Cases, batches: bool, most: float = MOST
     ones = np.ones(len(cases.gaps))
     if missing_theorem(design) or design.learns == "all":
         return ones * (np.nan if missing_theorem(design) else 1)
-    return _raised(
-        _reach(design, cases, batches), ones, min(most, MOST_RECORDS), QUICK_CELLS, QUICK_PRECISION
-    )
+    test = _shared_growth(design, cases, batches, QUICK_CELLS)
+    return _raised(test, ones, min(most, MOST_RECORDS), QUICK_PRECISION)
 
 
 def best_floor(detector: Refitted, target: Vector, batches: bool) -> tuple[int, str]:
@@ -69,7 +69,7 @@ def best_floor(detector: Refitted, target: Vector, batches: bool) -> tuple[int, 
     if design.learns == "all":
         return 1, ONE_RECORD
     cases = Cases.of(fits, fits.gaps(target[None])[0])
-    floor = _raised(_reach(design, cases, batches), np.ones(1))[0]
+    floor = _raised(_shared_growth(design, cases, batches, FINE_CELLS), np.ones(1))[0]
     if _may_be_singular(design, cases, floor, batches):
         return int(floor), SINGULAR
     found = {SHARED_GROWTH: floor}
@@ -88,16 +88,15 @@ def _may_be_singular(design: Design, cases: Cases, records: float, batches: bool
         return design.covariance and not loosened(design, cases, np.full(1, records), batches).all()
 
 
-def _reach(design: Design, cases: Cases, batches: bool) -> Reaching:
-    return lambda chosen, least, most: reach_of(design, cases.among(chosen), least, most, batches)
+def _shared_growth(design: Design, cases: Cases, batches: bool, cells: int) -> Test:
+    def test(chosen: Counts, least: Matrix, records: Matrix) -> Flags:
+        return ruled_out(reach_of(design, cases.among(chosen), least, records, batches), cells)
+
+    return test
 
 
 def _raised(
-    reach: Reaching,
-    floors: Vector,
-    most: float = MOST_RECORDS,
-    cells: int = FINE_CELLS,
-    precision: float = 0.0,
+    test: Test, floors: Vector, most: float = MOST_RECORDS, precision: float = 0.0
 ) -> Vector:
     """Rule out the counts just above each floor: more after a success, fewer after a failure."""
     floors = floors.copy()
@@ -109,7 +108,7 @@ def _raised(
             if not len(chosen := np.flatnonzero(steps >= np.maximum(precision * floors, 1))):
                 break
             low, step = floors[chosen, None], steps[chosen, None]
-            proved = ruled_out(reach(chosen, low, low + step - 1), cells)
+            proved = test(chosen, low, low + step - 1)
             floors[chosen[proved]] += steps[chosen[proved]]
             factors[chosen[~proved]] = 1
             steps[chosen] *= np.where(proved, factors[chosen], 0.5)
@@ -138,11 +137,16 @@ def _sliding(detector: Refitted, target: Vector, cases: Cases, floor: float) -> 
         rows = rows / np.sqrt(detector.variance + detector.ridge)
     window = Sliding.of(rows[:-1], rows[-1], radii)
 
-    def reach(_: Counts, least: Matrix, records: Matrix) -> Reach:
+    def test(_: Counts, least: Matrix, records: Matrix) -> Flags:
         known = window.reach(least, records)
-        return known._replace(gap=known.gap * (loosened(design, cases, records, False) == 1))
+        known = known._replace(gap=known.gap * (loosened(design, cases, records, False) == 1))
+        outside = ruled_out(known, FINE_CELLS)
+        if outside[0] or not 1 < known.gap.size <= PHASED_COLUMNS:
+            return outside
+        phases = window.phases(int(least[0, 0]), int(records[0, 0]))
+        return ruled_out_in_phases(known, phases, FINE_CELLS)
 
-    return float(_raised(reach, np.array([floor]), steps)[0])
+    return float(_raised(test, np.array([floor]), steps)[0])
 
 
 def _band(detector: Refitted, target: Vector, cases: Cases, batches: bool) -> float:

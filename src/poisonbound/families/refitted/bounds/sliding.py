@@ -8,6 +8,9 @@ import numpy as np
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.families.refitted.bounds.allocation import TRADES, Reach
 from poisonbound.families.refitted.bounds.cases import CONCEDED, growth
+from poisonbound.families.refitted.bounds.phases import Phases
+
+PHASES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,16 @@ class Sliding:
         evictions = self.credits[early], self.doubts[np.minimum(late, self.count)]
         moved = self.gaps[late], self.levers[late]
         return Reach(*moved, none + 1, *evictions, none, *grown, radius, self.traded[late])
+
+    def phases(self, least: int, records: int) -> Phases:
+        """The phases of any count of records from `least` to `records`."""
+        starts = np.unique(
+            np.linspace(0, min(least, self.count), PHASES, endpoint=False, dtype=int)
+        )
+        lengths, gaps = np.diff(starts, append=records), self.gaps[records]
+        budgets = growth(self.radii[records], lengths / self.count, 1.0 * lengths, len(gaps))[1]
+        far = gaps.sum() ** 2 / (gaps**2).sum()
+        return Phases.of(self.credits[starts], self.doubts[starts], budgets, far)
 
 
 def _idle_means(window: Matrix, steps: int) -> Matrix:
