@@ -26,7 +26,7 @@ def draw(figure: Figure) -> None:
 
 
 def _stack(axes: Axes, sizes: Sequence[int]) -> None:
-    """A record is a block two radii long, which starts at the centroid that tested it."""
+    """A record is a block two radii long, which starts at the centre that tested it."""
     centres = [float(study.schedule_shift(0, sizes[:done])) for done in range(len(sizes) + 1)]
     level, shift = POINTS, centres[-1]
     for done, size in enumerate(sizes):

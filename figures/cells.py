@@ -29,7 +29,7 @@ def draw(figure: Figure) -> None:
     hollow = {"facecolors": "white", "edgecolors": NORMAL, "zorder": 3}
     axes.scatter(*step.cell_records.T, s=16, label="best record of a cell", **hollow)
     axes.scatter(*step.record, s=90, marker="X", color=HOSTILE, label="best of all", zorder=4)
-    axes.scatter(0, 0, s=70, marker="+", color=INK, label="centroid", zorder=3)
+    axes.scatter(0, 0, s=70, marker="+", color=INK, label="centre", zorder=3)
     move = {"arrowstyle": "->", "color": HOSTILE, "linewidth": 1.5, "shrinkB": 5}
     axes.annotate("", step.record, window[step.index], arrowprops=move)
     axes.annotate("", (4.3, 0), (2.9, 0), arrowprops={"arrowstyle": "->", "color": INK})

@@ -34,7 +34,7 @@ Record = Mapping[Hashable, Any]
 class HypersphereDetector(base.AnomalyDetector):
     """An anomaly detector that keeps learning, within a proved limit on how far it can be moved.
 
-    The score is the distance from the centroid in radii, so a score above 1 is an alarm.
+    The score is the distance from the centre in radii, so a score above 1 is an alarm.
 
     **Warm-up.** The first `warm_up` records given to `learn_one` are trusted: they set the
     anchor, the scales, the radius and the drift budget. Until then every score is 0, as with
@@ -54,7 +54,7 @@ class HypersphereDetector(base.AnomalyDetector):
     false_alarms
         The share of the trusted records to leave outside.
     drift_budget
-        How far the centroid may move, in radii. Default: sized from the drift in those records.
+        How far the centre may move, in radii. Default: sized from the drift in those records.
 
     Attributes
     ----------
@@ -110,7 +110,7 @@ class HypersphereDetector(base.AnomalyDetector):
             self.detector.offer(self._vectors(x))
 
     def score_one(self, x: Record) -> float:
-        """The distance from the centroid in radii, or 0 during the warm-up. Nothing is learned."""
+        """The distance from the centre in radii, or 0 during the warm-up. Nothing is learned."""
         if self.detector is None:
             return 0.0
         if single := self._holding(self.detector.fitted, x):

@@ -27,7 +27,7 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     false_alarms
         The share of the rows given to `fit` to leave outside, each judged by the others.
     drift_budget
-        How far the centroid may move, in radii. Default: sized from the drift in those rows.
+        How far the centre may move, in radii. Default: sized from the drift in those rows.
 
     Attributes
     ----------
@@ -82,7 +82,7 @@ class HypersphereDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def score_samples(self, X: ArrayLike) -> Vector:
-        """Minus each row's distance from the centroid, in radii. Low is anomalous."""
+        """Minus each row's distance from the centre, in radii. Low is anomalous."""
         rows = self._rows(X)
         return -self.detector_.distance(rows)
 

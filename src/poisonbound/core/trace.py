@@ -28,7 +28,7 @@ class Path(NamedTuple):
     radii
         In the geometry's units.
     distances
-        The target's distance from the centroid, in the radii of that moment.
+        The target's distance from the centre, in the radii of that moment.
     """
 
     sent: Counts

@@ -68,7 +68,7 @@ def _plane(walk: PlaneWalk, axes: Axes) -> None:
         centre, radius = tuple(walk.centres[moment]), walk.radii[moment]
         if moment == 0 or len(walk.radii) > 1:
             axes.add_patch(Circle(centre, radius, fill=False, color=colour, label=label))
-    axes.plot(*walk.centres.T, color=HOSTILE, label="the centroid's walk")
+    axes.plot(*walk.centres.T, color=HOSTILE, label="the centre's walk")
     axes.plot(*walk.target, "X", color="black", markersize=8, label="target")
     reach = 1.15 * walk.radii.max()
     right = max(walk.target[0] + 0.3, walk.centres[:, 0].max() + reach)

@@ -1,1 +1,1 @@
-"""Detectors that accept what lies within a radius of a centroid."""
+"""Detectors that accept what lies within a radius of a centre."""

@@ -76,7 +76,7 @@ class Assumed:
     def __str__(self) -> str:
         band = f" (now {self.band[0]:.4g} to {self.band[1]:.4g})" if self.band else ""
         if self.similarity is not None:
-            band = f" (now a cosine similarity of at least {self.similarity:.4g} to the centroid)"
+            band = f" (now a cosine similarity of at least {self.similarity:.4g} to the centre)"
         retrains = schedule_in_words(self.batch, self.rounds)
         held = self.windows.get(Policy.GROW, self.window)
         grow = "" if held == self.window else f" (grow: {held:,})"
@@ -106,7 +106,7 @@ class Assumed:
     def _edge(self) -> str:
         retraining = self.retraining
         edge = {
-            RadiusRule.FIXED: f"{self.radius:.3g} of the centroid",
+            RadiusRule.FIXED: f"{self.radius:.3g} of the centre",
             RadiusRule.QUANTILE: f"the {1 - retraining.false_alarms:g} quantile of distances",
             RadiusRule.SD: f"{retraining.sigmas:g} standard deviations of the mean",
             RadiusRule.MAD: f"{retraining.sigmas:g} scaled MADs of the median",

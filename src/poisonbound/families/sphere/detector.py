@@ -105,7 +105,7 @@ class FittedSphere:
 
 
 class Hypersphere:
-    """Accept what lies within a radius of the centroid, and retrain on it.
+    """Accept what lies within a radius of the centre, and retrain on it.
 
     The keywords are the options of ``poisonbound audit``; ``help(Hypersphere)`` describes each.
     The geometry is frozen at `fit`. A kernel is a function from two arrays of rows to their Gram
@@ -159,7 +159,7 @@ class Hypersphere:
         return self
 
     def distance(self, rows: Any) -> Vector:
-        """Each row's distance from the centroid, in radii. Nothing is learned."""
+        """Each row's distance from the centre, in radii. Nothing is learned."""
         fitted = self.fitted
         return stacked(fitted.sphere.distances, fitted.encoding.encode_lazily(rows))
 

@@ -122,7 +122,7 @@ def drift_in(normal: Rows, design: SphereOptions, encoding: Encoding, space: Any
 
 
 def drift_of(sphere: AnySphere) -> float:
-    """The centroid's shift plus the radius's change, in first radii: what a budget limits."""
+    """The centre's shift plus the radius's change, in first radii: what a budget limits."""
     if isinstance(sphere, KernelSphere):  # Its snapshot would factorise the whole window.
         memory = sphere.memory
         shift, first = memory.reach * math.sqrt(memory.mean_norm), memory.first_radius

@@ -56,7 +56,7 @@ def fit_space(design: SphereOptions, normal: Rows, numeric: Flags) -> AnySpace:
     if design.geometry is Geometry.MAHALANOBIS and len(normal) >= 2 * FOLDS:
         distances = _cross_fitted_distances(normal, numeric)
     else:
-        # Leaving a row out moves the centroid straight away from it.
+        # Leaving a row out moves the centre straight away from it.
         distances = _distances(mapping, normal, normal) * len(normal) / (len(normal) - 1)
     return Space(mapping, radius_for(distances, design.retraining.false_alarms))
 

@@ -79,10 +79,10 @@ class Learner:
         """What the answers take for granted."""
         taken = []
         if self.policy is Policy.OLDEST_OUT:
-            taken.append("Every stored point starts at the centroid; a real window may cost less.")
+            taken.append("Every stored point starts at the centre; a real window may cost less.")
         elif self.policy.evicts:
             taken.append(
-                "The stored points' mean squared distance from the centroid is at most "
+                "The stored points' mean squared distance from the centre is at most "
                 f"{self.spread} times the squared radius."
             )
         return (*theorems.assumptions(Retraining(self.policy), rounds), *taken, EXACT_ARITHMETIC)

@@ -1,7 +1,7 @@
 """From the pull of normal traffic to a share that is safe over a horizon.
 
-exp(tilt × window × displacement) does not grow on average while the centroid is inside a barrier,
-so the centroid rarely crosses it. See docs/proofs/share.md.
+exp(tilt × window × displacement) does not grow on average while the centre is inside a barrier,
+so the centre rarely crosses it. See docs/proofs/share.md.
 """
 
 from dataclasses import dataclass
@@ -19,18 +19,18 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Walk:
-    """The centroid's walk, in radii from the shells' origin.
+    """The centre's walk, in radii from the shells' origin.
 
     Attributes
     ----------
     window
         No record weighs more than one part in this many.
     start, anchor
-        The displacements of the centroid now, and of the point to which it leaks.
+        The displacements of the centre now, and of the point to which it leaks.
     rounding
         At least the error of one update, times the number that divides it.
     batch
-        The arrivals that are tested against one centroid.
+        The arrivals that are tested against one centre.
     """
 
     window: int
@@ -51,7 +51,7 @@ class Barriers:
     shares: Vector
 
     def share_within(self, displacement: float) -> float | None:
-        """The greatest share proved to keep the centroid short of this displacement."""
+        """The greatest share proved to keep the centre short of this displacement."""
         share = float(self.shares[self.tops <= displacement].max(initial=0))
         return share if share > 0 else None
 

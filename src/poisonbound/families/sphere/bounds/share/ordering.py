@@ -60,7 +60,7 @@ def _visible(products: Matrix, squares: Matrix, limits: tuple[float, float]) -> 
 
 
 def visible_wander(rows: Rows, shells: Shells, radius: float, window: int) -> float:
-    """About how many radii some stretch of the rows moves a centroid; 0 if chance explains it.
+    """About how many radii some stretch of the rows moves a centre; 0 if chance explains it.
 
     A rare or slow change hardly shows in a correlation, yet it can last for a whole window. Every
     row is read. An alarm counts as a radius, since it leaves a hostile push unanswered.

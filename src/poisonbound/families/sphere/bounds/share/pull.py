@@ -1,6 +1,6 @@
-"""How hard normal traffic pulls a displaced centroid back, at the least, in any direction.
+"""How hard normal traffic pulls a displaced centre back, at the least, in any direction.
 
-A normal row with offset z along the displacement s moves the centroid outward by w / N. In each
+A normal row with offset z along the displacement s moves the centre outward by w / N. In each
 shell, w is bounded by a parabola in z, whose mean the shell's moments bound. Every parabola gives
 a valid bound; the formulas that choose one only make it tight. See docs/proofs/share.md.
 """

@@ -1,6 +1,6 @@
 """The force with which normal traffic holds a detector that rejects some of it.
 
-Rows and targets are offsets from the first centroid, in radii. See docs/proofs/unfiltered.md.
+Rows and targets are offsets from the first centre, in radii. See docs/proofs/unfiltered.md.
 """
 
 import numpy as np
@@ -13,16 +13,16 @@ from poisonbound.core.limits import MAX_HORIZON, MAX_WINDOW
 from poisonbound.core.numbers import Number, positive, proportion, whole
 from poisonbound.core.samples import finite_array
 
-_STRAIGHT = "the centroid stays on the line to the target"
+_STRAIGHT = "the centre stays on the line to the target"
 _SHIFTS = 200
 
 
 def restoring_force(
     rows: ArrayLike, target: ArrayLike, shift: Number, *, clipped: bool = False
 ) -> Claim:
-    """The mean pull back of one normal row on a centroid shifted towards the target.
+    """The mean pull back of one normal row on a centre shifted towards the target.
 
-    Under ``average-out`` the centroid moves by this over the window. Rejected rows do not pull,
+    Under ``average-out`` the centre moves by this over the window. Rejected rows do not pull,
     unless they are learned `clipped`.
 
     >>> round(restoring_force([[-0.9], [-0.3], [0.2], [1.0]], [3.0], shift=0.5).value, 6)
@@ -58,7 +58,7 @@ def _split(rows: ArrayLike, target: ArrayLike) -> tuple[Vector, Vector, float]:
     if len(goal) != points.shape[1]:
         raise InputError(f"the target has {len(goal)} values, and each row {points.shape[1]}")
     if distance == 0:
-        raise InputError("the target lies at the centroid, so it gives no direction")
+        raise InputError("the target lies at the centre, so it gives no direction")
     along = points @ (goal / distance)
     return along, np.maximum(np.einsum("ij,ij->i", points, points) - along**2, 0), distance
 
@@ -84,7 +84,7 @@ def mean_shift_with_resets(
     mean = (1 - pulling) / pulling * -float(np.expm1(steps * np.log1p(-pulling / count)))
     assumptions = (
         "average-out with a fixed radius, and independent arrivals",
-        "normal records have mean 0 and lie within one radius of the first centroid",
+        "normal records have mean 0 and lie within one radius of the first centre",
         "the shift stays above -1, and no reset raises it",
     )
     return Claim(mean, Side.AT_MOST, Basis.EXPECTED, "resets", assumptions)

@@ -36,7 +36,7 @@ UNCOVERED_BATCH = (
     "and no leak or rate limit"
 )
 MOST_WANDER = 0.2
-"""Rows whose order moves the centroid farther than this, in radii, get no share at all."""
+"""Rows whose order moves the centre farther than this, in radii, get no share at all."""
 _UPDATE_ERROR = 16 * EPSILON
 """At least the rounding error of one update, relative to the vectors that it handles."""
 
@@ -61,7 +61,7 @@ class NormalTraffic:
         return self._shells[radius]
 
     def pull(self, radius: float, *, clipped: bool) -> Pull:
-        """How hard the rows pull the centroid of such a detector back to the shells' origin."""
+        """How hard the rows pull the centre of such a detector back to the shells' origin."""
         if (radius, clipped) not in self._pulls:
             self._pulls[radius, clipped] = least_pull(self.shells(radius), clipped=clipped)
         return self._pulls[radius, clipped]
@@ -103,7 +103,7 @@ class ShareFloors:
             reach = min(reach, budget - anchor)
         share = proved.share_within(reach - self._wander)
         if share is None:
-            return no_share("normal traffic is not proved to hold the centroid short of the target")
+            return no_share("normal traffic is not proved to hold the centre short of the target")
         schedule = f"the detector retrains {schedule_in_words(self.batch, None)}"
         return Claim(share, Side.AT_LEAST, Basis.PROVED, "barrier", (*ASSUMPTIONS, schedule))
 

@@ -60,7 +60,7 @@ class Shells:
 
 
 def summarise(rows: Rows, radius: float) -> Shells:
-    """Group rows, shape (count, width), into shells about the point where a centroid settles."""
+    """Group rows, shape (count, width), into shells about the point where a centre settles."""
     origin = _resting_point(thinned(rows, _ORIGIN_SAMPLE).copy(), radius)
     distances = distances_from(origin, rows) / radius
     labels = _shell_of(distances)
@@ -95,7 +95,7 @@ def _resting_point(rows: Matrix, radius: float) -> Vector:
         origin = weights @ rows / weights.sum()
     for _ in range(3):
         distances = lengths(rows - origin)
-        inside = distances <= 1.3 * radius  # A displaced centroid still learns these.
+        inside = distances <= 1.3 * radius  # A displaced centre still learns these.
         origin = rows[inside].mean(axis=0) if inside.any() else rows[distances.argmin()]
     return np.asarray(origin)
 

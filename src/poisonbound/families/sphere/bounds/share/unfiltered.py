@@ -114,7 +114,7 @@ def _log_mean_exp(tilts: Vector, offsets: Vector) -> Vector:
 def burst_peak(window: Number, hostile: Number, normal: Number) -> Claim:
     """The mean shift just after a burst, once bursts and normal stretches have long alternated.
 
-    A 5% share, sent in bursts, moves the centroid a whole radius:
+    A 5% share, sent in bursts, moves the centre a whole radius:
 
     >>> round(burst_peak(window=100, hostile=100, normal=1900).value, 6)
     1.0
