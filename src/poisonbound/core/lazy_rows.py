@@ -1,6 +1,6 @@
 """Rows that are too wide to hold as one matrix, and are expanded a block at a time.
 
-Each function here also takes a plain matrix, which it handles in one piece.
+Each function here also takes a plain matrix, which only `mapped` handles in pieces.
 """
 
 from collections.abc import Callable, Iterator
@@ -64,11 +64,11 @@ def picked(pick: Callable[[Matrix], Matrix], rows: Rows) -> Matrix:
     return rows.expand(pick(rows.packed)) if isinstance(rows, LazyRows) else pick(rows)
 
 
-def mapped(function: Callable[[Matrix], Matrix], rows: Rows) -> Rows:
-    """``function(rows)``, for a function that changes each row on its own and keeps its width."""
+def mapped(function: Callable[[Matrix], Matrix], rows: Rows) -> LazyRows:
+    """``function(rows)`` on demand, if it changes each row on its own and keeps its width."""
     if isinstance(rows, LazyRows):
         return replace(rows, expand=lambda packed: function(rows.expand(packed)))
-    return function(rows)
+    return LazyRows(rows, function, rows.shape[1])
 
 
 def stacked(function: Callable[[Matrix], NDArray[Any]], rows: Rows, group: int = 1) -> NDArray[Any]:

@@ -14,6 +14,7 @@ from poisonbound.core.limits import MAX_UNPACKED_BYTES
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CHUNK = 2**20
+_SAMPLE_BYTES = 2**16
 
 
 def unpacked(path: Path) -> bytes:
@@ -88,7 +89,7 @@ def detected_encoding(data: bytes) -> str | None:
     import chardet
 
     # ASCII with no zero byte reads alike in any encoding that fits it, so its start will do.
-    read = _CHUNK if data.isascii() and b"\0" not in data else len(data)
+    read = _SAMPLE_BYTES if data.isascii() and b"\0" not in data else len(data)
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=read)["encoding"]
     is_utf8 = found == "ascii" or (found == "Windows-1252" and _is_damaged_utf8(data))
     return "utf-8" if is_utf8 else found

@@ -37,6 +37,11 @@ class LinearMap(NamedTuple):
         unmixed = points @ self.unmixing.T if self.mixing.size else points
         return self.origin + unmixed / self.weights
 
+    def undo_column(self, points: Matrix, column: int) -> Vector:
+        """One column of what `undo` gives."""
+        unmixed = points @ self.unmixing[column] if self.mixing.size else points[:, column]
+        return np.asarray(self.origin[column] + unmixed / self.weights[column])
+
     def extents(self) -> Vector:
         """How far each coordinate can stray, in its own units, within distance 1."""
         spread = np.linalg.norm(self.unmixing, axis=1) if self.mixing.size else 1.0

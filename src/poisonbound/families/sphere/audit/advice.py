@@ -154,9 +154,12 @@ def _limit(subjects: list[AuditedSphere], budget: float, gaps: Vector) -> str:
     column = int(np.argmax(np.where(traffic.encoding.numeric, standing_out, -1)))
     low, high = np.inf, -np.inf
     for fits in (each for subject in subjects for each in subject.spheres(fresh=True)):
-        lows, highs = fits.mapping.box(fits.mapping.undo(fits.centres), (1 + budget) * fits.radii)
-        low, high = min(low, float(lows[:, column].min())), max(high, float(highs[:, column].max()))
-    return str(AlarmLimits.around(traffic.encoding.coordinate_names[column], low, high))
+        middles = fits.mapping.undo_column(fits.centres, column)
+        reaches = (1 + budget) * fits.radii * fits.mapping.extents()[column]
+        low, high = (middles - reaches).min(initial=low), (middles + reaches).max(initial=high)
+    return str(
+        AlarmLimits.around(traffic.encoding.coordinate_names[column], float(low), float(high))
+    )
 
 
 def _silencing(subjects: list[AuditedSphere]) -> Iterator[Advice]:

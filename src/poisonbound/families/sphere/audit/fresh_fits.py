@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
-from poisonbound.core.lazy_rows import Rows
+from poisonbound.core.lazy_rows import Rows, mapped
 from poisonbound.families.sphere.audit.stretches import (
     Spheres,
     Stretch,
@@ -116,7 +116,8 @@ class FreshFits:
             skipped = (ends - ends[0] - starts)[np.searchsorted(starts + size, places, "right")]
             rows = rows[places + skipped]
         log, retraining = slide(like, rows, size), like.retraining
-        states = States.fitted(retraining, like.mapping.apply(rows), size, log.centres, log.radii)
+        points = mapped(like.mapping.apply, rows)
+        states = States.fitted(retraining, points, size, log.centres, log.radii)
         states = states.among(starts) if len(starts) < len(log.radii) else states
         quiet = none_between(~(log.distances <= WELL_INSIDE), starts)
         spheres = Spheres(like.mapping, states.centres, states.radii)

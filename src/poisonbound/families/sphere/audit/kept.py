@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
-KEPT_CELLS = 2**25 + 2**24
+KEPT_CELLS = 2**25
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Counts, Flags, Matrix, Vector
 from poisonbound.core.errors import InputError
-from poisonbound.core.lazy_rows import Rows
+from poisonbound.core.lazy_rows import LazyRows, Rows
 from poisonbound.core.limits import MAX_RANKED_HISTORY, QUICK_RANKED_HISTORY
 from poisonbound.core.threat import Rounds, rounds_for, without_deadline
 from poisonbound.families.protocol import UNPROVED
@@ -242,7 +242,8 @@ class AuditedSphere:
         if sizes[size - 1] != size:
             yield Stretch.of(self._first, size - 1)
         if not self.design.has_kernel:
-            windows = self.kept.items(self._fits, self._cells(2), lambda: fits.windows(sizes))
+            cells = self._cells(1 + (self.held is not None or isinstance(normal, LazyRows)))
+            windows = self.kept.items(self._fits, cells, lambda: fits.windows(sizes))
             yield from map(fits.stretch_of, windows)
         elif len(ends := self._kernel_ends[: -1 if sizes[last] == size else None]):
             yield fits.one_by_one(ends, sizes[ends])

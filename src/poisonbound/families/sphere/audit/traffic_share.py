@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.arrays import Matrix, Vector, blocks_of
 from poisonbound.core.certificate import Certificate
 from poisonbound.core.claim import Claim
 from poisonbound.core.errors import InputError
@@ -145,7 +145,8 @@ class Shares:
 def _centres(subject: AuditedSphere, last: Sphere) -> Iterator[Matrix]:
     """The centre of each of the subject's states, in the coordinates of its last window."""
     for spheres in chain(subject.spheres(fresh=True), subject.spheres(fresh=False)):
-        yield spheres.centres + last.mapping.apply(spheres.mapping.origin)
+        anchor = last.mapping.apply(spheres.mapping.origin)
+        yield from (block + anchor for block in blocks_of(spheres.centres))
 
 
 def _weakest_average_out(findings: list[Finding]) -> list[Finding]:

@@ -140,7 +140,9 @@ def _recheck(
 ) -> None:
     """Give the lowest states their tighter floors in turn, until one of those is the least."""
     affordable = min(RECHECKED_STATES, RECHECKED_POINTS // stretch.count)
-    for place in np.argsort(floors, kind="stable")[:affordable]:
+    last = min(RECHECKED_STATES, len(floors) - 1)
+    lowest = np.flatnonzero(floors <= np.partition(floors, last)[last])
+    for place in lowest[np.argsort(floors[lowest], kind="stable")[:affordable]]:
         if not 1 <= floors[place] < least:
             return
         sphere = next(stretch.replay(np.array([place]))).learning(learns)

@@ -29,7 +29,7 @@ def case_floors(cases: Cases) -> Vector:
 def _parts(cases: Cases) -> Sequence[Counts | slice]:
     """Where stored points are scanned, cases of similar gap go together and finish together."""
     total = len(cases.distance)
-    if not cases.scans:
+    if cases.rows is None:
         return [slice(start, start + CASES_AT_ONCE) for start in range(0, total, CASES_AT_ONCE)]
     cells = cases.count * (1 if cases.one_window else cases.centre.shape[1])
     return np.array_split(np.argsort(cases.gap), min(total, 1 + total * cells // CELLS_AT_ONCE))

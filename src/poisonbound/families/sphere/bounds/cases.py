@@ -79,13 +79,6 @@ class Cases:
         return self.batches or self.budgeted
 
     @property
-    def scans(self) -> bool:
-        """Whether a theorem, the reset guard or the deadline may read the stored points."""
-        guards = self.retraining.guards
-        reads = self.retraining.floor_reads_points or guards.reset_above is not None
-        return self.rows is not None and (reads or self.rounds is not None)
-
-    @property
     def anchored(self) -> bool:
         """Whether every centre is still at its anchor."""
         return bool((lengths(self.drift) <= AT_THE_ANCHOR * self.first_radius).all())

@@ -83,7 +83,7 @@ def state_cases(states: States, targets: Matrix, rounds: Rounds) -> Cases:
         heading=heading,
         drift=centres if running else zeros,
         lag=zeros if means is None else means - centres,
-        rows=states.rows,
+        rows=None if states.rows is None else states.rows[:],
         start=states.starts,
         trusted=running.trusted if running else None,
         tolerated=running.tolerated

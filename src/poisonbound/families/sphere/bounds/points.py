@@ -7,7 +7,7 @@ import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.core.certificate import Certificate
-from poisonbound.core.threat import Rounds
+from poisonbound.core.threat import ANY_ROUNDS, Rounds
 from poisonbound.families.sphere.bounds import guards, make_cases, rounding, theorems
 from poisonbound.families.sphere.bounds.case_floors import CASES_AT_ONCE, case_floors, most_learned
 from poisonbound.families.sphere.bounds.cases import Cases
@@ -77,6 +77,9 @@ def state_floors(states: States, targets: Matrix, rounds: Rounds) -> Vector:
     centres = states.centres
     if not len(targets) or not len(centres):
         return np.full(len(centres), np.inf)
+    has_reset = states.retraining.guards.reset_above is not None
+    if not (states.retraining.floor_reads_points or has_reset or rounds not in (None, ANY_ROUNDS)):
+        states = replace(states, rows=None)
 
     def least(chosen: Counts, any_heading: bool = False) -> Vector:
         floors = np.empty(chosen.shape)
@@ -102,7 +105,7 @@ def _parts(states: States, targets: int) -> list[Counts]:
     """Closed forms take few states at a time, to stay in the processor's cache. Scans take all."""
     total, width = states.centres.shape
     pairs = np.clip(CACHED_CELLS // width, FEWEST_PAIRS, CASES_AT_ONCE)
-    size = total if states.retraining.floor_reads_points else max(pairs // targets, 1)
+    size = max(pairs // targets, 1) if states.rows is None else total
     return np.split(np.arange(total), range(size, total, size))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Matrix, Vector
+from poisonbound.core.lazy_rows import Rows
 from poisonbound.families.sphere.choices import RadiusRule
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.snapshot import Snapshot
@@ -33,14 +34,14 @@ class States:
     centres: Matrix
     radii: Vector
     variances: Vector
-    rows: Matrix | None
+    rows: Rows | None
     starts: Counts
     running: Snapshot | None = None
     means: Matrix | None = None
 
     @staticmethod
     def fitted(
-        retraining: Retraining, rows: Matrix, count: int, centres: Matrix, radii: Vector
+        retraining: Retraining, rows: Rows, count: int, centres: Matrix, radii: Vector
     ) -> "States":
         """A fresh fit on each window ``rows[i : i + count]``, given its centre and radius."""
         if retraining.radius_rule is RadiusRule.SD:
@@ -77,7 +78,7 @@ class States:
         )
 
 
-def _variances(rows: Matrix, window: int, centres: Matrix) -> Vector:
+def _variances(rows: Rows, window: int, centres: Matrix) -> Vector:
     """Each window's variance from running sums, rounded up by all that they can lose."""
     middle = centres[len(centres) // 2]
     running = np.append(0, np.cumsum(distances_from(middle, rows) ** 2))

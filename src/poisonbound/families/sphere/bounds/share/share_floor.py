@@ -24,7 +24,7 @@ from poisonbound.families.sphere.bounds.share.shells import Shells, summarise
 from poisonbound.families.sphere.choices import Learns, Policy, RadiusRule
 from poisonbound.families.sphere.retraining import Retraining
 from poisonbound.families.sphere.snapshot import Snapshot
-from poisonbound.geometry.clouds import distances_from
+from poisonbound.geometry.clouds import lengths
 from poisonbound.geometry.linear import EPSILON
 
 ASSUMPTIONS = (
@@ -146,7 +146,7 @@ class ShareFloors:
             for vector in (snapshot.mean - origin, origin, resting)
         )
         for centres in self.earlier:
-            farthest = float(distances_from(origin, centres).max()) / snapshot.radius
+            farthest = float(lengths(centres - origin).max()) / snapshot.radius
             start, anchor = max(start, farthest), max(anchor, farthest)
         divisor = snapshot.count + (self.horizon if retraining.policy is Policy.GROW else 0)
         rounding = _UPDATE_ERROR * (divisor * (anchor + float(pull.edges[-1])) + extent)
