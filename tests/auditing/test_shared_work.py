@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 
 from poisonbound import audit
+from poisonbound.core.threat import ANY_ROUNDS
+from poisonbound.families import band_floors
 from poisonbound.families.sphere.audit.kept import Kept
 from poisonbound.families.sphere.bounds import make_cases
+from poisonbound.families.sphere.bounds.points import state_floors
 from poisonbound.families.sphere.bounds.share.ordering import visible_wander
 from poisonbound.families.sphere.bounds.share.shells import summarise
 from poisonbound.families.sphere.bounds.states import States
 from poisonbound.families.sphere.choices import Policy
 from poisonbound.families.sphere.engine.tracking import nearest_spheres
+from poisonbound.families.sphere.guard_options import Guards
 from poisonbound.families.sphere.retraining import Retraining
 
 KEPT_CELLS = "poisonbound.families.sphere.audit.kept.KEPT_CELLS"
@@ -58,6 +62,40 @@ def test_the_wander_does_not_depend_on_the_pieces_that_the_rows_come_in(window, 
     monkeypatch.setattr("poisonbound.core.arrays._BLOCK_CELLS", 100)
     assert visible_wander(rows, shells, 3.0, window) == pytest.approx(whole, rel=1e-9)
     assert whole > 0.05
+
+
+def test_each_centre_finds_its_nearest_targets():
+    random = np.random.default_rng(0)
+    centres = np.cumsum(random.normal(size=(900, 3)), axis=0) / 30
+    targets = 4 * random.normal(size=(500, 3))
+    plain = np.argsort(np.linalg.norm(centres[:, None] - targets, axis=2), axis=1)
+    assert (np.vstack(list(make_cases.nearest(centres, targets, 3))) == plain[:, :3]).all()
+
+
+@pytest.mark.parametrize("policy", [Policy.OLDEST_OUT, Policy.AVERAGE_OUT])
+@pytest.mark.parametrize("budget", [None, 1.0])
+def test_no_target_that_is_passed_over_has_a_lower_floor(policy, budget):
+    """The rows drift, so a sliding window's nearest target is often not its cheapest."""
+    random, count = np.random.default_rng(1), 30
+    rows = np.cumsum(random.normal(size=(count + 40, 3)), axis=0) / 4
+    centres = np.array([rows[start : start + count].mean(axis=0) for start in range(41)])
+    targets = random.normal(size=(100, 3))
+    targets *= (random.uniform(6, 7, 100) / np.linalg.norm(targets, axis=1))[:, None]
+    targets += centres[20]
+    retraining = Retraining(policy, guards=Guards(drift_budget=budget))
+    states = States.fitted(retraining, rows, count, centres, np.full(41, 3.5))
+    each = np.array([state_floors(states, target[None], ANY_ROUNDS) for target in targets])
+    assert (state_floors(states, targets, ANY_ROUNDS) == each.min(axis=0)).all()
+    nearest = np.linalg.norm(targets[:, None] - centres, axis=2).argmin(axis=0)
+    is_cheapest = each[nearest, np.arange(41)] == each.min(axis=0)
+    assert is_cheapest.all() == (policy is Policy.AVERAGE_OUT)
+
+
+def test_a_growing_band_has_one_floor_however_many_records_are_followed():
+    gaps = np.geomspace(0.01, 1e4, 30)
+    alone = [band_floors.growing(400, 1.7, gaps[[at]], False)[0] for at in range(len(gaps))]
+    assert alone == band_floors.growing(400, 1.7, gaps, False).tolist()
+    assert alone[0] < 100 < band_floors.FOLLOWED_RECORDS < alone[-1]
 
 
 def test_what_was_used_longest_ago_makes_room(monkeypatch):

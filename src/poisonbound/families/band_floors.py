@@ -39,7 +39,10 @@ def growing(window: int, sigmas: float, gap: Vector, batches: bool) -> Vector:
     >>> growing(500, 3.0, np.array([1.0]), batches=False)
     array([80.])
     """
-    reach, radius = _grown(window, sigmas, batches)
+    for followed in (FOLLOWED_RECORDS >> 7, FOLLOWED_RECORDS >> 4, FOLLOWED_RECORDS):
+        reach, radius = _grown(window, sigmas, batches, followed)
+        if (gap <= reach[-1]).all():
+            break
     counts = np.searchsorted(reach, gap) + 1.0
     power = (max(sigmas**2 - 1, 0) if batches else sigmas**2 - 1) / 2
     held = window + len(reach)
@@ -52,10 +55,10 @@ def growing(window: int, sigmas: float, gap: Vector, batches: bool) -> Vector:
     return np.where(counts <= len(reach), counts, later)
 
 
-@lru_cache(maxsize=8)
-def _grown(window: int, sigmas: float, batches: bool) -> tuple[Vector, float]:
+@lru_cache(maxsize=24)
+def _grown(window: int, sigmas: float, batches: bool, followed: int) -> tuple[Vector, float]:
     """The gap closed after each of the first records, and the last radius."""
-    rate = 1 / (window + np.arange(1.0, FOLLOWED_RECORDS + 1))
+    rate = 1 / (window + np.arange(1.0, followed + 1))
     change = rate * (max(sigmas**2 - 1, 0) if batches else sigmas**2 * (1 - rate) - 1)
     widened = np.minimum(np.cumsum(np.log1p(change)) / 2, math.log(LARGEST_COUNT) / 2)
     radius = np.exp(widened)

@@ -16,6 +16,7 @@ from poisonbound.geometry.clouds import lengths
 
 LARGEST_COORDINATE = 1e150
 PAIRS_AT_ONCE = 2**21
+CENTRES_AT_ONCE = 256
 
 
 def aimed(towards: Matrix) -> tuple[Vector, Matrix]:
@@ -114,8 +115,14 @@ def nearest(centres: Matrix, targets: Matrix, count: int) -> Iterator[Counts]:
     """The `count` nearest targets of each centre, nearest first, some centres at a time."""
     from scipy.spatial.distance import cdist
 
-    for part in np.array_split(centres, 1 + len(centres) * len(targets) // PAIRS_AT_ONCE):
-        distances = cdist(part, targets, "sqeuclidean")
+    at_once = int(np.clip(PAIRS_AT_ONCE // len(targets), 1, CENTRES_AT_ONCE))
+    for part in np.split(centres, range(at_once, len(centres), at_once)):
+        # No centre is more than `spread` from the middle one, so its order is much the same.
+        middle = part[None, len(part) // 2]
+        away, spread = cdist(middle, targets)[0], cdist(middle, part).max()
+        limit = (np.partition(away, count - 1)[count - 1] + 2 * spread) * (1 + 1e-9)
+        near = np.flatnonzero(~(away > limit))
+        distances = cdist(part, targets[near], "sqeuclidean")
         chosen = np.argpartition(distances, count - 1, axis=1)[:, :count]
         order = np.argsort(np.take_along_axis(distances, chosen, axis=1), axis=1)
-        yield np.take_along_axis(chosen, order, axis=1)
+        yield near[np.take_along_axis(chosen, order, axis=1)]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from poisonbound.families.sphere.snapshot import Snapshot
 REFINED_TARGETS = 64
 AIMED_PAIRS = 40_000
 """So many pairs of a state and a target get a floor of their own; the rest share one a state."""
+FEW_TARGETS = 8
 CACHED_CELLS, FEWEST_PAIRS = 2**16, 256
 
 
@@ -81,32 +83,45 @@ def state_floors(states: States, targets: Matrix, rounds: Rounds) -> Vector:
     if not (states.retraining.floor_reads_points or has_reset or rounds not in (None, ANY_ROUNDS)):
         states = replace(states, rows=None)
 
-    def least(chosen: Counts, any_heading: bool = False) -> Vector:
-        floors = np.empty(chosen.shape)
-        for part in _parts(states, chosen.shape[1]):
-            repeated = states.among(np.repeat(part, chosen.shape[1]))
-            cases = make_cases.state_cases(repeated, targets.take(chosen[part].ravel(), 0), rounds)
-            cases = replace(cases if states.running else rounding.slid(cases), onward=single)
-            found = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
-            floors[part] = found.reshape(len(part), -1)
-        return _least(floors)
-
-    if single := centres.shape[1] == 1:
+    least = partial(_least_over, targets=targets, rounds=rounds)
+    if centres.shape[1] == 1:
         chosen = make_cases.neighbours(centres, targets)
-        return least(chosen[:, :1] if (chosen[:, 0] == chosen[:, 1]).all() else chosen)
+        return least(states, chosen[:, :1] if (chosen[:, 0] == chosen[:, 1]).all() else chosen)
     aimed = max(AIMED_PAIRS // len(centres), 1)
-    if len(targets) <= aimed + 1:
-        return least(np.tile(np.arange(len(targets)), (len(centres), 1)))
-    chosen = np.vstack(list(make_cases.nearest(centres, targets, aimed + 1)))
-    return _least(np.column_stack([least(chosen[:, :-1]), least(chosen[:, -1:], any_heading=True)]))
+    aimed = len(targets) if len(targets) <= aimed + 1 else aimed
+    if aimed == len(targets) <= FEW_TARGETS:
+        return least(states, np.tile(np.arange(len(targets)), (len(centres), 1)))
+    chosen = np.vstack(list(make_cases.nearest(centres, targets, min(aimed + 1, len(targets)))))
+    floors, places, done = np.full(len(centres), np.inf), np.arange(len(centres)), 0
+    while done < aimed and len(places):
+        # A state is settled once no farther target, in any direction, can cost less.
+        stop, left = min(FEW_TARGETS * done or 1, aimed), states.among(places)
+        own = _least(np.column_stack([floors[places], least(left, chosen[places, done:stop])]))
+        rest = least(left, chosen[places, stop : stop + 1], any_heading=True)
+        floors[places] = _least(np.column_stack([own, rest])) if stop == aimed else own
+        places, done = places[~(rest >= own)], stop
+    return floors
 
 
-def _parts(states: States, targets: int) -> list[Counts]:
-    """Closed forms take few states at a time, to stay in the processor's cache. Scans take all."""
-    total, width = states.centres.shape
-    pairs = np.clip(CACHED_CELLS // width, FEWEST_PAIRS, CASES_AT_ONCE)
-    size = max(pairs // targets, 1) if states.rows is None else total
-    return np.split(np.arange(total), range(size, total, size))
+def _least_over(
+    states: States, chosen: Counts, targets: Matrix, rounds: Rounds, any_heading: bool = False
+) -> Vector:
+    """Each state's least floor over the targets that its row of `chosen` lists.
+
+    Closed forms take few states at a time, to stay in the processor's cache. Scans take all.
+    """
+    (total, width), each = states.centres.shape, chosen.shape[1]
+    if not each:
+        return np.full(total, np.inf)
+    pairs, floors = np.clip(CACHED_CELLS // width, FEWEST_PAIRS, CASES_AT_ONCE), np.empty(total)
+    size = max(pairs // each, 1) if states.rows is None else total
+    for part in np.split(np.arange(total), range(size, total, size)):
+        repeated = states.among(np.repeat(part, each))
+        cases = make_cases.state_cases(repeated, targets.take(chosen[part].ravel(), 0), rounds)
+        cases = replace(cases if states.running else rounding.slid(cases), onward=width == 1)
+        found = _unless_accepted(replace(cases, heading=None) if any_heading else cases)
+        floors[part] = _least(found.reshape(len(part), each))
+    return floors
 
 
 def _rounded_down(count: int) -> float:
