@@ -42,8 +42,11 @@ def with_broken_host(frame):
 
 def without_row_numbers(document):
     """A group's rows keep their numbers in the whole file."""
-    findings = [x | {"history": x["history"] | {"weakest_row": 0}} for x in document["findings"]]
-    return document | {"findings": findings}
+    numbered = ("weakest_row", "fit_from_row", "fit_to_row", "run_to_row")
+    return json.loads(
+        json.dumps(document),
+        object_hook=lambda x: {k: v for k, v in x.items() if k not in numbered},
+    )
 
 
 def test_each_group_is_audited_as_it_would_be_alone_and_the_weakest_leads(command, saved, by_host):
