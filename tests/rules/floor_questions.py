@@ -14,7 +14,7 @@ from poisonbound.families.rules.bounds.intervals.world import World
 from poisonbound.families.rules.bounds.scanning import Scan
 from poisonbound.families.rules.groups import Group, Rule
 from poisonbound.families.rules.promql.resolving import resolve
-from poisonbound.families.rules.question import Question
+from poisonbound.families.rules.question import Fault, Question
 from poisonbound.families.rules.reference import evaluate
 from poisonbound.families.rules.timeline import Samples
 
@@ -53,29 +53,37 @@ def phased(phases):
         yield
 
 
-def replayed(question, sent):
-    """The reference's evaluation, up to just before the sample after the last one `sent`."""
+def replayed(question, sent, faults=()):
+    """The reference's evaluation, up to just before the sample after the last one `sent`.
+
+    `faults` holds a fault or None for each of the first samples.
+    """
     times, values = question.history[question.signal]
     times, values = times[times < question.start], values[times < question.start]
     sent = np.asarray(sent, dtype=float)
     if question.is_counter:
         sent = values[-1] + np.cumsum(sent * question.interval / 1000)
-    signal = Samples(np.append(times, question.sample_times(len(sent))), np.append(values, sent))
+    faults = np.array([*faults, *[None] * (len(sent) - len(faults))], dtype=object)
+    for at in np.flatnonzero(faults == Fault.RESET):
+        sent[at:] -= sent[at - 1] if at else values[-1]
+    sent, kept = np.where(faults == Fault.NAN, np.nan, sent), faults != Fault.GAP
+    added = question.sample_times(len(sent))[kept]
+    signal = Samples(np.append(times, added), np.append(values, sent[kept]))
     last = question.start + len(sent) * question.interval - 1
     samples = question.history | {question.signal: signal}
     return evaluate(question.graph, samples, question.first_evaluation, last)
 
 
-def is_silent(question, sent):
-    run = replayed(question, sent)
+def is_silent(question, sent, faults=()):
+    run = replayed(question, sent, faults)
     return not any(
         firing[run.timeline.ticks[each.node] >= question.start].any()
         for each, firing in zip(question.graph.alerts, run.firing, strict=True)
     )
 
 
-def wins(question, sent):
-    return is_silent(question, [*sent, *[question.target] * question.hold])
+def wins(question, sent, faults=()):
+    return is_silent(question, [*sent, *[question.target] * question.hold], faults)
 
 
 def grid_lead(question, grid, longest):
@@ -131,8 +139,12 @@ def _places(box, question, phases):
     return zeros
 
 
-def scan_at(question, phases, has_past=True):
-    """A scan of the one box that holds these phases, and the time of each clock's tick 0."""
-    boxes = alignments(question, any_start=not has_past)
+def scan_at(question, phases, has_past=True, wider=None):
+    """A scan of the one box that holds these phases, and the time of each clock's tick 0.
+
+    It is a scan of the `wider` question, if one is given that covers this one's start.
+    """
+    wider = wider or question
+    boxes = alignments(wider, any_start=not has_past)
     ((box, zeros),) = [(b, at) for b in boxes if (at := _places(b, question, phases))]
-    return Scan(World(question, box, Budget(10**9), has_past)), zeros
+    return Scan(World(wider, box, Budget(10**9), has_past)), zeros

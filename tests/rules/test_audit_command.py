@@ -11,7 +11,7 @@ import pytest
 
 from poisonbound import InputError, rules
 from poisonbound.cli.main import run
-from poisonbound.families.rules.audit import findings
+from poisonbound.families.rules.audit import findings, weakest_start
 from tests.rules.histories import DOUBLED, FIRST, Z_SCORE, reply, rule_file, table
 
 SUMMED = "sum(rate(c[5m])) > 2 * sum(rate(c[5m] offset 10m))"
@@ -184,7 +184,8 @@ def test_what_is_not_proved_fails_the_gate(audit, texts, data, failure):
 def test_an_alert_on_a_counters_total_does_not_cover_its_rate(audit):
     seasonal = "irate(c[5m]) > 2 * irate(c[5m] offset 10m) or irate(c[5m]) > irate(c[5m] offset 1w)"
     texts = [seasonal, {"alert": "Restarted", "expr": "c < 1000"}]
-    outcome = audit(texts, table(c=1200.0 * np.arange(1, 121)), *GATE, "--json")
+    steady = "--rule-out", "nan", "--rule-out", "gaps"
+    outcome = audit(texts, table(c=1200.0 * np.arange(1, 121)), *GATE, *steady, "--json")
     [said] = outcome.json["gate"]["failures"]
     assert "further than the data goes" in said
 
@@ -192,6 +193,7 @@ def test_an_alert_on_a_counters_total_does_not_cover_its_rate(audit):
 def test_a_start_in_the_middle_of_an_incident_is_no_evidence(audit):
     texts = ["avg_over_time(cpu[10m]) > 1.5 * avg_over_time(cpu[20m] offset 10m)"]
     data, options = table(cpu=np.repeat([20.0, 90.0], [115, 5])), (*GATE, "--valid", "0:100")
+    options += "--rule-out", "gaps"
     alone = audit(texts, data, *options, "--starts", 1)
     assert alone.status == 1
     assert alone.out.startswith("Nothing is proved")
@@ -263,7 +265,7 @@ def test_a_cluster_gives_the_same_answer(audit):
 
 @pytest.mark.parametrize("past", ["cpu[7d]", "cpu[3h:1s]"])
 def test_a_range_too_long_for_promtool_is_refused_before_the_audit(audit, monkeypatch, past):
-    monkeypatch.delattr(findings, "lead_floor")
+    monkeypatch.delattr(weakest_start, "lead_floor")
     texts = [f"cpu > 2 * avg_over_time({past})"]
     outcome = audit(texts, table(11_000), "--export-test", "t.yml")
     assert outcome.status == 2
@@ -298,8 +300,9 @@ def test_prometheus_confirms_the_exported_attacks(audit, promtool, expr):
 )
 def test_a_beaten_floor_or_a_false_attack_is_never_printed(audit, name, wrong, monkeypatch, capsys):
     audit()
-    real = getattr(findings, name)
-    monkeypatch.setattr(findings, name, lambda *asked, **more: wrong(real(*asked, **more)))
+    module = weakest_start if name == "lead_floor" else findings
+    real = getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *asked, **more: wrong(real(*asked, **more)))
     assert run(["rules", "audit", "r.yml", "--data", "data", "--starts", "1"]) == 3
     assert capsys.readouterr().out == ""
 

@@ -61,8 +61,8 @@ def test_the_written_guarantee_names_what_the_proof_assumed():
     data = table(count=240, step=30)
     found = harden(DOUBLED, data, target="3x", min_lead="1w", valid="0:1234567.5")
     (said,) = (each.guarantee for each in found.added)
-    assumed = "a sample every 30s, an evaluation every 1m, values from 0 to 1234567.5, and no gap"
-    assert assumed in said
+    assumed = "a sample every 30s, an evaluation every 1m, values from 0 to 1234567.5 and no NaN"
+    assert f"{assumed}. It holds despite gaps" in said
     assert "exactly that level, on the series in the history" in said
     assert "fixed by the medians in the history" in said
 

@@ -2,15 +2,17 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from poisonbound.families.rules.bounds.intervals import arithmetic
 from poisonbound.families.rules.bounds.intervals.values import MAY_BE_NAN
+from poisonbound.families.rules.bounds.records import records_of
 from poisonbound.families.rules.graph import Op
 from poisonbound.families.rules.promql.resolving import resolve
-from poisonbound.families.rules.question import Question
+from poisonbound.families.rules.question import Fault, Question, Spell
 from poisonbound.families.rules.reference import _POINTWISE
 from tests.rules.floor_questions import MINUTE, holds, phased, replayed, scan_at
 from tests.rules.random_rules import random_groups, random_series
@@ -64,16 +66,34 @@ def random_attack(rng, question, count):
     return rng.choice(rng.choice(values, 3), count)
 
 
-def check(seed):
+def among_starts(rng, question):
+    """The question from one start of a spell, and that for the whole spell."""
+    times = question.history[question.signal].times
+    starts = np.append(times[(times > times[0]) & (times < question.start)], question.start)
+    records, (first, stop) = records_of(question, starts[0]), rng.integers(len(starts), size=2)
+    starts = starts[first : first + 1 + stop]
+    wider = replace(question, start=int(starts[-1]), spell=Spell(starts, records))
+    return replace(question, start=int(rng.choice(starts))), wider
+
+
+def check(seed, kind):
     rng = np.random.default_rng(seed)
     if (question := random_question(rng)) is None:
         return 0
     phases = rng.choice([0, 0, 1, 7000, 30_000, 59_999], 2).tolist()
+    count, faults, wider = 12 * MINUTE // question.interval, [], None
+    if kind == "faults":
+        usable = list(Fault)[: 2 + question.is_counter]
+        usable = [x for x in usable if rng.random() < 0.6] or usable
+        question = replace(question, faults=frozenset(usable))
+        faults = [[None, *usable][at] for at in rng.integers(len(usable) + 1, size=count)]
+    elif kind == "starts":
+        question, wider = among_starts(rng, question)
     with phased(phases):
-        run = replayed(question, random_attack(rng, question, 12 * MINUTE // question.interval))
+        run = replayed(question, random_attack(rng, question, count), faults)
     checked = 0
     for has_past in (True, False):
-        scan, zeros = scan_at(question, phases, has_past)
+        scan, zeros = scan_at(question, phases, has_past, wider)
         world = scan.world
         for at, node in enumerate(question.graph.nodes):
             for index, time in enumerate(run.timeline.ticks[at] if node.clock else ()):
@@ -92,5 +112,6 @@ def check(seed):
 
 
 @pytest.mark.parametrize("seeds", [range(n, n + 20) for n in range(0, 80, 20)], ids=str)
-def test_random_rules_stay_within_their_intervals(seeds):
-    assert sum(map(check, seeds)) > 5000
+@pytest.mark.parametrize("kind", ["plain", "faults", "starts"])
+def test_random_rules_stay_within_their_intervals(seeds, kind):
+    assert sum(check(seed, kind) for seed in seeds) > (5000 if kind == "plain" else 1000)

@@ -119,7 +119,7 @@ def _lead(audit: RulesAudit, goal: Goal) -> float:
     """The least proved lead of the goal's series to any target on its side."""
     watched = set(goal.watched)
     leads = (
-        signal.times(each)[0]
+        signal.gated_time(each)
         for signal in audit.signals
         if signal.series in watched
         for each in signal.findings

@@ -14,10 +14,10 @@ from poisonbound.families.rules.audit.exporting import attack_cases, attack_tabl
 from poisonbound.families.rules.audit.results import Finding, Firings, Skipped
 from poisonbound.families.rules.audit.series import ANY, Series
 from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.audit.shortfalls import shortfall
 from poisonbound.families.rules.groups import Group
 from poisonbound.families.rules.promql.labels import NAME
 from poisonbound.families.rules.promtool.writing import rules_path, write_test
-from poisonbound.features.durations import format_duration
 from poisonbound.files.writing import refuse_overwrite
 from poisonbound.rules.reviewable import Reviewable
 
@@ -48,7 +48,17 @@ class SignalAudit:
     @property
     def weakest(self) -> Finding:
         """The finding of attacker ``any`` with the lowest floor."""
-        return min((each for each in self.findings if each.attacker == ANY), key=self.times)
+        judged = (each for each in self.findings if each.attacker == ANY)
+        return min(judged, key=self.rank)
+
+    def rank(self, finding: Finding) -> tuple[float, ...]:
+        """The weaker a finding, the lower."""
+        return self.gated_time(finding), *self.times(finding)
+
+    def gated_time(self, finding: Finding) -> float:
+        """The floor that the gate judges, in milliseconds."""
+        floor = finding.gated_floor
+        return math.inf if floor is None else floor * self.series.interval
 
     def times(self, finding: Finding) -> tuple[float, float]:
         """A finding's floor and attack in milliseconds, each infinite if there is none."""
@@ -80,6 +90,8 @@ class RulesAudit(Reviewable):
         The ways in which the data may not be what the rules really see. Each fails a gate.
     groups
         The rules as they were evaluated.
+    young
+        The series that ``allow_young`` let through. Less or nothing is proved about them.
     read_from
         The input files, which no output may replace.
     """
@@ -94,6 +106,7 @@ class RulesAudit(Reviewable):
     settings: Settings
     version: int
     groups: tuple[Group, ...]
+    young: tuple[Series, ...] = ()
     read_from: tuple[Path, ...] = ()
 
     @property
@@ -101,12 +114,14 @@ class RulesAudit(Reviewable):
         """The verdict on `min_lead`, or None if that was not given."""
         if self.settings.min_lead is None:
             return None
-        failures = tuple(self._failures(self.settings.min_lead))
+        failures = tuple(self._failures())
         return Gate(not failures, failures)
 
     def is_short(self, signal: SignalAudit, finding: Finding) -> bool:
         """Whether this finding fails the gate."""
-        return finding.attacker == ANY and signal.times(finding)[0] < (self.settings.min_lead or 0)
+        return finding.attacker == ANY and signal.gated_time(finding) < (
+            self.settings.min_lead or 0
+        )
 
     def attacks(self) -> pl.DataFrame:
         """Every attack's samples, in the columns signal, attacker, target, time and value."""
@@ -132,16 +147,11 @@ class RulesAudit(Reviewable):
         cut = [f"The test covers the {MOST_TESTED} weakest series."] * (len(beaten) > MOST_TESTED)
         return [*cut, *(f"{note}." for note in notes)]
 
-    def _failures(self, min_lead: int) -> Iterator[str]:
+    def _failures(self) -> Iterator[str]:
         for signal in self.signals:
             for finding in signal.findings:
                 if self.is_short(signal, finding):
-                    floor = signal.times(finding)[0]
-                    yield (
-                        f"The proved lead of {signal.series.title} to {finding.target:g} is "
-                        f"{format_duration(floor / 1000)}, and ‹min_lead› asks for "
-                        f"{format_duration(min_lead / 1000)}."
-                    )
+                    yield shortfall(signal.series, finding, self.settings)
         for each in self.skipped:
             if each.required:
                 yield f"{each.alert} was not audited: {each.reason}."

@@ -1,18 +1,20 @@
 """Audit each series that a plan covers, and gather the outcomes."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.errors import InputError
 from poisonbound.families.rules.audit.coverage import coverage_of
-from poisonbound.families.rules.audit.findings import Progress, audit_series, proved_lead
+from poisonbound.families.rules.audit.findings import audit_series, proved_lead
 from poisonbound.families.rules.audit.metrics import Metrics
 from poisonbound.families.rules.audit.results import Outcome, Skipped
 from poisonbound.families.rules.audit.series import Series
 from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.audit.weakest_start import Progress
+from poisonbound.families.rules.audit.young_series import excused, way_through
 from poisonbound.families.rules.signals.plan import Plan
 from poisonbound.families.rules.signals.syntax import duration
 from poisonbound.rules.results import RulesAudit, SignalAudit
@@ -37,28 +39,35 @@ def audit_plan(
     if precheck:
         for series in coverage.series:
             precheck(series)
-    outcomes = dict(_outcomes(coverage.series, settings, workers, progress))
+    allowed = excused(coverage.series, settings.allow_young)
+    audited = [x for x in coverage.series if not (x in allowed and x.is_too_young)]
+    outcomes = dict(_outcomes(audited, settings, workers, progress))
+    hints = way_through(coverage.series)
     signals, skipped, own_doubts = list[SignalAudit](), list(coverage.skipped), list[str]()
     for series in coverage.series:
-        if isinstance(outcome := outcomes[series], Outcome):
+        if isinstance(outcome := outcomes.get(series), Outcome):
             signals.append(SignalAudit(series, outcome.backtest, outcome.findings, outcome.starts))
-            own_doubts += outcome.doubts
+            hint = hints.get(series, "") * series.is_too_young
+            own_doubts += (f"{said.removesuffix('.')}{hint}." for said in outcome.doubts)
         else:
             names = dict.fromkeys(each.rule.name for each in series.graph.alerts)
-            skipped += [Skipped(name, outcome, True, series.title) for name in names]
+            reason = outcome + hints.get(series, "") if outcome else _too_young(series)
+            skipped += [Skipped(name, reason, bool(outcome), series.title) for name in names]
     if not signals:
         raise InputError(_nothing_audited(skipped))
-    signals.sort(key=lambda signal: signal.times(signal.weakest))
+    signals.sort(key=lambda signal: signal.rank(signal.weakest))
     young = [x.series for x in signals if x.series.needed.whole > x.series.needed.usable]
+    young = [series for series in young if series not in allowed]
     covered = [series for series in young if _is_covered(series, settings)]
     uncovered = set(young).difference(covered)
     doubts = [*[_PARTIAL] * metrics.partial, *coverage.doubts]
-    doubts += _short_histories(series for series in young if series in uncovered)
+    doubts += _short_histories((series for series in young if series in uncovered), hints)
     doubts += [*own_doubts, *metrics.doubts]
-    notes = (*metrics.notes, *coverage.notes, *(x + _COVERED for x in _short_histories(covered)))
-    return RulesAudit(
-        tuple(signals), tuple(skipped), tuple(doubts), notes, settings, version, plan.groups
-    )
+    notes = [*metrics.notes, *coverage.notes]
+    notes += (said + _COVERED for said in _short_histories(covered, {}))
+    notes += _short_histories((x.series for x in signals if x.series in allowed), {})
+    found = tuple(signals), tuple(skipped), tuple(doubts), tuple(notes)
+    return RulesAudit(*found, settings, version, plan.groups, tuple(allowed))
 
 
 def _outcomes(
@@ -84,12 +93,20 @@ def _is_covered(series: Series, settings: Settings) -> bool:
     return proved_lead(series, series.only(whole.__contains__), asked) >= settings.min_lead
 
 
-def _short_histories(young: Iterable[Series]) -> Iterator[str]:
-    for alerts, needed in {(series.signal.alerts, series.needed): None for series in young}:
+def _too_young(series: Series) -> str:
+    return (
+        f"{series.title} has only {duration(max(series.age, 0) // 1000 * 1000)} of history, so "
+        "nothing is proved about it, as ‹allow_young› permits"
+    )
+
+
+def _short_histories(young: Iterable[Series], hints: Mapping[Series, str]) -> Iterator[str]:
+    kinds = {(x.signal.alerts, x.needed): hints.get(x, "") for x in young}
+    for (alerts, needed), hint in kinds.items():
         yield (
             f"A term of {' or '.join(alerts)} looks back {duration(needed.whole)}, further than "
             "the data goes, so the floors hold only for a series this young. Export at least that "
-            "much history."
+            f"much history{hint}."
         )
 
 

@@ -134,6 +134,11 @@ class Node(NamedTuple):
     numbers: tuple[float, ...] = ()
     range: Range | None = None
 
+    @property
+    def lag(self) -> int:
+        """How long before its tick its own range ends."""
+        return max(self.range.offset, 0) if self.range else 0
+
 
 @dataclass(frozen=True, eq=False)
 class Alert:

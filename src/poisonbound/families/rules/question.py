@@ -1,12 +1,45 @@
 """What is asked about one signal: how soon can it be held at a target with no alert firing?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from poisonbound.core.arrays import Counts
+from poisonbound.core.arrays import Counts, Vector
+from poisonbound.core.choice import Choice
 from poisonbound.families.rules.graph import Graph
 from poisonbound.families.rules.timeline import Samples
+
+
+class Fault(Choice):
+    """What an attacker may do to any sample of the lead, besides choosing its value."""
+
+    NAN = "nan"
+    """Make it NaN, or infinite where their range has no end."""
+    GAP = "gaps"
+    """Leave it out, with or without a staleness marker."""
+    RESET = "resets"
+    """Restart a counter from zero."""
+
+
+class Record(NamedTuple):
+    """The interval and the flags of one series at each of its ticks in the history.
+
+    A group's entry holds for an evaluation at any moment from its time until the next entry's.
+    """
+
+    times: Counts
+    lows: Vector
+    highs: Vector
+    flags: Counts
+
+
+class Spell(NamedTuple):
+    """Several rising `starts`, and what `records_of` knows of the history before them."""
+
+    starts: Counts
+    records: Mapping[tuple[int, bool], Record]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +58,13 @@ class Question:
     signal
         The data node that is attacked. Floors hold whatever the other data nodes do after `start`.
     low, high
-        The values that the attacker may send. Either may be infinite; a sample is always finite.
+        The values that the attacker may send. Either may be infinite, but a sample is finite.
     is_counter
         The attacker then chooses increments, and `target`, `low` and `high` are rates per second.
+    faults
+        Floors also hold for an attacker who can cause these. Attacks never use them.
+    spell
+        Floors hold from each of its starts, of which `start` is the last. Attacks ignore it.
     """
 
     graph: Graph
@@ -40,6 +77,13 @@ class Question:
     low: float
     high: float
     is_counter: bool = False
+    faults: frozenset[Fault] = frozenset()
+    spell: Spell | None = None
+
+    @property
+    def starts(self) -> Counts:
+        """Each start that a floor holds from."""
+        return self.spell.starts if self.spell else np.array([self.start])
 
     @property
     def first_evaluation(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from poisonbound.families.rules.audit.faults import faults_of
 from poisonbound.families.rules.audit.results import Finding
 from poisonbound.report.layout import assumed, paragraph, table_lines
 from poisonbound.report.rules import wording
@@ -45,7 +46,7 @@ class AuditView(View[RulesAudit]):
         yield from section("Skipped", wording.skips(audit))
         yield from section("Notes", [*(() if gate else audit.doubts), *audit.notes])
         if gate and gate.passed:
-            yield from ("", Styled("Gate passed.", "good"))
+            yield from ("", *paragraph(wording.passed(audit), style="good"))
         elif gate:
             yield from section("Gate failed", gate.failures, "bad")
 
@@ -59,6 +60,7 @@ class AuditView(View[RulesAudit]):
                 {"alert": each.alert, "reason": each.reason, "series": each.series}
                 for each in audit.skipped
             ],
+            "young": [series.title for series in audit.young],
             "notes": [*audit.doubts, *audit.notes],
             "gate": gate and gate._asdict(),
         }
@@ -83,7 +85,7 @@ class AuditView(View[RulesAudit]):
         weakest, count = audit.signals[0], len(audit.signals)
         among = f"That is {weakest.series.title}, the weakest of {count:,} series."
         gate = audit.gate
-        verdict = ["Gate passed." if gate.passed else "Gate failed."] if gate else []
+        verdict = [wording.passed(audit) if gate.passed else "Gate failed."] if gate else []
         sections = {
             "Why the gate failed": gate.failures if gate else (),
             "Skipped": wording.skips(audit),
@@ -136,6 +138,8 @@ def _signal(audit: RulesAudit, signal: SignalAudit) -> dict[str, Any]:
         "evaluation_intervals": [_seconds(each) for each in series.evaluation_intervals],
         "counter": series.is_counter,
         "starts": signal.starts,
+        "every_start": audit.settings.starts is None,
+        "faults": sorted(faults_of(series, audit.settings)) if audit.gate else [],
         "backtest": {name: each._asdict() for name, each in signal.backtest.items()},
         "findings": [_finding(finding, series.interval) for finding in signal.findings],
         "assumptions": wording.assumptions(audit, signal),
@@ -157,7 +161,9 @@ def _finding(finding: Finding, interval: int) -> dict[str, Any]:
             "replayed": lead.attack is not None,
             "capped": lead.capped,
             "method": lead.method,
+            "single": lead.single,
         },
+        "shortcut": finding.shortcut and finding.shortcut._asdict(),
         "strategy": finding.strategy,
     }
 

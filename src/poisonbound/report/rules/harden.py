@@ -110,6 +110,11 @@ class HardenView(View[HardenedRules]):
         found = self.result
         audits = {"Before": found.before, "After": found.after} if found.choices else {}
         said = [f"{x}: {wording.headline(y.signals[0])}" for x, y in audits.items() if y]
+        if (
+            found.passed
+            and (verdict := wording.passed(found.after or found.before)) != wording.PASSED
+        ):
+            said.append(verdict)
         if found.written:
             return [*said, f"Wrote {', '.join(map(str, found.written))}."]
         return [*said, "Nothing was written" + ("; give ‹out› for that." if found.passed else ".")]

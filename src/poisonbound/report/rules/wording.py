@@ -8,13 +8,17 @@ import numpy as np
 
 from poisonbound.core.limits import MAX_MAGNITUDE
 from poisonbound.families.rules.audit.exporting import question_of
+from poisonbound.families.rules.audit.faults import faults_of
 from poisonbound.families.rules.audit.results import Finding
 from poisonbound.families.rules.audit.series import sent_levels
+from poisonbound.families.rules.audit.shortfalls import FAULT_NAMES, named
+from poisonbound.families.rules.question import Fault
 from poisonbound.features.durations import format_duration
 from poisonbound.report.formatting import figure, moment, plural
 from poisonbound.report.layout import TextTable
 from poisonbound.rules.results import RulesAudit, SignalAudit
 
+PASSED = "Gate passed."
 _SPELLED = {"h": "hour", "min": "minute", "s": "second"}
 
 
@@ -50,6 +54,12 @@ def headline(signal: SignalAudit) -> str:
     finding, names = signal.weakest, list(signal.backtest)
     alerts, target, title = _joined(names), level(signal, finding.target), signal.series.title
     floor, attack = signal.times(finding)
+    if finding.shortcut:
+        lead = in_words(signal.gated_time(finding))
+        return (
+            f"{alerts} may not withstand {named(finding.shortcut.faults)} in {title}: a walk to "
+            f"{target} is then only proved to take {lead}."
+        )
     if finding.lead.unreachable:
         return f"No attacker can hold {title} at {target} without firing {_joined(names, 'or')}."
     if finding.lead.attack == 0:
@@ -82,6 +92,17 @@ def is_good(audit: RulesAudit) -> bool:
     return is_whole and lead.is_beyond_search
 
 
+def passed(audit: RulesAudit) -> str:
+    """The verdict of a gate that passed, with what the user took out of it."""
+    settings, left = audit.settings, []
+    if settings.starts:
+        left.append(f"all but {plural(max(x.starts for x in audit.signals), 'start')}")
+    left += [name for fault, name in FAULT_NAMES.items() if fault in settings.rule_out]
+    if audit.young:
+        left.append(f"{len(audit.young):,} young series")
+    return f"{PASSED} It leaves out {_joined(left, most=5)}." if left else PASSED
+
+
 def level(signal: SignalAudit, value: float) -> str:
     """A value of the signal, with its unit if that is a rate."""
     return figure(value, digits=6) + " a second" * signal.series.is_counter
@@ -95,14 +116,13 @@ def assumptions(audit: RulesAudit, signal: SignalAudit) -> list[str]:
     starts = (
         f"the weakest of {signal.starts} starts" if signal.starts > 1 else "the end of the data"
     )
+    starts = starts if audit.settings.starts else "a point of their choice in the history"
     said = [
         f"Prometheus {audit.version} evaluates the rules every {every}, and "
         f"{series.title} has a sample every {span(series.interval)}.",
         f"The attacker chooses every {chosen} from {starts}, and must then hold the target for "
         f"{span(finding.hold * series.interval)}. A pending alert is not firing.",
-        "They send no NaN and leave no gap"
-        + ", and never reset the counter" * series.is_counter
-        + ". The floors do not cover that.",
+        _faults(audit, signal),
     ]
     if series.signal.is_expression:
         said.append(
@@ -119,6 +139,18 @@ def assumptions(audit: RulesAudit, signal: SignalAudit) -> list[str]:
     return said
 
 
+def _faults(audit: RulesAudit, signal: SignalAudit) -> str:
+    every = [x for x in FAULT_NAMES if signal.series.is_counter or x is not Fault.RESET]
+    covered = faults_of(signal.series, audit.settings)
+    said = f"The floors shown are for an attacker who causes no {named(every)}."
+    if not audit.gate:
+        return f"{said} A gate, set with ‹min_lead›, covers those too."
+    if covered:
+        said += f" The gate also covers {named(covered, 'and')} before the hold."
+    by_range = Fault.NAN not in (*covered, *audit.settings.rule_out)
+    return said + " NaN is ruled out by ‹valid›." * by_range
+
+
 def findings_table(signal: SignalAudit) -> TextTable:
     """A row for each target and attacker, with what the attack of the weakest does."""
     rows = [
@@ -131,7 +163,7 @@ def findings_table(signal: SignalAudit) -> TextTable:
         }
         for finding in signal.findings
     ]
-    notes = [*_attack(signal, signal.weakest), *_backtest(signal)]
+    notes = [*_attack(signal, signal.weakest), *_looseness(signal), *_backtest(signal)]
     return TextTable.of(f"Time needed before the hold, on {signal.series.title}", rows, notes)
 
 
@@ -182,6 +214,15 @@ def _attack(signal: SignalAudit, finding: Finding) -> Iterator[str]:
             yield "Prometheus accepts that. If the metric cannot go so far, ‹valid› rules it out."
 
 
+def _looseness(signal: SignalAudit) -> Iterator[str]:
+    lead = signal.weakest.lead
+    if lead.floor is not None and lead.single is not None and lead.floor < 0.8 * lead.single:
+        yield (
+            "The floor holds from every start, and may be well below the truth. From the starts "
+            f"that were tried one by one, it is {span(lead.single * signal.series.interval)}."
+        )
+
+
 def _backtest(signal: SignalAudit) -> Iterator[str]:
     history = span(signal.series.end - int(signal.series.samples.times[0]))
     for name, (firing, episodes, early, _) in signal.backtest.items():
@@ -190,6 +231,6 @@ def _backtest(signal: SignalAudit) -> Iterator[str]:
         yield f"On {history} of history, {name} would {fired if firing else 'never have fired'}."
 
 
-def _joined(names: Sequence[str], word: str = "and") -> str:
-    shown = [*names[:3], f"{len(names) - 3} more"] if len(names) > 4 else names
+def _joined(names: Sequence[str], word: str = "and", most: int = 4) -> str:
+    shown = [*names[:3], f"{len(names) - 3} more"] if len(names) > most else names
     return f" {word} ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

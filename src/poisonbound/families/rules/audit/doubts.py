@@ -45,7 +45,7 @@ def _blocked(series: Series, findings: Iterable[Finding]) -> Iterator[str]:
     if any(finding.lead.blocked for finding in findings):
         yield (
             f"From every start tried, an alert on {series.title} fires whatever is sent, so its "
-            "firing says nothing about an attack. Raise ‹starts›, or use a quieter history."
+            "firing says nothing about an attack. Use a quieter history."
         )
 
 

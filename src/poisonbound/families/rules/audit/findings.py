@@ -1,9 +1,7 @@
 """Audit one series: the backtest, a floor from every start, and a replayed attack."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import chain
 
 import numpy as np
 
@@ -12,15 +10,17 @@ from poisonbound.families.rules import reference
 from poisonbound.families.rules.attacks.scene import samples_with
 from poisonbound.families.rules.attacks.search import RuleAttack, shortest_attack
 from poisonbound.families.rules.audit.doubts import doubts_of
-from poisonbound.families.rules.audit.results import Finding, Firings, Lead, Outcome
+from poisonbound.families.rules.audit.faults import faults_of
+from poisonbound.families.rules.audit.results import Finding, Firings, Lead, Outcome, Shortcut
 from poisonbound.families.rules.audit.series import ANY, IN_RANGE, Series, sent_levels
 from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.audit.weakest_start import Progress, StartSearch, lead_of
 from poisonbound.families.rules.backtest import AlertHistory, backtest
-from poisonbound.families.rules.bounds.lead_floor import LeadFloor, lead_floor
-from poisonbound.families.rules.question import Question
+from poisonbound.families.rules.bounds.lead_floor import lead_floor
+from poisonbound.families.rules.question import Fault, Question
 
-Progress = Callable[[str], None]
-
+_FIRST_TRIES = 24
+"""The starts among which one must be found that is not in the middle of an incident."""
 _SPOT_CHECK = 100
 """Where the floor rules out every lead looked for, attacks of up to this length still test it."""
 
@@ -29,7 +29,7 @@ def audit_series(settings: Settings, progress: Progress | None, series: Series) 
     """The outcome, or why there is none."""
     try:
         series.require_usable()
-        longest, starts = series.longest(settings), series.starts(settings.starts)
+        series.longest(settings)
         pairs = [
             [series.question(settings, target, attacker) for attacker in (ANY, IN_RANGE)]
             for target in settings.targets
@@ -38,25 +38,30 @@ def audit_series(settings: Settings, progress: Progress | None, series: Series) 
         return error.message
     findings = list[Finding]()
     for wide, narrow in pairs:
-        free = _finding(ANY, wide, starts, longest, progress)
+        free = _finding(ANY, wide, series, settings, progress)
         if (wide.low, wide.high) == (narrow.low, narrow.high):
-            findings += [free, replace(free, attacker=IN_RANGE)]
+            bounded = replace(free, attacker=IN_RANGE)
         else:
             # A floor for any attacker holds within the range, so no other start can be weaker.
-            tried = starts[:1] if free.lead.is_beyond_search else starts
-            findings += _reconciled(free, _finding(IN_RANGE, narrow, tried, longest, progress))
+            tried = replace(settings, starts=1) if free.lead.is_beyond_search else settings
+            free, bounded = _reconciled(free, _finding(IN_RANGE, narrow, series, tried, progress))
+        if free.lead.floor is None or free.lead.floor >= series.gated_lead(settings):
+            free = replace(free, shortcut=_shortcut(series, settings, wide))
+        findings += [free, bounded]
     first = min(int(samples.times[0]) for samples in series.history.values())
     past = backtest(series.graph, series.history, first, int(series.samples.times[-1])).alerts
     counts = _firings(past, first + series.needed.usable)
+    starts = series.starts(settings.starts) if settings.starts else series.every_start
     return Outcome(counts, tuple(findings), len(starts), doubts_of(series, findings, past))
 
 
 def proved_lead(series: Series, part: Series, settings: Settings) -> float:
-    """The least floor of attacker ``any`` in milliseconds, from only the alerts in `part`."""
-    longest, starts = series.longest(settings), series.starts(settings.starts)
-    questions = (part.question(settings, target, ANY) for target in settings.targets)
-    floors = (_floors(each, starts, longest, lambda _: None).values() for each in questions)
-    return min(map(_lead, chain.from_iterable(floors))) * series.interval
+    """The least floor of attacker ``any`` in milliseconds, faults included, from only `part`."""
+    longest, faults = series.longest(settings), faults_of(series, settings)
+    questions = (replace(part.question(settings, x, ANY), faults=faults) for x in settings.targets)
+    searches = (StartSearch(question, longest) for question in questions)
+    found = (_searched(series, settings, x, series.gated_lead(settings)) for x in searches)
+    return min(lead_of(each.weakest[1]) for each in found) * series.interval
 
 
 def _firings(past: Sequence[AlertHistory], warm: int) -> dict[str, Firings]:
@@ -69,51 +74,56 @@ def _firings(past: Sequence[AlertHistory], warm: int) -> dict[str, Firings]:
     return counts
 
 
+def _searched(
+    series: Series, settings: Settings, search: StartSearch, needed: int, *, sharpens: bool = False
+) -> StartSearch:
+    """Cover the starts that the settings ask for, and try to prove a lead of `needed`."""
+    starts = series.starts(settings.starts or _FIRST_TRIES)
+    search.try_each(starts, until_one_counts=not settings.starts)
+    if not settings.starts:
+        search.cover(series.every_start, needed, sharpens=sharpens)
+    return search
+
+
+def _shortcut(series: Series, settings: Settings, asked: Question) -> Shortcut | None:
+    """The faults that keep the gate's lead from being proved, if any do."""
+    faults, needed = faults_of(series, settings), series.gated_lead(settings)
+    if not (faults and needed):
+        return None
+    search = StartSearch(replace(asked, faults=faults), needed)
+    weakest, proved = _searched(series, settings, search, needed).weakest
+    if proved.floor is None or proved.floor >= needed:
+        return None
+    alone = {x: lead_floor(replace(weakest, faults=frozenset([x])), longest=needed) for x in faults}
+    causes = [x for x in alone if lead_of(alone[x]) < needed and not alone[x].blocked]
+    return Shortcut(tuple(x for x in Fault if x in (causes or faults)), proved.floor)
+
+
 def _finding(
-    attacker: str, asked: Question, starts: Sequence[int], longest: int, progress: Progress | None
+    attacker: str, asked: Question, series: Series, settings: Settings, progress: Progress | None
 ) -> Finding:
     def show(stage: str) -> None:
         if progress:
             progress(f"Target {asked.target:g}, attacker {attacker}: {stage}")
 
-    floors = _floors(asked, starts, longest, show)
-    weakest = min(floors, key=lambda start: _lead(floors[start]))
-    proved = floors[weakest]
-    lead = Lead(**asdict(proved), attack=None, longest=longest)
+    longest, needed = series.longest(settings), series.gated_lead(settings) * (attacker == ANY)
+    search = _searched(series, settings, StartSearch(asked, longest, show), needed, sharpens=True)
+    floors, weakest, proved = search.floors, search.start, search.weakest[1]
+    lead = Lead(**asdict(proved), attack=None, longest=longest, single=floors[weakest].floor)
     found = Finding(attacker, asked.target, asked.hold, weakest, asked.low, asked.high, lead)
     longest = min(longest, _SPOT_CHECK) if lead.is_beyond_search or lead.blocked else longest
     for start in dict.fromkeys([weakest, next(iter(floors))]):
-        if start != weakest and _lead(floors[start]) > longest:
+        if start != weakest and lead_of(floors[start]) > longest:
             break
         show("searching for an attack")
         question, own = replace(asked, start=start), floors[start]
         if attack := shortest_attack(question, longest=longest, hint=own.floor):
             _replay(question, attack)
-            require_floor_holds(own.floor, attack.lead, unreachable=own.unreachable)
+            for claim in (own, proved):
+                require_floor_holds(claim.floor, attack.lead, unreachable=claim.unreachable)
             found = replace(found, start=start, values=attack.values, strategy=attack.strategy)
             found, longest = replace(found, lead=replace(lead, attack=attack.lead)), attack.lead - 1
     return found
-
-
-def _floors(
-    asked: Question, starts: Sequence[int], longest: int, show: Progress
-) -> dict[int, LeadFloor]:
-    """The floor from each start, proved only as far as the lowest so far. None is lower than 0.
-
-    A start from which an alert fires whatever is sent is left out, unless all are like that.
-    """
-    floors: dict[int, LeadFloor] = {}
-    for count, start in enumerate(starts, 1):
-        show(f"proving the floor from start {count} of {len(starts)}")
-        if not (proved := lead_floor(replace(asked, start=start), longest=longest)).blocked:
-            floors[start] = proved
-            if not (longest := int(min(longest, _lead(proved)))):
-                break
-    return floors or {starts[0]: proved}
-
-
-def _lead(proved: LeadFloor) -> float:
-    return math.inf if proved.floor is None else proved.floor
 
 
 def _reconciled(free: Finding, bounded: Finding) -> tuple[Finding, Finding]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from poisonbound.core.arrays import Vector
+from poisonbound.families.rules.question import Fault
 
 
 class Skipped(NamedTuple):
@@ -30,7 +31,7 @@ class Firings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lead:
-    """How many samples must come before the hold, from the weakest of the starts tried.
+    """How many samples must come before the hold, from the weakest of the starts covered.
 
     Attributes
     ----------
@@ -46,6 +47,8 @@ class Lead:
         How the floor was proved.
     longest
         The longest lead that was looked for.
+    single
+        The lowest floor of the starts that were tried one by one. It may lie above `floor`.
     blocked
         Whether an alert fires from every start, whatever is sent. The floor is then 0.
     """
@@ -56,12 +59,20 @@ class Lead:
     capped: bool
     method: str
     longest: int
+    single: int | None
     blocked: bool = False
 
     @property
     def is_beyond_search(self) -> bool:
         """Whether the floor rules out the leads that were looked for."""
         return self.attack is None and (self.floor is None or self.floor >= self.longest)
+
+
+class Shortcut(NamedTuple):
+    """With these `faults`, only a lead of `floor` is proved, and the gate asks for more."""
+
+    faults: tuple[Fault, ...]
+    floor: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +91,8 @@ class Finding:
         The attack's samples up to the end of its hold. A counter's are its running total.
     strategy
         What the attack does, in words that follow "the attacker".
+    shortcut
+        Why the gate fails although `lead` meets it, if it does.
     """
 
     attacker: str
@@ -91,6 +104,12 @@ class Finding:
     lead: Lead
     values: Vector | None = field(default=None, repr=False)
     strategy: str | None = None
+    shortcut: Shortcut | None = None
+
+    @property
+    def gated_floor(self) -> int | None:
+        """The floor that the gate judges."""
+        return self.shortcut.floor if self.shortcut else self.lead.floor
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from poisonbound.core.arrays import Vector
+from poisonbound.core.arrays import Counts, Vector
 from poisonbound.core.errors import InputError
 from poisonbound.families.rules.attacks.scene import before_start
 from poisonbound.families.rules.audit.history_needed import Needed, history_needed
@@ -97,6 +97,17 @@ class Series:
         """How much history the alerts look back on."""
         return history_needed(self.graph, self.end - int(self.samples.times[0]))
 
+    @property
+    def age(self) -> int:
+        """For how long the data holds it, and every other series that its alerts read."""
+        return self.end - max(int(each.times[0]) for each in self.history.values())
+
+    @property
+    def is_too_young(self) -> bool:
+        """Whether its history holds no evaluation at which the alerts' windows are full."""
+        span = self.age - self.interval
+        return any(span - span % each < self.needed.usable for each in self.evaluation_intervals)
+
     def only(self, is_kept: Callable[[Alert], bool]) -> "Series":
         """The same series with some of its alerts, of which there must be one at least."""
         graph, index = pruned(self.graph, filter(is_kept, self.graph.alerts), also=[self.node])
@@ -106,11 +117,10 @@ class Series:
     def require_usable(self) -> None:
         """Refuse a history from which nothing true can be said."""
         times, values = self.samples
-        first = max(int(each.times[0]) for each in self.history.values())
-        if self.end - first < self.needed.usable or len(times) < 2:
+        if self.age < self.needed.usable or len(times) < 2:
             raise InputError(
                 f"the history of {self.title} is too short: it covers "
-                f"{duration(max(self.end - first, 0) // 1000 * 1000)}, and its alerts look back "
+                f"{duration(max(self.age, 0) // 1000 * 1000)}, and its alerts look back "
                 f"{duration(self.needed.whole)}. Export at least that much, or better twice as much"
             )
         if not np.isfinite(self.levels).any():
@@ -132,17 +142,25 @@ class Series:
                 "shorter one, and check it for stray times"
             )
 
-    def starts(self, count: int) -> list[int]:
-        """Times of samples with enough history before them, from the end of the data backwards."""
-        first = max(int(each.times[0]) for each in self.history.values())
+    @property
+    def every_start(self) -> Counts:
+        """The times of the samples with enough history before them, and the end of the data."""
         times = np.append(self.samples.times[1:], self.end)
-        times = times[times >= first + self.needed.usable][::-1]
+        return times[times >= self.end - self.age + self.needed.usable]
+
+    def starts(self, count: int) -> list[int]:
+        """Some of those, evenly spread, from the end of the data backwards."""
+        times = self.every_start[::-1]
         places = np.linspace(0, len(times) - 1, count).round().astype(int)
         return [int(time) for time in times[np.unique(places)]]
 
+    def gated_lead(self, settings: Settings) -> int:
+        """The samples that the gate asks for, or 0 if there is no gate."""
+        return -(-(settings.min_lead or 0) // self.interval)
+
     def longest(self, settings: Settings) -> int:
         """The longest lead to look for, in samples. It always reaches the gate's threshold."""
-        wanted = -(-(settings.min_lead or 0) // self.interval)
+        wanted = self.gated_lead(settings)
         if max(wanted, settings.hold // self.interval) > MAX_LEAD:
             raise InputError(f"‹min_lead› and ‹hold› are limited to {MAX_LEAD:,} samples each")
         horizon = settings.max_lead or max(_WEEK, 2 * self.needed.usable)

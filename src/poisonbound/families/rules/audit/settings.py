@@ -8,8 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from poisonbound.core.errors import InputError
-from poisonbound.core.numbers import Number, exact, whole
+from poisonbound.core.numbers import Number, exact, proportion, whole
 from poisonbound.core.options import OptionGroup, option
+from poisonbound.families.rules.question import Fault
 from poisonbound.features.durations import parse_duration
 
 MAX_STARTS = 10_000
@@ -75,14 +76,26 @@ class Settings(OptionGroup):
         "The values that can be sent, as in 0:100. An end may be empty. Python also takes a pair.",
         _range,
     )
-    starts: int = option(
+    starts: int | None = option(
         "N",
-        "How many starts to try, spread over the history. The last is the end of the data.",
+        "Cover only this many starts, spread over the history. The last is the end of the data. "
+        "Default: every start.",
         partial(whole, most=MAX_STARTS),
-        default=24,
     )
     min_lead: int | None = option(
         "DURATION", "The gate: it fails unless every attack is proved to take this long.", length
+    )
+    rule_out: tuple[Fault, ...] = option(
+        "FAULT",
+        "What the gate may assume that no attacker can cause: nan, gaps or resets.",
+        Fault.named,
+        repeatable=True,
+    )
+    allow_young: float = option(
+        "SHARE",
+        "The share of each alert's series that may be too young to audit without failing the gate.",
+        partial(proportion, or_zero=True),
+        default=0.0,
     )
     max_lead: int | None = option(
         "DURATION",

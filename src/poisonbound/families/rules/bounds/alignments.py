@@ -10,10 +10,13 @@ from itertools import pairwise, product
 from math import gcd
 from typing import NamedTuple
 
+import numpy as np
+
 from poisonbound.families.rules.graph import Clock, Op
 from poisonbound.families.rules.question import Question
 
 _MOST_BOXES = 32
+_MOST_SUBQUERY_BOXES = 8
 
 
 class Phase(NamedTuple):
@@ -46,23 +49,50 @@ class Alignment:
 def alignments(question: Question, *, any_start: bool = False) -> Iterator[Alignment]:
     """Boxes that cover all phases. With `any_start`, those of subqueries are unknown too."""
     graph = question.graph
-    choices: dict[Clock, list[Phase]] = {}
+    choices, boxes = dict[Clock, list[Phase]](), 1
     for clock in dict.fromkeys(node.clock for node in graph.nodes if node.clock):
         if clock.group is None and not any_start:
-            phase = -question.start % clock.interval
-            choices[clock] = [Phase(None, phase, phase)]
+            choices[clock] = _subquery_phases(question, clock, boxes)
+            boxes *= len(choices[clock])
         else:
             choices[clock] = [Phase(_parent(question, clock, choices), 0, clock.interval - 1)]
-    alerting, boxes = {graph.nodes[alert.node].clock for alert in graph.alerts}, 1
+    alerting = {graph.nodes[alert.node].clock for alert in graph.alerts}
     for clock in sorted(choices, key=lambda clock: clock not in alerting):
         parent, least, most = choices[clock][0]
-        if least < most and (clock in alerting or parent is None):
+        if (
+            least < most
+            and (clock.group is not None or any_start)
+            and (clock in alerting or parent is None)
+        ):
             edges = _edges(question, clock, parent, any_start)
             if edges and boxes * len(edges) <= _MOST_BOXES:
                 boxes *= len(edges)
                 choices[clock] = [Phase(parent, a, b - 1) for a, b in pairwise([*edges, most + 1])]
     for box in product(*choices.values()):
         yield Alignment(dict(zip(choices, box, strict=True)))
+
+
+def any_phases(question: Question) -> Alignment:
+    """One box in which each group has any phase, measured from the start."""
+    return Alignment(
+        {
+            clock: _subquery_phases(question, clock, _MOST_BOXES)[0]
+            if clock.group is None
+            else Phase(None, 0, clock.interval - 1)
+            for node in question.graph.nodes
+            if (clock := node.clock)
+        }
+    )
+
+
+def _subquery_phases(question: Question, clock: Clock, boxes: int) -> list[Phase]:
+    """Each start fixes the phase. Starts share a box if they differ by less than a sample."""
+    phases = -question.starts % clock.interval
+    kinds = phases // question.interval
+    distinct = np.unique(kinds)
+    is_split = boxes * len(distinct) <= _MOST_SUBQUERY_BOXES
+    parts = [phases[kinds == kind] for kind in distinct] if is_split else [phases]
+    return [Phase(None, int(part.min()), int(part.max())) for part in parts]
 
 
 def _parent(question: Question, clock: Clock, earlier: dict[Clock, list[Phase]]) -> Clock | None:

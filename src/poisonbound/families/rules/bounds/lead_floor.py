@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from poisonbound.families.rules.bounds.alignments import Alignment, alignments
 from poisonbound.families.rules.bounds.holds import Holds
+from poisonbound.families.rules.bounds.intervals.dependence import memory
 from poisonbound.families.rules.bounds.intervals.series import Budget, OutOfWorkError
 from poisonbound.families.rules.bounds.intervals.world import World
 from poisonbound.families.rules.bounds.linear_program import Program
@@ -61,7 +62,7 @@ def lead_floor(question: Question, *, longest: int) -> LeadFloor:
         if found.blocked or not (floor.blocked or (floor.floor == most and floor.capped)):
             found = floor
     assert found.floor is not None
-    lead = min(found.floor, _memory(question))
+    lead = min(found.floor, memory(question.graph) // question.interval + 1)
     return _UNREACHABLE if found.capped and lead and _always_fires(question, lead) else found
 
 
@@ -136,15 +137,3 @@ def _always_fires(question: Question, lead: int) -> bool:
     except (OutOfWorkError, RecursionError):
         return False
     return True
-
-
-def _memory(question: Question) -> int:
-    """How many samples back the alerts look, each cycle of recording rules counted once."""
-    back: list[int] = []
-    for at, node in enumerate(question.graph.nodes):
-        if node.range:
-            source, length, offset = node.range
-            back.append(length + max(offset, 0) + (back[source] if source < at else 0))
-        else:
-            back.append(max((back[other] for other in node.inputs), default=0))
-    return max(back, default=0) // question.interval + 1

@@ -16,9 +16,9 @@ from poisonbound.families.rules.bounds.forms import (
     number_of,
     variance_under,
 )
-from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, TINY
+from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, NAN, TINY
 from poisonbound.families.rules.bounds.intervals.world import World
-from poisonbound.families.rules.graph import Op
+from poisonbound.families.rules.graph import Node, Op
 
 Margin = Callable[[int], float]
 ORDERINGS = (Op.GREATER, Op.GREATER_OR_EQUAL)
@@ -41,7 +41,15 @@ def margin_of(world: World, at: int, depth: int = _DEEPEST) -> Margin:
         is_compared = kept in world.nodes[test].inputs
         return holds if is_compared else _all([holds, margin_of(world, *parts[0])])
     series = world.series[at]
+    if node.op is Op.WHERE and _is_nan_test(world.nodes[node.inputs[1]], node.inputs[0]):
+        tested = world.series[node.inputs[0]]
+        return lambda tick: inf if tested[tick] is NAN else -inf
     return lambda tick: -inf if series[tick][2] & MAY_BE_ABSENT else inf
+
+
+def _is_nan_test(test: Node, at: int) -> bool:
+    """Only NaN differs from itself."""
+    return test.op is Op.NOT_EQUAL and test.inputs == (at, at)
 
 
 def _absence(world: World, at: int) -> Margin:

@@ -8,7 +8,11 @@ from collections.abc import Callable
 from math import asinh, inf, isfinite, sinh
 
 from poisonbound.families.rules.bounds.intervals.series import Series
-from poisonbound.families.rules.bounds.intervals.values import Value
+from poisonbound.families.rules.bounds.intervals.values import (
+    ABSENT,
+    NAN,
+    Value,
+)
 from poisonbound.families.rules.bounds.margins import Margin
 
 _FAR = 1e60
@@ -19,25 +23,32 @@ _MOST_ROUNDS = 24
 
 
 class Narrower:
-    """Narrows one series for one alert, and remembers where the last cuts were."""
+    """Narrows one series for one alert, and remembers where the last cuts were.
 
-    def __init__(self, series: Series, margin: Margin, unit: float) -> None:
+    If the attacker chooses the series, an alert may also rule out that it is absent or NaN.
+    """
+
+    def __init__(self, series: Series, margin: Margin, unit: float, is_chosen: bool) -> None:
         self.series, self.margin = series, margin
+        self._faults = (ABSENT, NAN) if is_chosen else ()
         self._ends = _End(unit), _End(unit)
 
     def quiet(self, tick: int, at: int) -> Value:
         """Where the series lies at its tick `at`, if the alert is not active at `tick`."""
         series, assume = self.series, self.series.trail.assume
         before = low, high, flags = series[at]
-        if not low < high:
-            return before
+        for fault in self._faults if flags else ():
+            if flags & fault[2]:
+                assume(series, at, fault)
+                flags -= fault[2] * (self.margin(tick) > 0)
 
         def margin(least: float, greatest: float) -> float:
             assume(series, at, (least, greatest, 0))
             return self.margin(tick)
 
-        high = self._ends[0].cut(margin, low, high)
-        low = -self._ends[1].cut(lambda a, b: margin(-b, -a), -high, -low)
+        if low < high:
+            high = self._ends[0].cut(margin, low, high)
+            low = -self._ends[1].cut(lambda a, b: margin(-b, -a), -high, -low)
         if series[at] is not before:
             assume(series, at, before)
         return low, high, flags

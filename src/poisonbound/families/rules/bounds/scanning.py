@@ -37,6 +37,7 @@ class Watch:
         self.reach = max(
             world.series[alert.node].reach, self.delay - question.hold * question.interval
         )
+        self._chosen = world.signal.chosen
         self._narrowers: dict[tuple[int, bool], Narrower] = {}
         self._unit = min(max(abs(question.target) * 1e-3, 1e-30), 1e30)
         self.blocks: dict[int, list[tuple[int, int, Value]]] = {}
@@ -54,7 +55,7 @@ class Watch:
         """Where a series lies at its tick `at`, if this alert is not active at `tick`."""
         key = id(series), in_hold
         if key not in self._narrowers:
-            self._narrowers[key] = Narrower(series, self.margin, self._unit)
+            self._narrowers[key] = Narrower(series, self.margin, self._unit, series is self._chosen)
         return self._narrowers[key].quiet(tick, at)
 
 

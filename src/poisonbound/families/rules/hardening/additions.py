@@ -7,10 +7,13 @@ from itertools import count
 
 import promql_parser as ast
 
+from poisonbound.families.rules.audit.faults import faults_of
 from poisonbound.families.rules.audit.settings import Settings
+from poisonbound.families.rules.audit.shortfalls import named
 from poisonbound.families.rules.groups import Rule
 from poisonbound.families.rules.hardening.goals import DROP, RISE, Goal
 from poisonbound.families.rules.hardening.remedies import MINUTE, Remedy, number
+from poisonbound.families.rules.question import Fault
 from poisonbound.families.rules.signals.recordings import RuleIndex, name_of
 from poisonbound.families.rules.signals.syntax import duration
 
@@ -35,12 +38,12 @@ class Addition:
         return {key: text.replace("{{", '{{ "{{" }}') for key, text in texts.items()}
 
 
-def with_earlier_additions(named: Sequence[str], index: RuleIndex) -> list[str]:
+def with_earlier_additions(names: Sequence[str], index: RuleIndex) -> list[str]:
     """The named alerts, and those that were added to guard them."""
-    return [*named] + [
+    return [*names] + [
         alert.name
         for alert in index.alerts
-        for name in named
+        for name in names
         if alert.name.startswith(name) and _SUFFIX.fullmatch(alert.name, len(name))
     ]
 
@@ -86,11 +89,12 @@ def _summary(goal: Goal, remedy: Remedy) -> str:
 def _guarantee(goal: Goal, remedy: Remedy, settings: Settings) -> str:
     """It is read far from the audit's output, so it carries the audit's assumptions itself."""
     assert settings.min_lead is not None
+    starts = "each start that it tried" if settings.starts else "every start"
     text = (
         f"Moving {goal.title} to {goal.target_text} and holding it there for "
         f"{duration(settings.hold)}, with no alert firing, takes at least "
         f"{duration(settings.min_lead)}. poisonbound proved this for exactly that level, on the "
-        "series in the history and from each start that it tried there. "
+        f"series in the history and from {starts} there. "
         f"It assumes {_assumed(goal, settings)}. "
     )
     if remedy.growth:
@@ -107,8 +111,12 @@ def _assumed(goal: Goal, settings: Settings) -> str:
     said = [f"a sample every {steps}", f"an evaluation every {duration(goal.subject.evaluation)}"]
     if settings.valid:
         said.append("values from {} to {}".format(*map(number, settings.valid)))
-    faults = "gap, NaN or counter reset" if goal.subject.is_counter else "gap or NaN"
-    return f"{', '.join(said)}, and no {faults}"
+    covered = frozenset.intersection(*(faults_of(each, settings) for each in goal.watched))
+    possible = {Fault.NAN, Fault.GAP, *[Fault.RESET] * goal.subject.is_counter}
+    if possible - covered:
+        said.append(f"no {named(possible - covered)}")
+    despite = f". It holds despite {named(covered, 'and')} on the way to that level" * bool(covered)
+    return f"{', '.join(said[:-1])} and {said[-1]}{despite}"
 
 
 def _missing(goal: Goal) -> tuple[str, str, str]:
@@ -123,5 +131,5 @@ def _missing(goal: Goal) -> tuple[str, str, str]:
         f"{goal.title} has had no sample, or only NaN, for {duration(grace)}.",
         f"This fires when a series of {goal.title} has had no sample, or only NaN, for "
         f"{duration(grace)}. If its samples stop, it ends {duration(6 * grace)} after the last "
-        "one, even if the series is still missing. The audit proves nothing about gaps or NaN.",
+        "one, even if the series is still missing.",
     )

@@ -7,6 +7,7 @@ import promql_parser as ast
 
 from poisonbound.families.rules.groups import Rule
 from poisonbound.families.rules.signals.learning import Reads, subject_of
+from poisonbound.families.rules.signals.nan_sources import nan_source
 from poisonbound.families.rules.signals.recordings import RuleIndex, name_of
 from poisonbound.families.rules.signals.syntax import duration, string, timeless
 
@@ -33,6 +34,8 @@ class Signal:
         Whether the rules still aggregate series, which the data must then hold in full.
     interval
         How often the rules compute it, or None if it is scraped.
+    nan_source
+        Why the way in which it is computed can make it NaN, if it can.
     """
 
     name: str
@@ -43,6 +46,7 @@ class Signal:
     reach: int
     is_aggregated: bool
     interval: int | None = None
+    nan_source: str = ""
 
     @property
     def is_expression(self) -> bool:
@@ -95,6 +99,7 @@ def _signal(index: RuleIndex, key: str, cut: str | None, reads: Mapping[Rule, Re
         max((view.reach for each in reads.values() for view in each.views.get(key, ())), default=0),
         any(each.aggregates for each in reads.values()),
         min(index.group_of[rule].interval for rule in rules) if cut else None,
+        nan_source(index, [ast.parse(cut)] if cut and cut != key else own),
     )
 
 

@@ -6,15 +6,18 @@ See docs/proofs/rule-bands.md, and docs/proofs/rule-for.md for the pauses.
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import partial
 from math import hypot, inf, sqrt
 
 import numpy as np
 
 from poisonbound.families.rules.bounds.intervals import moments
 from poisonbound.families.rules.bounds.intervals.moments import Scatter, Sums
+from poisonbound.families.rules.bounds.intervals.pasts import Windows
 from poisonbound.families.rules.bounds.intervals.series import Pause, Series
 from poisonbound.families.rules.bounds.intervals.sliding import Sliding
 from poisonbound.families.rules.bounds.intervals.spans import NEVER, Span
+from poisonbound.families.rules.bounds.intervals.subsets import FEW, Subsets
 from poisonbound.families.rules.bounds.intervals.values import (
     MAY_BE_ABSENT,
     MODERATE,
@@ -60,19 +63,30 @@ class Band:
 
     def __init__(self, source: Series) -> None:
         self.source = source
-        self.sums = Sliding(source, moments.sums_of, moments.merge_sums)
-        self.scatter = Sliding(source, moments.scatter_of, moments.merge_scatter)
-        self.history = Sliding(source, moments.scatter_of, moments.merge_scatter)
+        self.sums = Sliding(source, moments.sums_of, moments.merge_sums, Windows.sums)
+        self.scatter = Sliding(source, moments.scatter_of, moments.merge_scatter, Windows.scatter)
+        self.history = Sliding(source, moments.scatter_of, moments.merge_scatter, Windows.scatter)
         self._raised = Savings(source, lambda value: -value[0])
         self._lowered = Savings(source, lambda value: value[1])
+        self._below = Subsets(source, lambda value: -value[0])
+        self._above = Subsets(source, lambda value: value[1])
         self._discs: dict[float, _Disc] = {}
 
     def mean(self, span: Span, sums: Sums | None = None) -> Value:
         sums = sums or self.sums.over(span)
-        if not self.source.pauses:
-            return moments.mean(sums)
-        sure = span[1:3]
-        return moments.mean(sums, self._raised.within(*sure), self._lowered.within(*sure))
+        if self.source.pauses:
+            sure = span[1:3]
+            found = moments.mean(sums, self._raised.within(*sure), self._lowered.within(*sure))
+        else:
+            found = moments.mean(sums)
+        if sums[6] <= FEW or not (sums[0] and moments.is_moderate(sums)):
+            return found
+        low, high = moments.sure_totals(sums)
+        return (
+            max(found[0], -self._below.greatest_mean(span, sums[0], -low)),
+            min(found[1], self._above.greatest_mean(span, sums[0], high)),
+            found[2],
+        )
 
     def variance(self, span: Span) -> Value:
         sums = self.sums.over(span)
@@ -91,14 +105,13 @@ class Band:
         scatter = self.scatter.between(span[1], span[2])
         low, high, _ = self.mean(span, sums)
         apart = max(slope * low, slope * high) + moments.deviation(sums, scatter)[1]
-        if span[2] <= max(span[1], 0) or scatter[3] <= 1e-12 * scatter[2]:
+        if span[2] <= max(span[1], 0) or (scatter[3] <= 1e-12 * scatter[2] and sums[6] <= FEW):
             return apart
         disc = self._discs.get(slope)
         if disc is None or abs(self.settled_stop(span) - disc.stop) > disc.life:
             disc = self._discs[slope] = _Disc(self, span, slope)
         centre, error = disc.centre, moments.deviation_error(sums)
-        squares = moments.mean_square(sums, disc.squares(span), centre)
-        radius = sqrt(squares) * (1 + rounding(sums[0])) + error
+        radius = sqrt(disc.mean_square(span, sums)) * (1 + rounding(sums[0])) + error
         # The mean's distance from the centre, and the deviation, are a point of this disc.
         best = min(max(radius * slope / hypot(1, slope), low - centre), high - centre)
         height = sqrt(max(radius * radius - best * best, 0.0))
@@ -118,25 +131,40 @@ class _Disc:
         centre = self.centre = _best_centre(history, values, slope)
 
         def most(value: Value) -> float:
-            if value[2] & MAY_BE_ABSENT:
-                return 0.0
             far = max(centre - value[0], value[1] - centre)
             return far * far
 
-        self._sliding = Sliding(band.source, most, operator.add)
+        def if_sure(value: Value) -> float:
+            return 0.0 if value[2] & MAY_BE_ABSENT else most(value)
+
+        self._sliding = Sliding(band.source, if_sure, operator.add)
+        self._subsets = Subsets(band.source, most)
         self._savings = Savings(band.source, most, first)
         self._history = NEVER, 0.0
+        self._recall = partial(Windows.squares, centre=centre)
 
-    def squares(self, span: Span) -> float:
+    def mean_square(self, span: Span, sums: Sums) -> float:
+        if sums[0] and sums[6] > FEW:
+            return self._subsets.greatest_mean(span, sums[0], self._squares(span))
+        return moments.mean_square(sums, self._squares(span), self.centre)
+
+    def _squares(self, span: Span) -> float:
         first, stop = span[1], span[2]
         if self._history[0] != first:
-            count, middle, squares, radii = self.band.history.between(first, 0)
-            outer = hypot(sqrt(squares), sqrt(count) * (middle - self.centre)) + sqrt(radii)
-            self._history = NEVER if self.band.source.is_open(-1) else first, outer * outer
+            self._history = NEVER if self.band.source.is_open(-1) else first, self._before(first)
         total = self._sliding.between(max(first, 0), stop) * (1 + rounding(stop - first))
         if self.band.source.pauses:
             total -= self._savings.within(first, stop)
         return self._history[1] + max(total, 0.0)
+
+    def _before(self, first: int) -> float:
+        """The history's part of the sum."""
+        past = self.band.source.past
+        if past and first < 0 and (known := past.summary(self._recall, first, 0)):
+            return known
+        count, middle, squares, radii = self.band.history.between(first, 0)
+        outer = hypot(sqrt(squares), sqrt(count) * (middle - self.centre)) + sqrt(radii)
+        return outer * outer
 
 
 def _best_centre(history: Scatter, values: list[Value], slope: float) -> float:

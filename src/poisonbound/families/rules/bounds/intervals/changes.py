@@ -19,7 +19,6 @@ from poisonbound.families.rules.bounds.intervals.values import (
     TINY,
     UNKNOWN,
     Value,
-    exactly,
     hull,
     rounding,
     size,
@@ -28,7 +27,7 @@ from poisonbound.families.rules.bounds.intervals.values import (
 from poisonbound.families.rules.graph import Node, Op
 
 ANY_NUMBER: Value = (-inf, inf, MAY_BE_NAN)
-_MOST_CASES = 16
+_MOST_CASES = 64
 
 
 def increment(before: Value, value: Value) -> Value:
@@ -74,31 +73,31 @@ def extrapolated(
     """
     if change[2]:
         return ANY_NUMBER
-    last = reader.time(ends[1])
-    covered, now = last - reader.time(ends[0]), tick * reader.interval
-    tail = max(now + reader.early - last, 0), now + reader.late - last
-    head = max(reader.length - covered - tail[1], 0), reader.length - covered - tail[0]
+    last, (shortest, longest) = reader.time(ends[1]), reader.between(*ends)
+    now = tick * reader.interval
+    tail = max(now + reader.early - last[1], 0), now + reader.late - last[0]
+    head = max(reader.length - longest - tail[1], 0), reader.length - shortest - tail[0]
     # The result rises with the change, so its low end needs the time to zero at the least change.
-    to_zero = covered * max(first, 0.0) / change[0] if 0 < change[0] < inf else 0.0
+    to_zero = shortest * max(first, 0.0) / change[0] if 0 < change[0] < inf else 0.0
     to_zero = inf if first == inf else to_zero
-    spacing = covered / gaps
-    if max(head[1], tail[1]) < 1.09 * spacing:
-        low, high = min(reader.length, covered + to_zero + tail[0]), float(reader.length)
+    spacing = shortest / gaps, longest / gaps
+    if max(head[1], tail[1]) < 1.09 * spacing[0]:
+        low, high = min(reader.length, longest + to_zero + tail[0]), float(reader.length)
     else:
         before, after = _extension(head, spacing), _extension(tail, spacing)
         # Prometheus 2 stops at zero before it judges the gap, and so may keep more of a long one.
-        most = before[1] if first == inf else min(head[1], 1.11 * spacing)
-        low, high = covered + min(before[0], to_zero) + after[0], covered + most + after[1]
-    return widened(*multiply(change, (low / covered, high / covered, 0)), rounding(0))
+        most = before[1] if first == inf else min(head[1], 1.11 * spacing[1])
+        low, high = longest + min(before[0], to_zero) + after[0], shortest + most + after[1]
+    return widened(*multiply(change, (low / longest, high / shortest, 0)), rounding(0))
 
 
-def _extension(gap: tuple[int, int], spacing: float) -> tuple[float, float]:
+def _extension(gap: tuple[int, int], spacing: tuple[float, float]) -> tuple[float, float]:
     """A gap at an end of the range counts in full if under 1.1 spacings, or else as half of one."""
-    if gap[1] < 1.09 * spacing:
+    if gap[1] < 1.09 * spacing[0]:
         return gap
-    if gap[0] > 1.11 * spacing:
-        return spacing / 2, spacing / 2
-    return min(gap[0], spacing / 2), 1.11 * spacing
+    if gap[0] > 1.11 * spacing[1]:
+        return spacing[0] / 2, spacing[1] / 2
+    return min(gap[0], spacing[0] / 2), 1.11 * spacing[1]
 
 
 def last_change(
@@ -111,8 +110,8 @@ def last_change(
         return ANY_NUMBER
     if gains is None:
         return subtract(source[last], source[before])
-    seconds = (reader.time(last) - reader.time(before)) / 1000
-    return widened(*divide(gains[last], exactly(seconds)), rounding(0))
+    shortest, longest = reader.between(before, last)
+    return widened(*divide(gains[last], (shortest / 1000, longest / 1000, 0)), rounding(0))
 
 
 def trend(node: Node, source: Series, reader: Reader, tick: int, ends: tuple[int, int]) -> Value:
@@ -127,7 +126,9 @@ def trend(node: Node, source: Series, reader: Reader, tick: int, ends: tuple[int
     if node.op is Op.SMOOTHED:
         cases, growth = [_smoothing_weights(len(ticks), *node.numbers)], len(ticks) ** 2.0
     else:
-        times = np.array([reader.time(t) for t in ticks]) - tick * reader.interval
+        times, latest = np.array([reader.time(t) for t in ticks]).T - tick * reader.interval
+        if (times < latest).any():
+            return ANY_NUMBER
         delays = reader.early + node.range.offset, reader.late + node.range.offset
         seconds = [(times - delay) / 1000 for delay in delays]
         cases = [_line_weights(node, each) for each in seconds]

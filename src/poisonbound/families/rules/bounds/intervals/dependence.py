@@ -25,6 +25,18 @@ def reaches(graph: Graph, readers: Mapping[int, Reader], signal: int) -> list[in
     return found
 
 
+def memory(graph: Graph) -> int:
+    """How far back the alerts look, each cycle of recording rules counted once."""
+    back: list[int] = []
+    for at, node in enumerate(graph.nodes):
+        if node.range:
+            source, length, offset = node.range
+            back.append(length + max(offset, 0) + (back[source] if source < at else 0))
+        else:
+            back.append(max((back[other] for other in node.inputs), default=0))
+    return max(back, default=0)
+
+
 def is_read_early(graph: Graph, at: int) -> bool:
     """Whether this node reads one that is evaluated after it."""
     read = graph.nodes[at].range

@@ -84,7 +84,7 @@ def count(sums: Sums) -> Value:
     return float(max(sums[0], 1)), float(sums[0] + sums[6]), flags_of(sums) & MAY_BE_ABSENT
 
 
-def _sure_totals(sums: Sums) -> tuple[float, float]:
+def sure_totals(sums: Sums) -> tuple[float, float]:
     """The sum of the sure values, each moved outwards by its share of the rounding error."""
     sure, low, high, least, greatest = sums[:5]
     error = rounding(sure + sums[6])
@@ -101,7 +101,7 @@ def total(sums: Sums) -> Value:
     sure, _, _, least, greatest, _, doubtful, below, above = sums
     if not sure + doubtful:
         return ABSENT
-    low, high = _sure_totals(sums) if sure else (0.0, 0.0)
+    low, high = sure_totals(sums) if sure else (0.0, 0.0)
     if doubtful:
         below, above, _ = widened(min(below, 0.0), max(above, 0.0), 0, rounding(sure + doubtful))
         low, high = low + doubtful * below, high + doubtful * above
@@ -123,7 +123,7 @@ def mean(sums: Sums, raised: float = 0.0, lowered: float = 0.0) -> Value:
         below, above, _ = widened(below, above, 0, rounding(sure + doubtful))
         below, above = min(below, _HUGE), max(above, -_HUGE)
     if sure:
-        low, high = _sure_totals(sums)
+        low, high = sure_totals(sums)
         low, high = (low + raised) / sure, (high - lowered) / sure
         if doubtful:
             share = doubtful / (sure + doubtful)

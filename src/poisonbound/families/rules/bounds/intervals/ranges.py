@@ -7,6 +7,7 @@ from math import inf
 from poisonbound.families.rules.bounds.intervals import changes, moments, ranks
 from poisonbound.families.rules.bounds.intervals.arithmetic import subtract
 from poisonbound.families.rules.bounds.intervals.bands import Band
+from poisonbound.families.rules.bounds.intervals.pasts import Windows
 from poisonbound.families.rules.bounds.intervals.series import Series
 from poisonbound.families.rules.bounds.intervals.sliding import Sliding, gathered
 from poisonbound.families.rules.bounds.intervals.spans import Reader, Span
@@ -39,7 +40,8 @@ def range_rule(
             return changes.over_cases(source, span, partial(between, tick)) if span else UNKNOWN
 
         return of_ends
-    rule = _shared(_span_rule(node, band), source, twins)
+    own = partial(_scraped, source, reader) if reader.may_repeat else _span_rule(node, band)
+    rule = _shared(own, source, twins)
 
     def of_span(tick: int) -> Value:
         span = span_at(tick)
@@ -75,10 +77,10 @@ def _span_rule(node: Node, band: Band) -> SpanRule:
         case Op.STDVAR_OVER_TIME:
             return band.variance
         case Op.MAX_OVER_TIME:
-            peaks = Sliding(source, ranks.peak_of, ranks.merge_peaks)
+            peaks = Sliding(source, ranks.peak_of, ranks.merge_peaks, ranks.peak_in)
             return lambda span: ranks.greatest(peaks.over(span))
         case Op.MIN_OVER_TIME:
-            troughs = Sliding(source, ranks.trough_of, ranks.merge_peaks)
+            troughs = Sliding(source, ranks.trough_of, ranks.merge_peaks, ranks.trough_in)
             return lambda span: ranks.least(troughs.over(span))
         case Op.QUANTILE_OVER_TIME:
             return partial(ranks.SlidingRanks(source).quantile, level=node.numbers[0])
@@ -93,6 +95,16 @@ def _latest(source: Series, span: Span) -> Value:
         return source[stop - 1]
     found = reduce(hull, (source[tick] for tick in range(max(doubtful - 1, first), stop)))
     return found if sure < doubtful else perhaps(found)
+
+
+def _scraped(source: Series, reader: Reader, span: Span) -> Value:
+    """A missing sample leaves the one before it in place, unless a staleness marker ends that."""
+    found = _latest(source, span)
+    for tick in range(span[2] - 1, span[0] - 1, -1) if found[2] & MAY_BE_ABSENT else ():
+        found = hull(found, source[tick])
+        if not source[tick][2] & MAY_BE_ABSENT:
+            return found
+    return found if reader.has_past or not found[2] & MAY_BE_ABSENT else UNKNOWN
 
 
 def _last_present(source: Series, span: Span) -> Value:
@@ -136,7 +148,9 @@ def _between_ends(
         return lambda _, *ends: changes.last_change(source, gains, reader, ends)
     if node.op not in (Op.INCREASE, Op.DELTA):
         return lambda tick, *ends: changes.trend(node, source, reader, tick, ends)
-    sums = band.sums if gains is None else Sliding(gains, moments.sums_of, moments.merge_sums)
+    sums = band.sums
+    if gains is not None:
+        sums = Sliding(gains, moments.sums_of, moments.merge_sums, Windows.sums)
     gained = _shared(lambda span: moments.total(sums.over(span)), source, twins)
 
     def change(tick: int, first: int, last: int) -> Value:

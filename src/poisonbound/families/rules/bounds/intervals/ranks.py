@@ -6,6 +6,7 @@ from math import ceil, inf
 from typing import TypeAlias
 
 from poisonbound.families.rules.bounds.intervals.arithmetic import absolute, subtract
+from poisonbound.families.rules.bounds.intervals.pasts import Windows
 from poisonbound.families.rules.bounds.intervals.series import Series
 from poisonbound.families.rules.bounds.intervals.sliding import MOST_PLACES, edge_ticks
 from poisonbound.families.rules.bounds.intervals.spans import Span
@@ -38,6 +39,14 @@ def peak_of(value: Value) -> Peak:
 def trough_of(value: Value) -> Peak:
     """The least of some values is the negated greatest of the negated values."""
     return peak_of((-value[1], -value[0], value[2]))
+
+
+def peak_in(windows: Windows) -> Peak:
+    return *windows.peaks(), 0, _SURE_NUMBER | _SURELY_PRESENT
+
+
+def trough_in(windows: Windows) -> Peak:
+    return peak_in(windows.negated())
 
 
 def merge_peaks(a: Peak, b: Peak) -> Peak:
@@ -96,23 +105,23 @@ class Ranks:
             self.doubtful -= flags & MAY_BE_ABSENT
             self.nans -= flags & MAY_BE_NAN
 
-    def quantile(self, level: float) -> Value:
+    def quantile(self, level: float, surplus: int = 0) -> Value:
+        """Of these values, less any `surplus` of them."""
         lows, highs = self.lows, self.highs
         if not lows:
             return ABSENT
-        sure = len(lows) - self.doubtful
+        sure = max(len(lows) - self.doubtful - surplus, 0)
         flags = 0 if sure else MAY_BE_ABSENT
         if not 0 <= level <= 1:
             low, high, nan = exactly(level * inf)
             return low, high, flags | nan
-        if self.nans:
-            return -inf, inf, flags | MAY_BE_NAN
-        if lows[0] == -inf or highs[-1] == inf:
+        if self.nans or lows[0] == -inf or highs[-1] == inf:
             flags |= MAY_BE_NAN
         last = max(sure - 1, 0)
-        if self.doubtful or flags:
+        if self.doubtful or surplus or flags:
             # With more values present, the quantile has at least as many on each side of it.
             below, above = (max(ceil(part * last - 1e-6) - 1, 0) for part in (level, 1 - level))
+            below = max(below - self.nans // MAY_BE_NAN, 0)  # NaN sorts first.
             return _outwards(lows[below], 0.0, -1), _outwards(highs[-1 - above], 0.0, 1), flags
         rank, weight = divmod(level * last, 1)
         below, above = int(rank), min(int(rank) + 1, last)
@@ -144,13 +153,19 @@ class SlidingRanks:
         extra = [source[tick] for tick in range(settled, stop)]
         extra += [perhaps(source[tick]) for tick in edge_ticks(span)]
         source.trail.budget.left -= len(extra)
-        ranks = self._of_settled(first, settled) if first < settled else Ranks()
+        # The range before any start is part of a longer one before the last.
+        surplus = source.past.spread if source.past and first < min(settled, 0) else 0
+        ranks = self._of_settled(first - surplus, settled) if first < settled else Ranks()
         for value in extra:
             ranks.add(value)
-        result = ranks.quantile(level)
+        result = ranks.quantile(level, surplus)
         for value in extra:
             ranks.remove(value)
         return result
+
+    def _value(self, tick: int) -> Value:
+        past = self.source.past
+        return past.before_last(tick) if past and tick < 0 else self.source[tick]
 
     def _of_settled(self, first: int, stop: int) -> Ranks:
         source = self.source
@@ -161,13 +176,13 @@ class SlidingRanks:
                     del self._kept[place]
                     source.trail.budget.left -= moves
                     for tick in (*range(first, begin), *range(end, stop)):
-                        ranks.add(source[tick])
+                        ranks.add(self._value(tick))
                     for tick in (*range(begin, first), *range(stop, end)):
-                        ranks.remove(source[tick])
+                        ranks.remove(self._value(tick))
                     self._kept.insert(0, (first, stop, ranks))
                 return ranks
         source.trail.budget.spend(stop - first)
-        ranks = Ranks([source[tick] for tick in range(first, stop)])
+        ranks = Ranks(map(self._value, range(first, stop)))
         self._kept = [(first, stop, ranks), *self._kept[: MOST_PLACES - 1]]
         return ranks
 

@@ -1,25 +1,30 @@
 """The series of the data: the history, and then whatever the attacker may send."""
 
 from collections.abc import Sequence
-from math import inf, isfinite
+from math import inf
 
 import numpy as np
 
+from poisonbound.core.arrays import Vector
 from poisonbound.families.rules.bounds.intervals import arithmetic, changes
 from poisonbound.families.rules.bounds.intervals.series import Series, Trail
 from poisonbound.families.rules.bounds.intervals.values import (
     ABSENT,
     LARGEST,
+    MAY_BE_ABSENT,
     MAY_BE_NAN,
+    NAN,
     Value,
     exactly,
     rounding,
+    size,
     widened,
 )
-from poisonbound.families.rules.question import Question
+from poisonbound.families.rules.question import Fault, Question
 
 _LONGEST_COUNT = 2**20
 """A counter's increments may be rounded as they would be after this many of the largest."""
+_FLAGS = {Fault.NAN: MAY_BE_NAN, Fault.GAP: MAY_BE_ABSENT}
 
 
 def past(question: Question, at: int) -> tuple[Sequence[int], Sequence[float]]:
@@ -51,10 +56,23 @@ def gains_of(source: Series, first: int) -> Series:
     return gains
 
 
+def _last_samples(question: Question) -> tuple[Value, Vector]:
+    """The signal's last sample before any start, and the seconds from it to each start."""
+    times, values = question.history[question.signal]
+    places = np.searchsorted(times, question.starts) - 1
+    if places[0] < 0:
+        return exactly(0.0), np.zeros(0)
+    lasts = values[places]
+    last = (float(lasts.min()), float(lasts.max()), 0)
+    gaps = (question.starts - times[places]) / 1000
+    return last if np.isfinite(lasts).all() else exactly(np.nan), gaps
+
+
 class Signal:
     """The attacked series. `chosen` holds what the attacker picks: samples, or increments.
 
-    Each sample from tick `held_from` on is the target. Before, it is anything in the range.
+    Each sample from tick `held_from` on is the target. Before, it is anything in the range, or
+    one of the question's faults.
     """
 
     def __init__(self, question: Question, trail: Trail, has_past: bool) -> None:
@@ -63,7 +81,9 @@ class Signal:
         self.samples = self.chosen = Series(trail, question.interval, 0)
         target, low, high = question.target, question.low, question.high
         self.held = exactly(target)
-        self.free = max(min(low, target), -LARGEST), min(max(high, target), LARGEST), 0
+        flags = sum(_FLAGS.get(fault, 0) for fault in question.faults)
+        end = inf if flags & MAY_BE_NAN else LARGEST
+        self.free = max(min(low, target), -end), min(max(high, target), end), flags
         recent = np.array(self._history[-61:])
         if question.is_counter:
             recent = np.diff(recent[np.isfinite(recent)]) / question.interval * 1000
@@ -87,22 +107,24 @@ class Signal:
         return exactly(self._history[tick])
 
     def _count(self, question: Question, times: Sequence[int], has_past: bool) -> None:
-        last = self._history[-1] if len(times) else 0.0
-        doubt, last = (0, last) if isfinite(last) else (MAY_BE_NAN, 0.0)
+        last, gaps = _last_samples(question)
+        doubt = last[2]
         seconds = question.interval / 1000
         most = self.free[1] if self.free[1] < LARGEST else abs(question.target)
-        error = rounding(0) / 16 * (abs(last) + _LONGEST_COUNT * most * seconds)
+        error = rounding(0) / 16 * (size(last) + _LONGEST_COUNT * most * seconds)
+        if resets := Fault.RESET in question.faults:
+            self.free = 0.0, *self.free[1:]  # A reset can hide some of an increment.
 
         def scaled(rate: Value, least: float, greatest: float) -> Value:
             low, high = max(rate[0], 0.0) * least, max(rate[1], 0.0) * greatest
-            return max(low - error, 0.0) if low < inf else 0.0, min(high + error, LARGEST), 0
+            return max(low - error, 0.0) if low < inf else 0.0, min(high + error, LARGEST), rate[2]
 
         # After a gap in the history, the first increment may cover the gap or one interval.
-        gap = sorted((seconds, -times[-1] / 1000 if len(times) else seconds))
+        gap = float(gaps.min(initial=seconds)), float(gaps.max(initial=seconds))
         self._first = scaled(self.held, *gap), scaled(self.free, *gap)
         self.held, self.free = (scaled(rate, seconds, seconds) for rate in (self.held, self.free))
-        is_known = has_past and len(times) and not doubt
-        base = exactly(last) if is_known else (-inf if doubt else min(last, 0.0), LARGEST, doubt)
+        is_known = has_past and len(gaps) and not doubt
+        base = last if is_known else (-inf if doubt else min(last[0], 0.0), LARGEST, doubt)
         recorded = gains_of(self.samples, -len(times)).compute
         self.chosen = self.samples.beside()
         self.chosen.compute = lambda tick: self.sent(tick) if tick >= 0 else recorded(tick)
@@ -110,9 +132,17 @@ class Signal:
         def total(tick: int) -> Value:
             if tick < 0:
                 return self._recorded(tick)
-            before = self.samples[tick - 1] if tick else base
-            low, high, flags = widened(*arithmetic.add(before, self.chosen[tick]), 2.0**-51)
-            return low, min(high, LARGEST), flags
+            before, gain = self.samples[tick - 1] if tick else base, self.chosen[tick]
+            if gain is ABSENT or gain is NAN:
+                return gain
+            if before[2]:  # The counter ran on unseen, and no alert has limited that.
+                return min(base[0], 0.0), LARGEST, gain[2] | doubt
+            low, high, flags = widened(*arithmetic.add(before, gain), 2.0**-51)
+            return (
+                min(low, 0.0) if resets and tick < self.held_from else low,
+                min(high, LARGEST),
+                flags,
+            )
 
         self.samples.compute = total
         self.samples.compute_in_order(0)

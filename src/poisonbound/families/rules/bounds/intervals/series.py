@@ -7,6 +7,7 @@ so the history has negative ticks, and the attacker's first sample is tick 0 of 
 from collections.abc import Callable
 from typing import NamedTuple
 
+from poisonbound.families.rules.bounds.intervals.pasts import Past
 from poisonbound.families.rules.bounds.intervals.values import UNKNOWN, Value
 
 
@@ -86,15 +87,18 @@ class Series(dict[int, Value]):
         Whether later ticks of some node read it, so that narrowing it can help.
     pauses
         In order, and never overlapping.
+    past
+        With several starts, what is known of the negative ticks beyond their intervals.
     """
 
-    __slots__ = ("compute", "interval", "is_learned", "pauses", "reach", "trail")
+    __slots__ = ("compute", "interval", "is_learned", "past", "pauses", "reach", "trail")
 
     def __init__(self, trail: Trail, interval: int, reach: int) -> None:
         self.trail, self.interval, self.reach = trail, interval, reach
         self.compute: Callable[[int], Value] = lambda _: UNKNOWN
         self.is_learned = False
         self.pauses: list[Pause] = []
+        self.past: Past | None = None
 
     def __missing__(self, tick: int) -> Value:
         value = self[tick] = self.compute(tick)
@@ -113,6 +117,11 @@ class Series(dict[int, Value]):
     def beside(self) -> "Series":
         """A new series with the same ticks, to be derived from this one."""
         return Series(self.trail, self.interval, self.reach)
+
+    def recall(self, past: Past) -> None:
+        """Take from `past` the ticks that it covers."""
+        compute, self.past = self.compute, past if past.stop >= 0 else None
+        self.compute = lambda tick: past.value(tick) if tick < past.stop else compute(tick)
 
     def compute_in_order(self, first: int) -> None:
         """Fill earlier ticks first, so that a series which reads its own past recurses little."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Generic, TypeVar
 
+from poisonbound.families.rules.bounds.intervals.pasts import Windows
 from poisonbound.families.rules.bounds.intervals.series import Series
 from poisonbound.families.rules.bounds.intervals.spans import Span
 from poisonbound.families.rules.bounds.intervals.values import ABSENT, Value, perhaps
@@ -33,7 +34,8 @@ class _Anchor(Generic[Summary]):
 class Sliding(Generic[Summary]):
     """Nothing is ever subtracted, so a huge sample leaves no error behind.
 
-    `merge` is associative and commutative, and an absent value changes nothing.
+    `merge` is associative and commutative, and an absent value changes nothing. `recall` folds
+    the history before several starts at once.
     """
 
     def __init__(
@@ -41,8 +43,9 @@ class Sliding(Generic[Summary]):
         source: Series,
         leaf: Callable[[Value], Summary],
         merge: Callable[[Summary, Summary], Summary],
+        recall: Callable[[Windows], Summary] | None = None,
     ) -> None:
-        self.source, self.leaf, self.merge = source, leaf, merge
+        self.source, self.leaf, self.merge, self.recall = source, leaf, merge, recall
         self.nothing = leaf(ABSENT)
         self._anchors: list[_Anchor[Summary]] = []
 
@@ -51,7 +54,9 @@ class Sliding(Generic[Summary]):
         first, sure, doubtful, stop = span
         total = self.between(sure, doubtful)
         if first < sure or doubtful < stop:
-            for tick in edge_ticks(span):
+            edges = edge_ticks(span)
+            self.source.trail.budget.spend(max(len(edges) - 2, 0))
+            for tick in edges:
                 total = self.merge(total, self.leaf(perhaps(self.source[tick])))
         return total
 
@@ -59,6 +64,10 @@ class Sliding(Generic[Summary]):
         if first >= stop:
             return self.nothing
         source, merge, leaf = self.source, self.merge, self.leaf
+        if first < 0 and source.past and self.recall:
+            known = source.past.summary(self.recall, first, min(stop, 0))
+            if known is not None:
+                return merge(known, self.between(0, stop))
         for anchor in self._anchors:
             if first <= anchor.tick <= stop:
                 break

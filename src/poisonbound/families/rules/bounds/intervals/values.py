@@ -15,6 +15,8 @@ MAY_BE_NAN = 2
 
 ABSENT: Value = (inf, -inf, MAY_BE_ABSENT)
 """The only value whose ends are out of order."""
+NAN: Value = (0.0, 0.0, MAY_BE_NAN)
+"""This very object is surely NaN. One that only equals it may be 0 as well."""
 UNKNOWN: Value = (-inf, inf, MAY_BE_ABSENT | MAY_BE_NAN)
 
 LARGEST = sys.float_info.max

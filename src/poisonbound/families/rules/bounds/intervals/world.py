@@ -1,17 +1,18 @@
 """A graph's series of intervals, for one box of phases."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from math import inf
 
 from poisonbound.families.rules.bounds.alignments import Alignment
 from poisonbound.families.rules.bounds.intervals import dependence
 from poisonbound.families.rules.bounds.intervals.bands import Band
+from poisonbound.families.rules.bounds.intervals.pasts import Past
 from poisonbound.families.rules.bounds.intervals.pointwise import pointwise_rule
 from poisonbound.families.rules.bounds.intervals.ranges import Twins, range_rule
 from poisonbound.families.rules.bounds.intervals.samples import Signal, gains_of, past
 from poisonbound.families.rules.bounds.intervals.series import Budget, Series, Trail
-from poisonbound.families.rules.bounds.intervals.spans import Reader
+from poisonbound.families.rules.bounds.intervals.spans import Reader, Times
 from poisonbound.families.rules.bounds.intervals.values import Value, exactly
 from poisonbound.families.rules.graph import Node, Op
 from poisonbound.families.rules.question import Question
@@ -28,6 +29,8 @@ class World:
         One for each node. An instant selector on its source's own clock shares the source's.
     bands
         The moments of each node's range. Nodes with one range share them.
+    gains
+        The increments of each node whose rate is taken.
     """
 
     def __init__(self, question: Question, box: Alignment, budget: Budget, has_past: bool) -> None:
@@ -36,9 +39,13 @@ class World:
         self.trail = Trail(budget)
         self.signal = Signal(question, self.trail, has_past)
         self._past = {at: past(question, at) for at, n in enumerate(nodes) if n.op is Op.DATA}
-        begin = min(question.first_evaluation - question.start, 0) if has_past else None
+        records = question.spell.records if question.spell and has_past else {}
+        self._pasts = {
+            key: Past(record, question.starts, nodes[key[0]], box, budget.spend)
+            for key, record in records.items()
+        }
         self.readers = {
-            at: Reader(question, box, at, self._times(node.range.source), begin)
+            at: Reader(question, box, at, self._times(node.range.source), has_past)
             for at, node in enumerate(nodes)
             if node.range
         }
@@ -49,7 +56,7 @@ class World:
             self.series.append(self._new_series(at, reach))
         self.bands: dict[int, Band] = {}
         self._bands: dict[Hashable, Band] = {}
-        self._gains = {question.signal: self.signal.chosen} if question.is_counter else {}
+        self.gains = {question.signal: self.signal.chosen} if question.is_counter else {}
         kinds = Counter(_kind(node) for node in nodes if node.range and node.op not in _INSTANT)
         self._twins: dict[Hashable, Twins] = {kind: {} for kind, n in kinds.items() if n > 1}
         for at in range(len(nodes)):
@@ -61,6 +68,9 @@ class World:
         }.items():
             if source in cyclic:
                 self.series[source].compute_in_order(first)
+        for (at, is_gains), known in self._pasts.items():
+            if not self.is_alias(at):
+                (self.gains[at] if is_gains else self.series[at]).recall(known)
 
     def source(self, at: int) -> int:
         read = self.nodes[at].range
@@ -80,8 +90,11 @@ class World:
             at = self.source(at)
         return at
 
-    def _times(self, at: int) -> Sequence[int]:
-        return self._past[at][0] if at in self._past else ()
+    def _times(self, at: int) -> tuple[Times, Times]:
+        if at in self._past and (known := self._pasts.get((at, False))):
+            return known.earliest, known.latest
+        times = self._past[at][0] if at in self._past else ()
+        return times, times
 
     def _new_series(self, at: int, reach: int) -> Series:
         if at == self.question.signal:
@@ -110,17 +123,17 @@ class World:
 
     def _gains_of(self, at: int) -> Series:
         source = self.source(at)
-        if source not in self._gains:
+        if source not in self.gains:
             is_data = self.has_past and source in self._past
-            first = -len(self._times(source)) if is_data else self.readers[at].begun[0]
-            self._gains[source] = gains_of(self.series[source], first)
-        return self._gains[source]
+            first = -len(self._times(source)[0]) if is_data else self.readers[at].begun[0]
+            self.gains[source] = gains_of(self.series[source], first)
+        return self.gains[source]
 
     def _time_rule(self, node: Node) -> Callable[[int], Value]:
         assert node.clock
         if not self.has_past:
             return lambda _: (-inf, inf, 0)
-        least, most = (self.question.start + delay for delay in self.box.delay(node.clock))
+        least, most = (self.question.starts[[0, -1]] + self.box.delay(node.clock)).tolist()
         step = node.clock.interval
         return lambda tick: ((least + tick * step) / 1000, (most + tick * step) / 1000, 0)
 
