@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import Row
+from poisonbound import rules
 from poisonbound.families.rules.attacks.search import RuleAttack, shortest_attack
 from poisonbound.families.rules.backtest import Backtest, backtest
 from poisonbound.families.rules.bounds.lead_floor import lead_floor
@@ -25,9 +26,10 @@ from poisonbound.families.rules.groups import Group
 from poisonbound.families.rules.promtool.cases import Case, Expectation
 from poisonbound.families.rules.promtool.writing import write_test
 from poisonbound.families.rules.question import Question
+from tests.rules.histories import table
 from tests.rules.promtool import Promtool
 from tests.rules.seasonal import seasonal_question
-from tests.rules.standard_cases import CASES, SIGNAL, alert, question_of, silence
+from tests.rules.standard_cases import CASES, CPU, SIGNAL, alert, question_of, silence
 
 WEEK = 7 * 1440
 SHAPES = {
@@ -38,6 +40,7 @@ SHAPES = {
 
 def rows() -> Iterator[Row]:
     yield from _tightness_rows()
+    yield from _every_start_rows()
     yield from _seasonal_rows()
     for name, shape in SHAPES.items():
         yield from _scale_rows(name, shape)
@@ -133,6 +136,30 @@ def _tightness_rows() -> Iterator[Row]:
     median = statistics.median(ratio for ratio, _ in found)
     yield Row("Rule attack ÷ floor, median", median, f"{len(found)} cases", at_most=1.1)
     yield Row("Rule attack ÷ floor, worst", *max(found), at_most=1.3)
+
+
+def _every_start_rows() -> Iterator[Row]:
+    times, gaps, data = [], [], table(len(CPU), cpu=CPU)
+    for case in (case for case in CASES if case.attacker == "any" and case.known_lead):
+        asked = {"expr": case.rule.expr, "for_": f"{case.rule.pending}ms", "valid": "0:100"}
+        seconds = []
+        for starts in (24, None):
+            begin = time.process_time()
+            found = rules.audit(**asked, data=data, target=60, starts=starts).signals[0]
+            seconds.append(time.process_time() - begin)
+        detail = f"`{case.name}`: {seconds[1]:.1f} s against {seconds[0]:.1f} s"
+        times.append((seconds[1] / seconds[0], detail))
+        for each in found.findings:
+            attack, floor = each.lead.attack, each.lead.floor
+            gaps.append(
+                (attack / floor, f"`{case.name} {each.attacker}`: {attack} against {floor}")
+            )
+    for which, place in (("median", len(times) // 2), ("worst", -1)):
+        yield Row(f"Audit from every start ÷ from 24, {which}", *sorted(times)[place])
+    yield Row(
+        "Rule attack ÷ floor from every start, median", *sorted(gaps)[len(gaps) // 2], at_most=1.1
+    )
+    yield Row("Rule attack ÷ floor from every start, worst", *max(gaps), at_most=1.3)
 
 
 def _seasonal_rows() -> Iterator[Row]:

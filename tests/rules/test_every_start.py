@@ -111,7 +111,7 @@ def spell_leads(seed):
 
 def test_no_floor_of_a_spell_is_beaten_and_some_are_close():
     met = 0
-    for seed in range(16):
+    for seed in range(32):
         floor, lead = spell_leads(seed)
         assert lead is None or (floor is not None and floor <= lead), seed
         met += lead is not None

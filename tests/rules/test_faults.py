@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from poisonbound import InputError, rules
+from poisonbound.families.rules.bounds.intervals.ranks import Ranks
 from poisonbound.families.rules.bounds.intervals.series import Budget, Series, Trail
 from poisonbound.families.rules.bounds.intervals.subsets import Subsets
-from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT
+from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, MAY_BE_NAN
 from poisonbound.families.rules.bounds.lead_floor import lead_floor
 from poisonbound.families.rules.question import Fault
-from tests.rules.floor_questions import is_silent, phased, wins
+from tests.rules.floor_questions import holds, is_silent, phased, wins
 from tests.rules.histories import reply, rule_file, table
 from tests.rules.test_floors_unbeaten import random_question
 
@@ -210,3 +211,14 @@ def test_no_subset_has_a_greater_mean():
         bound = Subsets(series, lambda value: value[1]).greatest_mean((0, 0, 8, 8), 3, total)
         best = ((total + subsets @ values) / (3 + subsets.sum(axis=1))).max()
         assert best <= bound <= max(total / 3, (total + 8 * values.max()) / 11) + 1e-9
+
+
+@pytest.mark.parametrize("level", [0.05, 0.5, 0.95])
+@pytest.mark.parametrize("nans", [1, 5, 20])
+def test_nan_sorts_first_and_so_lowers_a_quantile(level, nans):
+    values = [(x, x, MAY_BE_NAN * (x > 40 - nans)) for x in map(float, range(41))]
+    low, high, flags = Ranks(values).quantile(level)
+    for count in range(nans + 1):
+        result = [*[np.nan] * count, *range(41 - count)][round(level * 40)]
+        assert holds((low, high, flags), result)
+    assert high <= level * 40 + 1.001

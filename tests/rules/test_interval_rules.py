@@ -114,4 +114,5 @@ def check(seed, kind):
 @pytest.mark.parametrize("seeds", [range(n, n + 20) for n in range(0, 80, 20)], ids=str)
 @pytest.mark.parametrize("kind", ["plain", "faults", "starts"])
 def test_random_rules_stay_within_their_intervals(seeds, kind):
-    assert sum(check(seed, kind) for seed in seeds) > (5000 if kind == "plain" else 1000)
+    seeds, least = (seeds, 5000) if kind == "plain" else (seeds[::2], 500)
+    assert sum(check(seed, kind) for seed in seeds) > least

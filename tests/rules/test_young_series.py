@@ -42,6 +42,12 @@ def test_a_short_export_is_never_excused():
         rules.audit(expr=DOUBLED, data=fleet(120, 5), allow_young=1, **GATE)
 
 
+def test_one_sample_is_too_young_even_for_a_fixed_threshold():
+    asked = {"expr": "cpu > 50", "data": fleet(120, 1), **GATE}
+    assert not rules.audit(**asked).gate.passed
+    assert rules.audit(**asked, allow_young=0.5).gate.passed
+
+
 def test_the_share_holds_for_each_alert():
     alerts = [{"alert": x, "expr": DOUBLED.replace("cpu", f'cpu{{job="{x}"}}')} for x in "ab"]
     data = pl.concat([fleet(120, 120, 120), fleet(5, job="b")])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poisonbound.core.arrays import Counts, Vector
-from poisonbound.families.rules.graph import Clock, Graph, Range
+from poisonbound.families.rules.graph import Clock, Graph
 
 
 class Samples(NamedTuple):
@@ -49,12 +49,7 @@ class Timeline:
         ticks = tuple(
             by_clock[node.clock] if node.clock else times[at] for at, node in enumerate(graph.nodes)
         )
-        spans = {
-            at: _span(ticks, at, node.range, graph.version)
-            for at, node in enumerate(graph.nodes)
-            if node.range
-        }
-        return Timeline(ticks, spans)
+        return Timeline(ticks, _spans(graph, ticks))
 
 
 def _ticks(clock: Clock, first: int, last: int) -> Counts:
@@ -62,12 +57,31 @@ def _ticks(clock: Clock, first: int, last: int) -> Counts:
     return np.arange(begin, last + 1, clock.interval, dtype=np.int64)
 
 
-def _span(
-    ticks: tuple[Counts, ...], reader: int, read: Range, version: int
-) -> tuple[Counts, Counts]:
-    source, ends = ticks[read.source], ticks[reader] - read.offset
-    sees_now = read.source < reader or read.offset > 0
-    return (
-        np.searchsorted(source, ends - read.length, "left" if version == 2 else "right"),
-        np.searchsorted(source, ends, "right" if sees_now else "left"),
-    )
+def _spans(graph: Graph, ticks: tuple[Counts, ...]) -> dict[int, tuple[Counts, Counts]]:
+    """Ranges often share an end, which is then found once."""
+    found: dict[tuple[int, Clock, int], Counts] = {}
+
+    def up_to(source: int, reader: int, clock: Clock, back: int) -> Counts:
+        if (key := (source, clock, back)) not in found:
+            found[key] = _counted(ticks[source], ticks[reader], clock.interval, back)
+        return found[key]
+
+    spans = {}
+    for at, node in enumerate(graph.nodes):
+        if node.range and node.clock:
+            source, length, offset = node.range
+            sees_now = source < at or offset > 0
+            backs = offset + length + (graph.version == 2), offset + (not sees_now)
+            begins, ends = (up_to(source, at, node.clock, back) for back in backs)
+            spans[at] = begins, ends
+    return spans
+
+
+def _counted(times: Counts, ticks: Counts, interval: int, back: int) -> Counts:
+    """How many `times` lie `back` or more before each tick. Even ticks need no search."""
+    if not len(ticks):
+        return ticks
+    firsts = times + (back - int(ticks[0]) + interval - 1)
+    firsts //= interval
+    counts = np.bincount(firsts.clip(0, len(ticks), out=firsts), minlength=len(ticks) + 1)
+    return np.cumsum(counts, out=counts)[:-1]

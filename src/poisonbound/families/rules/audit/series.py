@@ -106,7 +106,8 @@ class Series:
     def is_too_young(self) -> bool:
         """Whether its history holds no evaluation at which the alerts' windows are full."""
         span = self.age - self.interval
-        return any(span - span % each < self.needed.usable for each in self.evaluation_intervals)
+        tested = min(span - span % each for each in self.evaluation_intervals)
+        return tested < self.needed.usable or len(self.samples.times) < 2
 
     def only(self, is_kept: Callable[[Alert], bool]) -> "Series":
         """The same series with some of its alerts, of which there must be one at least."""

@@ -50,8 +50,8 @@ def shortfall(series: Series, finding: Finding, settings: Settings) -> str:
 def _cause(fault: Fault, series: Series, settings: Settings) -> str:
     if fault is Fault.NAN:
         return (
-            f"A sample can be NaN, as {why_nan(series, settings)}, and no comparison with a "
-            "baseline that has learned it is true."
+            f"A sample can be NaN, as {why_nan(series, settings)}. An alert cannot fire while its "
+            "baseline is NaN."
         )
     if fault is Fault.GAP:
         return "Scrapes fail under load, which can thin out or empty a baseline with no alert."

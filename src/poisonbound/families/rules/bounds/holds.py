@@ -14,6 +14,7 @@ class Holds:
         self.scan, self.trail = scan, scan.world.trail
         self._watches = list(scan.watches)
         self._extra = self._wait = 0
+        self._seen: dict[Watch, int] = {}
         self._slowest, self._can_narrow = 0, False
 
     def ruled_out(self) -> int:
@@ -51,10 +52,16 @@ class Holds:
         return found is not None
 
     def was_inevitable(self) -> bool:
-        """Whether the alert that fired last is active during that hold, whatever is sent."""
+        """Whether the alert that fired last is active during that hold, whatever is sent.
+
+        It serves a scan that narrows nothing, so each tick needs to be looked at only once.
+        """
         scan, watch = self.scan, self._watches[0]
         span = (x * scan.question.interval for x in (scan.sent, scan.sent + scan.question.hold))
-        is_active = any(watch.margin(tick) > 0 for tick in watch.ticks_between(*span))
+        ticks = watch.ticks_between(*span)
+        unseen = range(max(ticks.start, self._seen.get(watch, 0)), ticks.stop)
+        is_active = any(watch.margin(tick) > 0 for tick in unseen)
+        self._seen[watch] = ticks.stop
         self.trail.clear()
         return is_active
 

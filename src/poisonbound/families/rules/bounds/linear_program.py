@@ -20,6 +20,7 @@ MOST_SAMPLES = 1200
 """The longest attack, hold included, that a program is built for."""
 
 _MOST_GUESSES = 8
+_NEAR = 200
 
 Multipliers: TypeAlias = dict[tuple[int, int], float]
 """By the kind of inequality and its time from the start of the hold, so they suit other leads."""
@@ -86,7 +87,8 @@ class Program:
     def _explored(self, first: int, most: int) -> dict[int, Multipliers | None]:
         """Solve a few leads. The multipliers of a long one mostly serve the shorter ones too."""
         known: dict[int, Multipliers | None] = {}
-        below, above, lead = first - 1, most, first
+        # A near limit is mostly the floor of another start or phase, and so close to this one.
+        below, above, lead = first - 1, most, most - 1 if most <= _NEAR else first
         while below < lead < above and self.world.trail.budget.left > 40 * lead * lead:
             known[lead] = self._solved(lead)
             below, above = (lead, above) if known[lead] else (below, lead)
