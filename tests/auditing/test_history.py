@@ -31,6 +31,10 @@ def fits_of(rows, policy, **options):
     return FreshFits(fit(rows[-20:]), rows, fit)
 
 
+def stretches_of(fits, sizes):
+    return [fits.stretch_of(each) for each in fits.windows(sizes)]
+
+
 def test_a_window_holds_a_row_until_it_is_a_whole_duration_old():
     times = EPOCH + np.cumsum(np.random.default_rng(0).exponential(60, 500))
     held = rows_held(times, 1200)
@@ -59,7 +63,7 @@ def test_uneven_windows_are_exact_and_no_quicker_floor_exceeds_their_own(policy,
     rows = random.standard_t(5, size=(330, 1 if rule == "mad" else 2))
     sizes = rows_held(np.cumsum(random.exponential(60, len(rows))), 120 * 60)
     fits, target = fits_of(rows, policy, **RULES[rule]), np.full((1, rows.shape[1]), 9.0)
-    stretches = list(fits.stretches(sizes))
+    stretches = stretches_of(fits, sizes)
     assert sorted(end for each in stretches for end in each.ends) == np.flatnonzero(sizes).tolist()
     assert any(each.sizes is not None for each in stretches)
     for stretch in stretches:
@@ -87,7 +91,7 @@ def test_a_search_that_runs_out_of_budget_only_lowers_the_floor(rule, monkeypatc
     random = np.random.default_rng(3)
     rows, target = random.normal(size=(900, 1)), np.array([[12.0]])
     sizes = rows_held(np.cumsum(random.exponential(60, len(rows))), 150 * 60)
-    stretches = list(fits_of(rows, "oldest-out", **RULES[rule]).stretches(sizes))
+    stretches = stretches_of(fits_of(rows, "oldest-out", **RULES[rule]), sizes)
     floors = []
     for budget in (0, 500, 10**9):
         monkeypatch.setattr(f"{AUDIT}.weakest.SCANNED_SIZES", budget)
@@ -100,7 +104,7 @@ def test_a_search_that_runs_out_of_budget_only_lowers_the_floor(rule, monkeypatc
 def test_jitter_leaves_two_sizes_whose_floors_carry_over_the_rows_between():
     random = np.random.default_rng(0)
     rows, times = random.normal(size=(600, 1)), 60.0 * np.arange(600) + random.uniform(-2, 2, 600)
-    stretches = list(fits_of(rows, "oldest-out", radius=2.5).stretches(rows_held(times, 1800)))
+    stretches = stretches_of(fits_of(rows, "oldest-out", radius=2.5), rows_held(times, 1800))
     stretches = [each for each in stretches if len(each.ends) > 2]
     assert [(each.count, each.sizes) for each in stretches] == [(30, None), (31, None)]
     for stretch in stretches:

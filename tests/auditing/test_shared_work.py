@@ -32,8 +32,8 @@ def test_no_sphere_or_target_that_matters_is_ruled_out(width, within):
     targets = centres[random.integers(300, size=40)] + offsets
     plain = np.linalg.norm(targets[:, None] - centres, axis=2) / radii
     least, found = plain.min(axis=1), nearest_spheres(centres, radii, targets, within)
-    assert 0 < found.accepted.sum() < len(targets)
-    assert (found.accepted == (least <= 1)).all()
+    assert 0 < (least <= 1).sum() < len(targets)
+    assert ((found.distances <= 1) == (least <= 1)).all()
     assert (found.accepting == (plain <= 1).any(axis=0)).all()
     expected = np.minimum(least, within)[least > 1]
     assert found.distances[least > 1] == pytest.approx(expected, rel=1e-12)

@@ -15,7 +15,15 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import codegen, compiler, compiler_machinery, ir_utils, types, untyped_passes
+from numba.core import (
+    codegen,
+    compiler,
+    compiler_machinery,
+    ir_utils,
+    typed_passes,
+    types,
+    untyped_passes,
+)
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 
@@ -77,10 +85,15 @@ class _MultiplySquares(compiler_machinery.FunctionPass):  # type: ignore[misc]
         return True
 
 
+_NEEDLESS_PASSES = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
+"""Slow passes for closures and array expressions, which code that allocates nothing has none of."""
+
+
 class _Compiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
         pipeline.add_pass_after(_MultiplySquares, untyped_passes.ReconstructSSA)
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS_PASSES]
         pipeline.finalize()
         return [pipeline]
 

@@ -66,12 +66,8 @@ class FreshFits:
         retraining, count = self.like.retraining, int(sizes.max())
         return Stretch(retraining, count, ends, True, steps, quiet, replay, sizes=uneven)
 
-    def stretches(self, sizes: Counts) -> Iterator[Stretch]:
-        """A linear fit on the last ``sizes[i]`` rows up to each row i. A size of 0 is skipped."""
-        return map(self.stretch_of, self.windows(sizes))
-
     def windows(self, sizes: Counts) -> Iterator[Windows]:
-        """The same fits, in the form that all detectors with this radius rule share."""
+        """A linear fit on the last ``sizes[i]`` rows up to each row i. A size of 0 is skipped."""
         ends = np.flatnonzero(sizes)
         for part in by_value((ends - ends[0]) // longest(self.normal, int(sizes.max()))):
             groups = [ends[part][same] for same in by_value(sizes[ends[part]])]

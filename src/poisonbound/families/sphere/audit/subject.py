@@ -131,7 +131,7 @@ class AuditedSphere:
         """Which targets some state accepts."""
         accepted = self.anchor_distances <= 1
         for spheres in () if accepted.all() else self.spheres(fresh=False):
-            accepted[~accepted] = spheres.facing(self.traffic.targets[~accepted], 1).accepted
+            accepted[~accepted] = spheres.facing(self.traffic.targets[~accepted], 1).distances <= 1
         return accepted
 
     def spheres(self, *, fresh: bool) -> Iterator[Spheres]:

@@ -24,20 +24,12 @@ def aimed(towards: Matrix) -> tuple[Vector, Matrix]:
     with np.errstate(all="ignore"):
         distance = lengths(towards)
         heading = towards / distance[:, None]
-    if (odd := ~((distance < LARGEST_COORDINATE) & (distance > 1e10 / LARGEST_COORDINATE))).any():
-        distance[odd], heading[odd] = _aimed_with_care(towards[odd])
-    return distance, heading
-
-
-def _aimed_with_care(towards: Matrix) -> tuple[Vector, Matrix]:
-    towards = np.nan_to_num(towards, nan=np.finfo(float).max)  # A geometry can overflow.
+    odd = ~((distance < LARGEST_COORDINATE) & (distance > 1 / LARGEST_COORDINATE))
+    towards = np.nan_to_num(towards[odd], nan=np.finfo(float).max)  # A geometry can overflow.
     largest = np.abs(towards).max(axis=1, initial=np.finfo(float).tiny)
-    scaled = towards / largest[:, None]
-    length = lengths(scaled)
-    heading = scaled / np.where(length > 0, length, 1)[:, None]
-    plain = (largest < LARGEST_COORDINATE) & (largest > 1 / LARGEST_COORDINATE)
-    distance = np.minimum(largest, LARGEST_COORDINATE) * length
-    distance[plain] = lengths(towards[plain])
+    length = lengths(scaled := towards / largest[:, None])
+    heading[odd] = scaled / np.where(length > 0, length, 1)[:, None]
+    distance[odd] = np.minimum(largest, LARGEST_COORDINATE) * length
     return distance, heading
 
 

@@ -54,12 +54,11 @@ class Nearest(NamedTuple):
     distances
         Each target's distance, in radii, from the sphere that comes nearest to accepting it. For a
         target that is accepted, it is that from any sphere that accepts it.
-    accepted, accepting
-        Which targets some sphere accepts, and which spheres accept some target.
+    accepting
+        Which spheres accept some target.
     """
 
     distances: Vector
-    accepted: Flags
     accepting: Flags
 
 
@@ -100,7 +99,7 @@ def nearest_spheres(centres: Matrix, radii: Vector, targets: Matrix, within: flo
     distances = np.full(len(targets), math.nextafter(within, math.inf))
     blocks, accepting = np.empty((-(-len(radii) // BLOCK), 3)), np.zeros(len(radii), bool)
     _nearest_spheres(centres, radii, targets, blocks, distances, accepting)
-    return Nearest(distances, distances <= 1, accepting)
+    return Nearest(distances, accepting)
 
 
 def _changes(rows: Matrix, size: int) -> Counts:
