@@ -9,6 +9,7 @@ from poisonbound.auditing.history import cost_from
 from poisonbound.core.arrays import Matrix
 from poisonbound.core.findings import Cost, Finding, Target
 from poisonbound.core.results import WeakSpot
+from poisonbound.families.costs import NOT_CONFIRMED
 from poisonbound.families.protocol import UNPROVED, Subject, WeakestState
 from poisonbound.families.request import Request
 from poisonbound.families.targets import target_at
@@ -43,6 +44,7 @@ def attack_fault(
         is_hurried = request.threat.rounds is not None and not each.history
         cost = cost_from(weakest, each.target.vector) if is_hurried else each.cost
         costs.append((each.target, cost))
+    costs += [(x, cost) for x, cost in found if cost.not_replayed == NOT_CONFIRMED]
     unsearched = map(Fault, _unsearched(subject, costs, least))
     return _too_short(subject, costs, own, least) or next(unsearched, None)
 
