@@ -1,11 +1,11 @@
-"""How soon a window can lose all the variety in a column.
+"""How soon a detector can lose all the variety in a column.
 
 ``StandardScaler`` then gives that column the scale 1, so the floors must allow for it.
 """
 
 import numpy as np
 
-from poisonbound.core.arrays import Matrix, Vector
+from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.families.refitted.design import Design
 from poisonbound.geometry.linear import EPSILON
 
@@ -25,3 +25,16 @@ def records_to_constant(design: Design, rows: Matrix) -> Vector:
     places = np.arange(count)[:, None]
     runs = places + 1 - np.maximum.accumulate(places * is_new)
     return np.asarray(count - (runs[-1] if is_ordered else runs.max(axis=0)), float)
+
+
+def records_to_fade(design: Design, means: Matrix, variances: Matrix, counts: Counts) -> Matrix:
+    """The same under ``grow`` or ``average-out``, for each column of each state.
+
+    A column counts as constant once its deviation is small enough beside its mean, which takes
+    the first rows' weight to have fallen that far.
+    """
+    count = counts[:, None]
+    with np.errstate(all="ignore"):
+        left = np.fmin((2 * count * EPSILON * (1 + abs(means) / np.sqrt(variances))) ** 2, 1)
+        diluted, decayed = count * (left ** (-1 / 3) - 1), np.log(left) / np.log1p(-1 / count)
+    return np.where(design.numeric, diluted if design.policy == "grow" else decayed, np.inf)

@@ -8,7 +8,7 @@ from poisonbound.core.alarm_rate import DEFAULT_FALSE_ALARMS
 from poisonbound.core.arrays import Flags
 
 RIDGE = 1e-6
-"""This share of a column's first variance is added to it, so that no scale reaches 0."""
+"""Column scales add this share of a column's first variance, so that no scale reaches 0."""
 STEADYING = 1e-12
 """A covariance's diagonal is raised by this share, so that rounding never makes it singular."""
 NOISE = 1e-13

@@ -24,8 +24,8 @@ class Refitted:
     """A running detector. `mean` is an offset from `origin`, which is an earlier mean.
 
     Only `points`, the stored records, is ever changed in place. Under ``oldest-out`` it is a ring.
-    A column's `ridge` is 1 for just as long as it is constant. `first` is the detector as it was
-    fitted, where a drift budget needs it.
+    Under column scales, a column's `ridge` is 1 for just as long as it is constant. `first` is the
+    detector as it was fitted, where a drift budget needs it.
 
     >>> design = Design("grow", False, np.ones(1, bool), radius=2.0)
     >>> detector = Refitted.start(design, np.array([[-1.0], [1.0]]))
@@ -47,7 +47,7 @@ class Refitted:
 
     def __post_init__(self) -> None:
         self._peak = scales.column_variances(self.design, self.variance)
-        self._has_constant = self._any_constant()
+        self._has_constant = self.constant.any()
         self._deploy()
 
     @staticmethod
@@ -73,7 +73,8 @@ class Refitted:
     @property
     def constant(self) -> Flags:
         """The number columns that do not vary."""
-        return np.asarray(self.design.numeric & (self.ridge == 1))
+        is_flat = np.diag(self.variance) == 0 if self.design.covariance else self.ridge == 1
+        return np.asarray(self.design.numeric & is_flat)
 
     def offsets(self, records: Matrix) -> Matrix:
         """The records less the mean."""
@@ -90,6 +91,9 @@ class Refitted:
     def judge(self, records: Matrix) -> Verdicts:
         """Each record's distance in radii, or its share of the drift budget's limit if greater."""
         scores = self.lengths(self.offsets(records)) / max(self.radius, LEAST_RADIUS)
+        if self._edge_row is not None:
+            # A matrix product rounds one row differently from many, which would break this tie.
+            scores[(records == self._edge_row).all(axis=1) & (scores > 1)] = 1
         if self.first:
             limit = 1 + (self.design.drift_budget or 0)
             scores = np.maximum(scores, self.first.judge(records).scores / limit)
@@ -161,10 +165,7 @@ class Refitted:
         ridge = scales.ridge_for(self.design, self.centre, self.variance, self.count)
         is_new = (tested & (ridge == 1)) | (self.ridge == 1)
         self.ridge = np.where(is_new, np.minimum(ridge, 1), self.ridge)
-        self._has_constant = self._any_constant()
-
-    def _any_constant(self) -> bool:
-        return bool((self.ridge == 1).any() if self.design.covariance else self.constant.any())
+        self._has_constant = self.constant.any()
 
     def _evicted(self, point: Vector) -> int:
         if self.design.policy == "oldest-out":
@@ -176,10 +177,14 @@ class Refitted:
     def _deploy(self) -> None:
         design = self.design
         self.whitener = scales.whitener_for(design, self.variance, self.ridge)
+        self._edge_row: Vector | None = None
         if design.radius_rule == "sd":
             self.radius = float(scales.band_radius(design, self.variance, self.whitener))
         elif design.radius_rule == "quantile":
-            self.radius = radius_for(self.lengths(self.offsets(self.points)), design.false_alarms)
+            lengths = self.lengths(self.offsets(self.points))
+            self.radius = radius_for(lengths, design.false_alarms)
+            if design.covariance:
+                self._edge_row = self.points[(lengths == self.radius).argmax()].copy()
         else:
             self.radius = design.radius or 0.0
 

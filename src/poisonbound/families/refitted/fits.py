@@ -9,7 +9,8 @@ import numpy as np
 from poisonbound.core.arrays import Counts, Matrix, Vector
 from poisonbound.families.refitted import scales, singular
 from poisonbound.families.refitted.collapse import Collapse
-from poisonbound.families.refitted.design import Design
+from poisonbound.families.refitted.constant_columns import records_to_fade
+from poisonbound.families.refitted.design import STEADYING, Design
 from poisonbound.families.refitted.detector import LEAST_RADIUS, Refitted
 from poisonbound.geometry import clouds
 
@@ -62,6 +63,8 @@ class Fits:
     headroom
         How many times the covariance exceeds one that ignores a direction. For a window, this
         holds for the rows that are left after any count of evictions below `constant_after`.
+    understated
+        With no ridge in the columns that vary, a score is at most this many times as high.
     """
 
     design: Design
@@ -75,6 +78,7 @@ class Fits:
     constant_after: Vector
     loosening: Vector
     headroom: float
+    understated: float
 
     @staticmethod
     def of(design: Design, moments: Moments, collapse: Collapse, left: int) -> "Fits":
@@ -82,19 +86,21 @@ class Fits:
         centres, variances, ridges, whiteners, counts, radii, outliers = moments
         constant_after, headroom = collapse.soonest(left), np.inf
         if design.covariance:
-            shares = np.minimum(np.einsum("sij,sij,sj->s", whiteners, whiteners, ridges), 1)[
-                :, None
-            ]
+            shares = np.minimum(STEADYING * scales.collinearity(variances, whiteners), 1)[:, None]
             narrowing, loosening = np.ones(1), np.zeros(1)
             headroom = _headroom(design, moments, collapse.scatter)
         else:
             shares = ridges / (variances + ridges)
             narrowing = np.where(design.numeric, 1, np.sqrt(shares.min(axis=0)))
             loosening = np.where(ridges == 1, 1, (1 + whiteners**2) ** -0.5).min(axis=0)
+            if not design.evicts:
+                constant_after = records_to_fade(design, centres, variances, counts).min(axis=0)
             constant_after = np.where(design.numeric & (ridges == 1).any(axis=0), 0, constant_after)
         radii, outlier = np.maximum(radii, LEAST_RADIUS), float(outliers.max())
         by_gap = shares.max(0), narrowing, constant_after, loosening
-        return Fits(design, centres, whiteners, counts, radii, outlier, *by_gap, headroom)
+        added = shares.max(initial=0, where=design.covariance or ridges != 1)
+        overall = headroom, max(1 - float(added), 1e-100) ** -0.5
+        return Fits(design, centres, whiteners, counts, radii, outlier, *by_gap, *overall)
 
     @staticmethod
     def alone(detector: Refitted) -> "Fits":
@@ -141,7 +147,7 @@ class Fits:
 
 
 def _headroom(design: Design, moments: Moments, scatter: Vector) -> float:
-    limits = singular.thresholds(scales.column_variances(design, moments.variance) + moments.ridge)
+    limits = singular.thresholds(scales.column_variances(design, moments.variance))
     if design.evicts:
         return float((scatter / moments.rows[:, None] / limits).min())
     return float(singular.headroom(moments.variance, limits).min())

@@ -34,7 +34,10 @@ class PlainRefitted:
 
     def judge(self, records: Matrix) -> Verdicts:
         """Test the records. Nothing is learned."""
-        scores = np.sqrt(self._squared(records - self.origin - self.mean)) / self._radius()
+        radius, edge_row = self._radius()
+        scores = np.sqrt(self._squared(records - self.origin - self.mean)) / max(radius, 1e-100)
+        if edge_row is not None:
+            scores = np.where((records == edge_row).all(axis=1), np.minimum(scores, 1), scores)
         if self.first and self.design.drift_budget is not None:
             frozen = self.first.judge(records).scores
             scores = np.maximum(scores, frozen / (1 + self.design.drift_budget))
@@ -60,24 +63,25 @@ class PlainRefitted:
         spreads, axes = eigh(variance - NOISE * np.diag(np.diag(variance)), driver="ev")
         if not (kept := spreads > len(spreads) * np.finfo(float).eps * spreads.max()).all():
             return np.asarray(rows @ axes[:, kept] / np.sqrt(spreads[kept]))
-        covariance = variance + np.diag(self.ridge)
-        root = np.linalg.cholesky(covariance + STEADYING * np.diag(np.diag(covariance)))
+        root = np.linalg.cholesky(variance + STEADYING * np.diag(np.diag(variance)))
         return np.asarray(solve_triangular(root, rows.T, lower=True).T)
 
     def _squared(self, offsets: Matrix) -> Vector:
         return np.asarray((self._standardised(offsets) ** 2).sum(axis=1))
 
-    def _radius(self) -> float:
+    def _radius(self) -> tuple[float, Vector | None]:
+        """With the stored row that sets a quantile. Its copies lie exactly on the edge."""
         design, radius = self.design, self.design.radius or 0.0
         if design.radius_rule == "quantile":
             inside = math.ceil((1 - Fraction(str(design.false_alarms))) * len(self.held))
             squares = self._squared(self.held - self.origin - self.mean)
-            radius = math.sqrt(np.sort(squares)[inside - 1])
-        elif design.radius_rule == "sd":
+            place = np.argsort(squares)[inside - 1]
+            return math.sqrt(squares[place]), self.held[place]
+        if design.radius_rule == "sd":
             shares = self._standardised(self._standardised(self._variance()).T)
             spread = np.trace(shares) if design.covariance else shares.sum()
             radius = design.sigmas * math.sqrt(max(spread, 0))
-        return max(radius, 1e-100)
+        return radius, None
 
     def _round(self, records: Matrix) -> Vector:
         scores, accepted = self.judge(records)
@@ -121,7 +125,9 @@ class PlainRefitted:
 
     def _set_ridge(self, may_be_constant: Flags) -> None:
         """The test for a constant column is that of ``StandardScaler``."""
-        variances = np.diag(self._variance()) if self.design.covariance else self._variance()
+        if self.design.covariance:
+            return
+        variances = self._variance()
         rounding = self.count * np.finfo(float).eps * (self.origin + self.mean)
         varying = np.where(self.ridge == 1, np.minimum(RIDGE * variances, 1), self.ridge)
         self.ridge = np.where(may_be_constant & (variances <= rounding**2), 1, varying)

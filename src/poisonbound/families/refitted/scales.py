@@ -24,10 +24,14 @@ def column_variances(design: Design, variance: Matrix) -> Matrix:
 
 
 def ridge_for(design: Design, mean: Matrix, variance: Matrix, count: Counts | int) -> Matrix:
-    """What a fit adds to each variance. A constant column gets 1, as in ``StandardScaler``."""
-    own = column_variances(design, variance)
-    varies = own > np.maximum((count * EPSILON * mean) ** 2, 1e-280)
-    return np.where(varies & (design.numeric | design.covariance), RIDGE * own, 1.0)
+    """What a fit adds to each variance. A constant column gets 1, as in ``StandardScaler``.
+
+    A covariance gets nothing, since any ridge would hide how closely its columns follow each other.
+    """
+    if design.covariance:
+        return np.zeros_like(mean)
+    varies = variance > np.maximum((count * EPSILON * mean) ** 2, 1e-280)
+    return np.where(varies & design.numeric, RIDGE * variance, 1.0)
 
 
 def whitener_for(design: Design, variance: Matrix, ridge: Matrix) -> Matrix:
@@ -35,19 +39,23 @@ def whitener_for(design: Design, variance: Matrix, ridge: Matrix) -> Matrix:
     if not design.covariance:
         return np.where(design.numeric, (variance + ridge) ** -0.5, 1.0)
     if not (is_singular := singular.is_singular(variance)).any():
-        return _inverse_root(design, variance, ridge)
+        return _inverse_root(design, variance)
     whitener, others = singular.pseudo_whitener(variance), ~is_singular
     if others.any():
-        whitener[others] = _inverse_root(design, variance[others], ridge[others])
+        whitener[others] = _inverse_root(design, variance[others])
     return whitener
 
 
-def _inverse_root(design: Design, variance: Matrix, ridge: Matrix) -> Matrix:
-    identity = np.eye(len(design.numeric))
-    weights = (column_variances(design, variance) + ridge) ** -0.5
+def _inverse_root(design: Design, variance: Matrix) -> Matrix:
+    weights = column_variances(design, variance) ** -0.5
     correlation = variance * weights[..., None] * weights[..., None, :]
-    correlation += identity * (ridge * weights**2 + STEADYING)[..., None]
+    correlation += STEADYING * np.eye(len(design.numeric))
     return np.asarray(np.linalg.inv(np.linalg.cholesky(correlation)) * weights[..., None, :])
+
+
+def collinearity(variance: Matrix, whitener: Matrix) -> Vector:
+    """The trace of a covariance's inverse correlation matrix. It multiplies rounding errors."""
+    return np.asarray(np.einsum("...ij,...ij,...jj->...", whitener, whitener, variance))
 
 
 def whitened(design: Design, whitener: Matrix, offsets: Matrix) -> Matrix:

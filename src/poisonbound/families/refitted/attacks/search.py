@@ -11,7 +11,7 @@ from poisonbound.core.domain import Domain
 from poisonbound.core.trace import EXHAUSTED, Leg, Path, Trace
 from poisonbound.families.refitted.attacks.constant_columns import flattenings
 from poisonbound.families.refitted.attacks.ignored_directions import blindings
-from poisonbound.families.refitted.attacks.sender import WON, Sender, Strategy
+from poisonbound.families.refitted.attacks.sender import Sender, Strategy
 from poisonbound.families.refitted.attacks.widening import LOUD, widenings
 from poisonbound.families.refitted.detector import Refitted
 
@@ -106,7 +106,7 @@ class Search:
             [self.detector.radius],
         )
         stopped = OUT_OF_ROUNDS if most == batch * (self.rounds or 0) else EXHAUSTED
-        while sender.score > WON and batch * len(sent) <= most:
+        while sender.score > sender.limit and batch * len(sent) <= most:
             is_due = len(sent) % patience == 0 and sender.sent > strategy.grace
             if (is_due and _has_stalled(scores, patience)) or (
                 records := next(rounds, None)
@@ -119,7 +119,7 @@ class Search:
             radii.append(sender.detector.radius)
         path = Path(batch * np.arange(len(sent)), None, np.array(radii), np.array(scores))
         attack = Sent(np.concatenate(sent), np.repeat(np.arange(1, len(sent)), batch))
-        won, shift, length = scores[-1] <= WON, scores[0] - min(scores), len(attack.rounds)
+        won, shift, length = sender.score <= sender.limit, scores[0] - min(scores), sender.sent
         return attack, Trace(strategy.name, won, length, shift, None if won else stopped, path)
 
 

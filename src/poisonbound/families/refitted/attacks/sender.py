@@ -9,11 +9,13 @@ import numpy as np
 
 from poisonbound.core.arrays import Matrix, Vector
 from poisonbound.core.domain import Domain, nearest_valid
+from poisonbound.families.refitted import scales
 from poisonbound.families.refitted.detector import Refitted
+from poisonbound.geometry.linear import EPSILON
 
-INSIDE = 1 - 1e-5
-"""In radii. Records are placed here, so that another implementation accepts them too."""
-WON = 1 - 1e-7
+INSIDE, WON = 1e-5, 1e-7
+"""In radii. Records are placed so far inside the edge, and count as accepted so far inside it."""
+MOST_DOUBT = 0.1
 RETREATS = 1 - np.geomspace(1e-3, 1, 24)
 """Where a record is not valid or not accepted at the edge, it is tried at these shares of it."""
 
@@ -41,6 +43,20 @@ class Sender:
         """A record's distance in radii."""
         return float(self.detector.judge(record[None]).scores[0])
 
+    @property
+    def doubt(self) -> float:
+        """The share by which another implementation's rounding may raise a score."""
+        detector = self.detector
+        if not detector.design.covariance:
+            return 0.0
+        collinearity = float(scales.collinearity(detector.variance, detector.whitener))
+        return min(100 * EPSILON * collinearity, MOST_DOUBT)
+
+    @property
+    def limit(self) -> float:
+        """The highest score that another implementation accepts too."""
+        return 1 - WON - self.doubt
+
     def signs(self, *, alternate: bool) -> Vector:
         """1 for each record of the next round, or -1 for every other one."""
         return np.asarray(
@@ -49,9 +65,10 @@ class Sender:
 
     def placed(self, start: Vector, pushes: Matrix, *, quiet: bool = True) -> Matrix:
         """The valid records that go farthest along the pushes and, if `quiet`, are accepted."""
-        records = self.valid(start + INSIDE * pushes)
+        records = self.valid(start + (1 - INSIDE - 2 * self.doubt) * pushes)
+        limit = self.limit
         for share in RETREATS if quiet else ():
-            if not (outside := self.detector.judge(records).scores > WON).any():
+            if not (outside := self.detector.judge(records).scores > limit).any():
                 break
             records[outside] = self.valid(start + share * pushes[outside])
         return records

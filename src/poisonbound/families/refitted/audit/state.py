@@ -134,7 +134,6 @@ def _assumptions(design: Design, batches: bool) -> tuple[str, ...]:
     return (
         f"{LEARNED[design.learns]}; the floor counts every learned record, whoever sends it.",
         f"The detector retrains {schedule}, and its {refitted} refitted each time.",
-        RIDGE,
-        PSEUDO_INVERSE if design.covariance else CONSTANT,
+        *([PSEUDO_INVERSE] if design.covariance else [RIDGE, CONSTANT]),
         ROUNDING,
     )

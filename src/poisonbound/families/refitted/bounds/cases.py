@@ -30,7 +30,10 @@ class Cases(NamedTuple):
     @staticmethod
     def of(fits: Fits, gaps: Matrix) -> "Cases":
         """One case for each row of `gaps`."""
-        values = fits.counts.min(), fits.counts.max(), fits.radii.max(), fits.outlier
+        # A quantile of the scores is higher in a detector that adds no ridge.
+        higher = fits.understated if fits.design.radius_rule == "quantile" else 1
+        scores = higher * fits.radii.max(), higher * fits.outlier
+        values = fits.counts.min(), fits.counts.max(), *scores
         shares, constant_after, loosening = (
             np.broadcast_to(each, gaps.shape)
             for each in (fits.ridge_shares, fits.constant_after, fits.loosening)
@@ -58,7 +61,7 @@ def reach_of(design: Design, cases: Cases, least: Matrix, records: Matrix, batch
     count, none, weight = cases.fewest, np.zeros_like(records), _weight(design, cases, records)
     lever, kept, free = np.sqrt(weight), none + 1, weight * design.evicts
     if not (design.evicts or batches):
-        ridge = cases.ridge_shares
+        ridge = np.where(records < cases.constant_after, cases.ridge_shares, 1)
         lever = np.sqrt(ridge * weight + (1 - ridge) * (1 - _left(design, count, records)))
         kept = ridge + (1 - ridge) * _left(design, cases.most, least)
     radius = widest_radius(design, cases, records)
@@ -73,7 +76,7 @@ def loosened(design: Design, cases: Cases, records: Matrix, batches: bool) -> Ma
     varies = records < cases.constant_after
     if design.policy == "average-out" and batches:
         left = 1 - records / cases.fewest
-        varies &= left > 0
+        varies &= left > (1 - 1 / cases.most) ** cases.constant_after
     if design.covariance:
         radius = widest_radius(design, cases, records)
         grown = growth(radius, _weight(design, cases, records), records, 1)[0]

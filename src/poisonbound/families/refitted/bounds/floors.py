@@ -74,7 +74,7 @@ def best_floor(detector: Refitted, target: Vector, batches: bool) -> tuple[int, 
         return int(floor), SINGULAR
     found = {SHARED_GROWTH: floor}
     if design.policy == "oldest-out" and not batches and floor * cases.gaps.size < TABLE_CELLS / 4:
-        found[KNOWN_EVICTIONS] = _sliding(detector, target, cases, floor)
+        found[KNOWN_EVICTIONS] = _sliding(detector, target, cases, floor, fits.understated)
     if design.covariance and design.radius_rule != "quantile" and not design.evicts:
         band = _band(detector, target, cases, batches)
         if not _may_be_singular(design, cases, max(band - 1, 1), batches):
@@ -121,14 +121,17 @@ def _along(detector: Refitted, target: Vector) -> Vector:
     return np.asarray(scores @ detector.whitener / math.hypot(*scores))
 
 
-def _sliding(detector: Refitted, target: Vector, cases: Cases, floor: float) -> float:
+def _sliding(
+    detector: Refitted, target: Vector, cases: Cases, floor: float, understated: float
+) -> float:
     design, held, steps = detector.design, detector.offsets(detector.stored), 3 * int(floor) + 64
     if design.radius_rule == "quantile":
         steps += detector.count
     with np.errstate(all="ignore"):
         radii = widest_radius(design, cases, np.arange(1.0 * steps))[0] * np.ones(steps)
     if design.radius_rule == "quantile":
-        slow = quantile_radii(detector.lengths(held), detector.radius, steps)
+        radius = float(cases.radius[0, 0])
+        slow = quantile_radii(detector.lengths(held) * understated, radius, steps)
         radii = np.where(cases.all_vary(np.arange(1.0 * steps))[0], np.fmin(radii, slow), radii)
     rows = np.vstack([held, target - detector.centre])
     if design.covariance:
@@ -155,7 +158,7 @@ def _band(detector: Refitted, target: Vector, cases: Cases, batches: bool) -> fl
     if count < 2:
         return 1
     radius, left = float(widest_radius(design, cases, np.ones(1))[0, 0]), 1 - 1 / count
-    ridge = float(_along(detector, target) ** 2 @ detector.ridge)
+    ridge = float(cases.ridge_shares[0, 0])
     sigmas = math.sqrt(max(radius**2 + ridge / left, 1 / left))
     floors = band_floors.growing if design.policy == "grow" else band_floors.average_out
     floor = floors(count, sigmas, np.maximum(cases.gaps[0] / radius - 1, 0), batches)[0]
