@@ -2,5 +2,4 @@ groups:
   - name: cpu-ceiling
     rules:
       - alert: CpuHigh
-        expr: cpu > 45
-        for: 5m
+        expr: min_over_time(cpu[5m]) > 45

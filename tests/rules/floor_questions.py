@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy as np
 
-from poisonbound.families.rules import timeline
+from poisonbound.families.rules import reference, timeline
 from poisonbound.families.rules.bounds.alignments import alignments
 from poisonbound.families.rules.bounds.intervals.series import Budget
 from poisonbound.families.rules.bounds.intervals.values import MAY_BE_ABSENT, MAY_BE_NAN
@@ -15,10 +15,10 @@ from poisonbound.families.rules.bounds.scanning import Scan
 from poisonbound.families.rules.groups import Group, Rule
 from poisonbound.families.rules.promql.resolving import resolve
 from poisonbound.families.rules.question import Fault, Question
-from poisonbound.families.rules.reference import evaluate
 from poisonbound.families.rules.timeline import Samples
 
 MINUTE = 60_000
+STALE = -1234.5678
 X = (("__name__", "x"),)
 
 
@@ -53,6 +53,34 @@ def phased(phases):
         yield
 
 
+@contextmanager
+def with_markers(rng, question):
+    """Put staleness markers, which the reference knows nothing of, into most holes of the data."""
+    plain = reference.evaluate
+
+    def marked(at, times, values):
+        steps = np.diff(times)
+        usual = question.interval if at == question.signal else np.median(steps)
+        places = np.flatnonzero((steps > 1.5 * usual) & (rng.random(len(steps)) < 0.7))
+        due = times[places] + usual
+        if at == question.signal:  # The scrape at the start may be a little late.
+            due = np.where(due + usual / 2 < question.start, due, np.maximum(due, question.start))
+        times = np.insert(times, places + 1, due)
+        return Samples(times, np.insert(values, places + 1, STALE))
+
+    class Run(reference._Run):
+        def __init__(self, graph, *more):
+            super().__init__(graph, *more)
+            for at in graph.data:
+                self.present[at][:] = self.values[at] != STALE
+
+    def evaluate(graph, samples, *span):
+        return plain(graph, {at: marked(at, *each) for at, each in samples.items()}, *span)
+
+    with mock.patch.multiple(reference, evaluate=evaluate, _Run=Run):
+        yield
+
+
 def replayed(question, sent, faults=()):
     """The reference's evaluation, up to just before the sample after the last one `sent`.
 
@@ -71,7 +99,7 @@ def replayed(question, sent, faults=()):
     signal = Samples(np.append(times, added), np.append(values, sent[kept]))
     last = question.start + len(sent) * question.interval - 1
     samples = question.history | {question.signal: signal}
-    return evaluate(question.graph, samples, question.first_evaluation, last)
+    return reference.evaluate(question.graph, samples, question.first_evaluation, last)
 
 
 def is_silent(question, sent, faults=()):

@@ -66,6 +66,17 @@ def test_a_planted_weak_spell_is_found(function):
     assert audit(function, values, min_lead=f"{least}m").gate.passed
 
 
+@pytest.mark.parametrize("first", [0, 300])
+def test_a_series_that_begins_late_hides_no_start_of_another(first):
+    values = np.repeat([20.0, 50, 20], [100, 15, 285])
+    data = table(400, cpu=values, deploying=[None] * first + [1.0] * (400 - first))
+    expr = "cpu > 1.1 * avg_over_time(cpu[10m] offset 1m) or (cpu > 95 unless on() deploying)"
+    found = rules.audit(expr=expr, data=data, target=60, valid="0:100", max_lead="1h")
+    finding = found.signals[0].weakest
+    assert found.signals[0].starts == 390
+    assert finding.lead.floor <= finding.lead.attack <= 10
+
+
 def test_a_gate_is_met_with_uneven_times_and_holes_in_the_history():
     rng = np.random.default_rng(0)
     times = 1000 * FIRST + MINUTE * np.arange(1000) + rng.choice([0, 0, 0, 0, 9, -4], 1000)

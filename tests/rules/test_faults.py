@@ -74,9 +74,65 @@ def test_a_restart_silences_an_alert_that_waits_for_enough_traffic(promtool):
     assert not failures(expr, **asked, rule_out=["gaps", "resets"])
 
 
-def with_nan():
+def test_a_scrape_that_failed_in_the_history_restarts_for_an_offset_later(promtool):
+    rule = {"alert": "Odd", "expr": "cpu > 2 * cpu offset 1h", "for": "10m"}
+    assert fires(promtool, rule_file(rule), {"cpu": "20x99 _ 20x51 60x14"}, 167)
+    assert not fires(promtool, rule_file(rule), {"cpu": "20x99 stale 20x51 60x14"}, 167)
+    assert not failures(rule, data=table(200))
+    holey = table(200).filter(np.arange(200) != 100)
+    [said] = failures(rule, data=holey)
+    assert said.startswith("With gaps, the proved lead of cpu to 60 is 0")
+    assert "the gaps that the history already has" in said
+    assert not failures(rule["expr"], data=holey)
+
+
+def test_a_huge_total_before_a_restart_swallows_the_increments_after_it(promtool):
+    rule = {"alert": "Odd", "expr": "rate(c[5m]) > 10", "for": "12m"}
+    assert fires(promtool, rule_file(rule), {"c": "1e6+60x125 0+3600x15"}, 141)
+    assert not fires(promtool, rule_file(rule), {"c": "1e6+60x119 1e30+0x5 0+3600x15"}, 141)
+    asked = {"data": table(c=1e6 + 60.0 * np.arange(120)), "rule_out": ["gaps", "nan"]}
+    [said] = failures(rule, **asked, valid="0:")
+    assert said.startswith("With counter resets")
+    assert not failures(rule, **asked, valid="0:100")
+    # With no `for`, the jump itself fires.
+    assert not failures("rate(c[30m]) > 20", **asked, valid="0:")
+
+
+@pytest.mark.parametrize("value", ["+Inf", "-Inf"])
+def test_an_infinite_sample_in_the_history_contradicts_valid(value, tmp_path):
+    (path := tmp_path / "reply.json").write_text(json.dumps(with_nan(value)))
+    [said] = failures("cpu > 50", data=path)
+    assert "inf, which ‹valid› says cannot be sent" in said
+    assert not failures("cpu > 50", data=path, valid=None)
+
+
+@pytest.mark.parametrize("fault", ["stale", "NaN"])
+def test_a_pass_says_that_a_fault_in_the_hold_restarts_for(promtool, fault):
+    waiting = {"alert": "High", "expr": "cpu > 50", "for": "5m"}
+    ranged = "min_over_time(cpu[5m]) > 50"
+    broken = {"cpu": "20x9" + f" 60x4 {fault}" * 9}
+    assert not fires(promtool, rule_file(waiting), broken, 63)
+    assert fires(promtool, rule_file(ranged), broken, 63)
+
+    def said(*texts):
+        found = rules.audit(rules.RuleText(rule_file(*texts)), data=table(), **GATE)
+        return " ".join(str(found).split())
+
+    assert "Gate passed. It does not cover scrapes that fail during the hold" in said(waiting)
+    assert "restarts the `for` of High" in said(waiting, "cpu > 90")
+    assert said(ranged).endswith("Gate passed.")
+    assert "`for`" not in said(ranged)
+
+
+def test_a_gate_that_fails_for_want_of_a_range_says_so():
+    [said] = failures(MEAN.format("cpu", ""), valid=None, rule_out="gaps")
+    assert "Give both ends of ‹valid›" in said
+    assert not failures(MEAN.format("cpu", ""), rule_out="gaps")
+
+
+def with_nan(value="NaN"):
     document = json.loads(reply(({"__name__": "cpu"}, 20), count=200))
-    document["data"]["result"][0]["values"][0][1] = "NaN"
+    document["data"]["result"][0]["values"][0][1] = value
     return document
 
 
@@ -130,6 +186,7 @@ def test_the_verdict_says_what_it_leaves_out(command, tmp_path):
     assert (failed.status, failed.json["signals"][0]["faults"]) == (1, ["gaps"])
     assert failed.json["summary"].startswith("Alert may not withstand gaps in cpu")
     assert failed.json["signals"][0]["findings"][0]["shortcut"]["faults"] == ["gaps"]
+    assert "With gaps, the floor for 60 is only 1" in command(*line, "--min-lead", "30m").out
     passed = command(*line, "--min-lead", "30m", "--rule-out", "gaps")
     assert passed.out.endswith("Gate passed. It leaves out gaps.\n")
     with pytest.raises(InputError, match="choose from nan, gaps, resets"):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from poisonbound.families.rules.graph import Op
 from poisonbound.families.rules.promql.resolving import resolve
 from poisonbound.families.rules.question import Fault, Question, Spell
 from poisonbound.families.rules.reference import _POINTWISE
-from tests.rules.floor_questions import MINUTE, holds, phased, replayed, scan_at
+from tests.rules.floor_questions import MINUTE, holds, phased, replayed, scan_at, with_markers
 from tests.rules.random_rules import random_groups, random_series
 
 LARGEST = np.finfo(float).max
@@ -82,15 +83,19 @@ def check(seed, kind):
         return 0
     phases = rng.choice([0, 0, 1, 7000, 30_000, 59_999], 2).tolist()
     count, faults, wider = 12 * MINUTE // question.interval, [], None
-    if kind == "faults":
+    if "faults" in kind:
         usable = list(Fault)[: 2 + question.is_counter]
         usable = [x for x in usable if rng.random() < 0.6] or usable
         question = replace(question, faults=frozenset(usable))
         faults = [[None, *usable][at] for at in rng.integers(len(usable) + 1, size=count)]
-    elif kind == "starts":
+    if "starts" in kind:
         question, wider = among_starts(rng, question)
-    with phased(phases):
-        run = replayed(question, random_attack(rng, question, count), faults)
+    sent = random_attack(rng, question, count)
+    if Fault.NAN in question.faults and not question.is_counter:
+        sent = np.where(abs(sent) == LARGEST, np.copysign(math.inf, sent), sent)
+    markers = with_markers(rng, question) if Fault.GAP in question.faults else nullcontext()
+    with phased(phases), markers:
+        run = replayed(question, sent, faults)
     checked = 0
     for has_past in (True, False):
         scan, zeros = scan_at(question, phases, has_past, wider)
@@ -112,7 +117,7 @@ def check(seed, kind):
 
 
 @pytest.mark.parametrize("seeds", [range(n, n + 20) for n in range(0, 80, 20)], ids=str)
-@pytest.mark.parametrize("kind", ["plain", "faults", "starts"])
+@pytest.mark.parametrize("kind", ["plain", "faults", "starts", "faults and starts"])
 def test_random_rules_stay_within_their_intervals(seeds, kind):
     seeds, least = (seeds, 5000) if kind == "plain" else (seeds[::2], 500)
     assert sum(check(seed, kind) for seed in seeds) > least

@@ -119,6 +119,19 @@ def test_an_alert_that_fires_whatever_is_sent_proves_nothing(longest):
     assert not lead_floor(ask(rules, FLAT, 60, 0, 100), longest=longest).blocked
 
 
+def test_a_program_that_runs_out_of_work_past_a_later_incident_keeps_the_start(monkeypatch):
+    def excluded(program, *_):
+        while not program.scan.is_blocked:
+            program.scan.advance()
+        raise module.OutOfWorkError
+
+    short_long = alert("avg_over_time(x[5m]) > 1.5 * avg_over_time(x[30m])")
+    question = ask([short_long, alert("vector(time()) > 600 * 60")], FLAT, 60, 0, 100)
+    true = floor(question)
+    monkeypatch.setattr(linear_program.Program, "excluded", excluded)
+    assert 0 < floor(question) <= true < 100
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_a_baseline_recorded_every_five_minutes_keeps_its_floor(version):
     question = seasonal_question(5, week=840, version=version)

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from poisonbound import InputError, rules
-from tests.rules.histories import DOUBLED, rule_file, table
+from tests.rules.histories import DOUBLED, FIRST, rule_file, table
 
 GATE = {"target": 60, "min_lead": "10m", "max_lead": "10m"}
 
@@ -53,6 +53,26 @@ def test_the_share_holds_for_each_alert():
     data = pl.concat([fleet(120, 120, 120), fleet(5, job="b")])
     found = rules.audit(rules.RuleText(rule_file(*alerts)), data=data, allow_young=0.5, **GATE)
     assert [said.split(":")[0] for said in found.gate.failures] == ["b was not audited"]
+
+
+def test_retired_series_do_not_outweigh_the_young_ones_that_replaced_them():
+    retired = fleet(120, 120, 120).filter(pl.col("time") < FIRST + 6000)
+    asked = {"expr": DOUBLED, "allow_young": 0.3, **GATE}
+    assert not rules.audit(data=pl.concat([retired, fleet(5, job="b")]), **asked).gate.passed
+    assert rules.audit(data=pl.concat([retired, fleet(5, *[60] * 3, job="b")]), **asked).gate.passed
+
+
+def test_one_metric_does_not_outweigh_the_short_export_of_another():
+    data = [fleet(120, 120, 120), fleet(5, job="b").rename({"cpu": "mem"})]
+    expr = f"{DOUBLED} or {DOUBLED.replace('cpu', 'mem')}"
+    [said] = rules.audit(expr=expr, data=data, allow_young=0.3, **GATE).gate.failures
+    assert "the history of mem" in said
+
+
+def test_a_refusal_names_the_series_that_is_short():
+    data = table(cpu=20.0, deploying=[None] * 118 + [1.0] * 2)
+    with pytest.raises(InputError, match="of deploying, which is read with cpu, is too short"):
+        rules.audit(expr=f"{DOUBLED} unless on() deploying", data=data, **GATE)
 
 
 def test_a_young_series_that_can_be_audited_must_still_meet_the_gate():

@@ -95,8 +95,8 @@ def _is_covered(series: Series, settings: Settings) -> bool:
 
 def _too_young(series: Series) -> str:
     return (
-        f"{series.title} has only {duration(max(series.age, 0) // 1000 * 1000)} of history, so "
-        "nothing is proved about it, as ‹allow_young› permits"
+        f"{series.youngest} has only {duration(max(series.age, 0) // 1000 * 1000)} of history, "
+        "so nothing is proved about it, as ‹allow_young› permits"
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -100,7 +100,14 @@ def passed(audit: RulesAudit) -> str:
     left += [name for fault, name in FAULT_NAMES.items() if fault in settings.rule_out]
     if audit.young:
         left.append(f"{len(audit.young):,} young series")
-    return f"{PASSED} It leaves out {_joined(left, most=5)}." if left else PASSED
+    said = f"{PASSED} It leaves out {_joined(left, most=5)}." if left else PASSED
+    bare = (x for x in audit.signals if all(each.rule.pending for each in x.series.graph.alerts))
+    if Fault.GAP not in settings.rule_out and (names := _waiting(bare)):
+        said += (
+            " It does not cover scrapes that fail during the hold: each restarts the `for` of "
+            f"{names}."
+        )
+    return said
 
 
 def level(signal: SignalAudit, value: float) -> str:
@@ -124,6 +131,12 @@ def assumptions(audit: RulesAudit, signal: SignalAudit) -> list[str]:
         f"{span(finding.hold * series.interval)}. A pending alert is not firing.",
         _faults(audit, signal),
     ]
+    if names := _waiting([signal]):
+        said.append(
+            f"The hold is unbroken. One dip, NaN or failed scrape restarts the `for` of {names}, "
+            "and an attacker who repeats that is not covered. In place of `for`, a range such as "
+            "min_over_time(x[5m]) passes over NaN and failed scrapes."
+        )
     if series.signal.is_expression:
         said.append(
             "The expression changes no more often than that. If its inputs are scraped more often, "
@@ -144,11 +157,18 @@ def _faults(audit: RulesAudit, signal: SignalAudit) -> str:
     covered = faults_of(signal.series, audit.settings)
     said = f"The floors shown are for an attacker who causes no {named(every)}."
     if not audit.gate:
-        return f"{said} A gate, set with ‹min_lead›, covers those too."
+        return f"{said} A gate, set with ‹min_lead›, covers those before the hold."
     if covered:
         said += f" The gate also covers {named(covered, 'and')} before the hold."
     by_range = Fault.NAN not in (*covered, *audit.settings.rule_out)
     return said + " NaN is ruled out by ‹valid›." * by_range
+
+
+def _waiting(signals: Iterable[SignalAudit]) -> str:
+    """The names of the alerts on these series that have a ``for``, or nothing."""
+    rules = (alert.rule for signal in signals for alert in signal.series.graph.alerts)
+    names = list(dict.fromkeys(rule.name for rule in rules if rule.pending))
+    return _joined(names) if names else ""
 
 
 def findings_table(signal: SignalAudit) -> TextTable:
@@ -163,7 +183,8 @@ def findings_table(signal: SignalAudit) -> TextTable:
         }
         for finding in signal.findings
     ]
-    notes = [*_attack(signal, signal.weakest), *_looseness(signal), *_backtest(signal)]
+    notes = [*_shortcuts(signal), *_attack(signal, signal.weakest), *_looseness(signal)]
+    notes += _backtest(signal)
     return TextTable.of(f"Time needed before the hold, on {signal.series.title}", rows, notes)
 
 
@@ -200,6 +221,16 @@ def _range(finding: Finding) -> str:
     if math.isinf(finding.low):
         return "any value" if math.isinf(finding.high) else f"up to {high}"
     return f"{low} or more" if math.isinf(finding.high) else f"{low} to {high}"
+
+
+def _shortcuts(signal: SignalAudit) -> Iterator[str]:
+    for finding in signal.findings:
+        if finding.shortcut:
+            yield (
+                f"With {named(finding.shortcut.faults)}, the floor for "
+                f"{level(signal, finding.target)} is only {span(signal.gated_time(finding))}. The "
+                "gate judges that one."
+            )
 
 
 def _attack(signal: SignalAudit, finding: Finding) -> Iterator[str]:

@@ -50,10 +50,11 @@ def _blocked(series: Series, findings: Iterable[Finding]) -> Iterator[str]:
 
 
 def _outside_range(series: Series, finding: Finding) -> Iterator[str]:
-    levels = series.levels[np.isfinite(series.levels)]
+    levels = series.levels[~np.isnan(series.levels)]
+    finite = levels.clip(-1e300, 1e300)
     # A counter's rates are rounded.
-    slack = series.is_counter * 1e-6 * np.abs(levels)
-    excess = np.maximum(finding.low - levels, levels - finding.high) - slack
+    slack = series.is_counter * 1e-6 * np.abs(finite)
+    excess = np.maximum(finding.low - finite, finite - finding.high) - slack
     if excess.max() > 0:
         yield (
             f"The history of {series.title} holds the {'rate' if series.is_counter else 'value'} "

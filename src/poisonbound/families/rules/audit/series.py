@@ -103,6 +103,13 @@ class Series:
         return self.end - max(int(each.times[0]) for each in self.history.values())
 
     @property
+    def youngest(self) -> str:
+        """The title of the series that sets `age`."""
+        at = max(self.history, key=lambda at: (self.history[at].times[0], at == self.node))
+        other = f"{series_text(self.graph.data[at])}, which is read with {self.title},"
+        return self.title if at == self.node or len(self.samples.times) < 2 else other
+
+    @property
     def is_too_young(self) -> bool:
         """Whether its history holds no evaluation at which the alerts' windows are full."""
         span = self.age - self.interval
@@ -120,7 +127,7 @@ class Series:
         times, values = self.samples
         if self.age < self.needed.usable or len(times) < 2:
             raise InputError(
-                f"the history of {self.title} is too short: it covers "
+                f"the history of {self.youngest} is too short: it covers "
                 f"{duration(max(self.age, 0) // 1000 * 1000)}, and its alerts look back "
                 f"{duration(self.needed.whole)}. Export at least that much, or better twice as much"
             )
@@ -145,9 +152,12 @@ class Series:
 
     @property
     def every_start(self) -> Counts:
-        """The times of the samples with enough history before them, and the end of the data."""
+        """The times of the samples with enough of this series before them, and the end of the data.
+
+        Another series that begins later was absent until then, and hides no start.
+        """
         times = np.append(self.samples.times[1:], self.end)
-        return times[times >= self.end - self.age + self.needed.usable]
+        return times[times >= int(self.samples.times[0]) + self.needed.usable]
 
     def starts(self, count: int) -> list[int]:
         """Some of those, evenly spread, from the end of the data backwards."""

@@ -1,9 +1,10 @@
 """Series with less history than their alerts look back on, as any fleet with churn has."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from poisonbound.families.rules.audit.series import Series
+from poisonbound.families.rules.graph import LOOKBACK
 
 
 def excused(many: Sequence[Series], share: float) -> dict[Series, float]:
@@ -25,11 +26,27 @@ def way_through(many: Sequence[Series]) -> dict[Series, str]:
 
 
 def _shares(many: Sequence[Series]) -> dict[Series, float]:
-    """For each young series, the greatest share of young ones that one of its alerts has."""
-    rules = {series: {alert.rule for alert in series.graph.alerts} for series in many}
-    young = [x for x in many if x.is_too_young or x.needed.whole > x.needed.usable]
-    totals, counts = (Counter(rule for x in part for rule in rules[x]) for part in (many, young))
-    return {x: max(counts[rule] / totals[rule] for rule in rules[x]) for x in young}
+    """For each young series, the greatest share of young ones in any group that it is in."""
+    shares = {x: 0.0 for x in many if x.is_too_young or x.needed.whole > x.needed.usable}
+    for group in _groups(many) if shares else ():
+        young = [series for series in group if series in shares]
+        for series in young:
+            shares[series] = max(shares[series], len(young) / len(group))
+    return shares
+
+
+def _groups(many: Sequence[Series]) -> Iterator[list[Series]]:
+    """An alert's series of one signal, and those of them that are still running.
+
+    Neither another metric nor series that were retired may outweigh the young ones.
+    """
+    groups = defaultdict[object, list[Series]](list)
+    for series in many:
+        for rule in {alert.rule for alert in series.graph.alerts}:
+            groups[rule, series.signal.subject].append(series)
+    for group in groups.values():
+        last = max(int(series.samples.times[-1]) for series in group)
+        yield from (group, [series for series in group if series.end + LOOKBACK > last])
 
 
 def _rounded_up(share: float) -> float:

@@ -136,7 +136,8 @@ class Inequality:
         reader, begun = self.world.readers[at], signal.samples[first][0]
         stretched = changes.extrapolated(reader, tick, ends, len(gains), (most, most, 0), begun)
         factor *= stretched[factor < 0] / most
-        self.error += rounding(len(gains)) * abs(factor) * most
+        slip = signal.slip(signal.chosen, *ends)
+        self.error += abs(factor) * (rounding(len(gains)) * most + slip)
         self.constant += factor * sum(gain[factor < 0] for gain in gains[: max(-first - 1, 0)])
         self.weights[max(first + 1, 0) : stop] += factor
         return True

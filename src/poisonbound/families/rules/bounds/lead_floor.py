@@ -122,7 +122,9 @@ def _scanned(
             scan.advance()
     except (OutOfWorkError, RecursionError):
         pass
-    return _BLOCKED if scan.is_blocked and capped else LeadFloor(floor, False, capped, method)
+    # A program runs the scan ahead of the floor, and may leave the leads in between open.
+    is_blocked = scan.is_blocked and capped and (floor >= longest or scan.sent <= floor)
+    return _BLOCKED if is_blocked else LeadFloor(floor, False, capped, method)
 
 
 def _always_fires(question: Question, lead: int) -> bool:

@@ -14,6 +14,7 @@ from poisonbound.families.rules.bounds.intervals.spans import Reader, Span
 from poisonbound.families.rules.bounds.intervals.values import (
     ABSENT,
     MAY_BE_ABSENT,
+    MODERATE,
     UNKNOWN,
     Value,
     hull,
@@ -22,25 +23,27 @@ from poisonbound.families.rules.bounds.intervals.values import (
 from poisonbound.families.rules.graph import Node, Op
 
 SpanRule = Callable[[Span], Value]
+Slip = Callable[[Series, int, int], float]
+"""The error that resets can cause in Prometheus's sum of some increments between two ticks."""
 Twins = dict[int, Series]
 """One function of a source's last n ticks, for each n. Ranges that hold the same ticks share an
 entry, whatever their clocks and offsets, so that what narrows one narrows the others."""
 
 
 def range_rule(
-    node: Node, reader: Reader, band: Band, gains: Series | None, twins: Twins | None
+    node: Node, reader: Reader, band: Band, gains: Series | None, twins: Twins | None, slip: Slip
 ) -> Callable[[int], Value]:
     """`gains` holds the increments of the source, for the functions of a counter."""
     source, span_at = band.source, reader.span
     if node.op in _OF_TWO_ENDS:
-        between = _between_ends(node, reader, band, gains, twins)
+        between = _between_ends(node, reader, band, gains, twins, slip)
 
         def of_ends(tick: int) -> Value:
             span = span_at(tick)
             return changes.over_cases(source, span, partial(between, tick)) if span else UNKNOWN
 
         return of_ends
-    own = partial(_scraped, source, reader) if reader.may_repeat else _span_rule(node, band)
+    own = partial(_scraped, source, reader) if reader.holes else _span_rule(node, band)
     rule = _shared(own, source, twins)
 
     def of_span(tick: int) -> Value:
@@ -99,7 +102,10 @@ def _latest(source: Series, span: Span) -> Value:
 
 def _scraped(source: Series, reader: Reader, span: Span) -> Value:
     """A missing sample leaves the one before it in place, unless a staleness marker ends that."""
+    assert reader.holes
     found = _latest(source, span)
+    if not found[2] & MAY_BE_ABSENT and reader.holes.follow(span[2] - 1, span[3]):
+        return perhaps(found)
     for tick in range(span[2] - 1, span[0] - 1, -1) if found[2] & MAY_BE_ABSENT else ():
         found = hull(found, source[tick])
         if not source[tick][2] & MAY_BE_ABSENT:
@@ -140,7 +146,7 @@ def _shared(rule: SpanRule, source: Series, twins: Twins | None) -> SpanRule:
 
 
 def _between_ends(
-    node: Node, reader: Reader, band: Band, gains: Series | None, twins: Twins | None
+    node: Node, reader: Reader, band: Band, gains: Series | None, twins: Twins | None, slip: Slip
 ) -> Callable[[int, int, int], Value]:
     """The value at a tick, from the first and the last tick at which the source is present."""
     source = band.source
@@ -161,6 +167,9 @@ def _between_ends(
             rise, begun = subtract(source[last], source[first]), inf
         else:
             rise, begun = gained((first + 1, first + 1, last + 1, last + 1)), source[first][0]
+            if (error := slip(gains, first, last)) > MODERATE:
+                return changes.ANY_NUMBER
+            rise = rise[0] - error, rise[1] + error, rise[2]
         return changes.extrapolated(reader, tick, (first, last), held[0], rise, begun)
 
     return change

@@ -77,6 +77,7 @@ class Signal:
 
     def __init__(self, question: Question, trail: Trail, has_past: bool) -> None:
         self.held_from = inf
+        self._resets = Fault.RESET in question.faults
         times, self._history = past(question, question.signal)
         self.samples = self.chosen = Series(trail, question.interval, 0)
         target, low, high = question.target, question.low, question.high
@@ -103,6 +104,16 @@ class Signal:
     def held_at(self, tick: int) -> Value:
         return self._first[0] if self._first and tick == 0 else self.held
 
+    def slip(self, gains: Series, first: int, last: int) -> float:
+        """The rounding error that resets in the lead can cause in the increase between two ticks.
+
+        Prometheus takes the last total less the first, and adds each total before a reset. A
+        first total that is large enough swallows all the increments.
+        """
+        is_lead = max(first + 1, 0) < min(last + 1, self.held_from)
+        may_reset = self._resets and is_lead and gains is self.chosen
+        return rounding(last - first) * size(self.samples[first]) if may_reset else 0.0
+
     def _recorded(self, tick: int) -> Value:
         return exactly(self._history[tick])
 
@@ -112,7 +123,7 @@ class Signal:
         seconds = question.interval / 1000
         most = self.free[1] if self.free[1] < LARGEST else abs(question.target)
         error = rounding(0) / 16 * (size(last) + _LONGEST_COUNT * most * seconds)
-        if resets := Fault.RESET in question.faults:
+        if self._resets:
             self.free = 0.0, *self.free[1:]  # A reset can hide some of an increment.
 
         def scaled(rate: Value, least: float, greatest: float) -> Value:
@@ -139,7 +150,7 @@ class Signal:
                 return min(base[0], 0.0), LARGEST, gain[2] | doubt
             low, high, flags = widened(*arithmetic.add(before, gain), 2.0**-51)
             return (
-                min(low, 0.0) if resets and tick < self.held_from else low,
+                min(low, 0.0) if self._resets and tick < self.held_from else low,
                 min(high, LARGEST),
                 flags,
             )

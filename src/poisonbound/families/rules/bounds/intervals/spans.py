@@ -6,6 +6,7 @@ from math import gcd
 from typing import Protocol, TypeAlias
 
 from poisonbound.families.rules.bounds.alignments import Alignment
+from poisonbound.families.rules.bounds.intervals.holes import Holes
 from poisonbound.families.rules.graph import Clock, Op
 from poisonbound.families.rules.question import Fault, Question
 
@@ -26,7 +27,8 @@ class Reader:
     """The range of node `at`.
 
     `times` are the earliest and the latest of the source's samples before the start, if it is
-    data. Without `has_past`, nothing is known of the time before the start.
+    data. Without `has_past`, nothing is known of the time before the start. It has `holes` only if
+    it is an instant selector on data, and the question has gaps.
     """
 
     def __init__(
@@ -50,7 +52,8 @@ class Reader:
         self.is_unknown = offset < 0
         self._is_data, self.has_past = clock is None, has_past
         self._is_instant = node.op is Op.LATEST
-        self.may_repeat = self._is_instant and self._is_data and Fault.GAP in question.faults
+        has_gaps = self._is_instant and self._is_data and Fault.GAP in question.faults
+        self.holes = Holes(question, source) if has_gaps and source in question.history else None
         self._skip_now = int(source >= at and not offset)
         self._back = length + (question.graph.version == 2)
         self.begun = _begun(question, box, clock) if has_past else (0, 0)

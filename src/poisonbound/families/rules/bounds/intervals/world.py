@@ -119,7 +119,7 @@ class World:
         gains = self._gains_of(at) if node.op in (Op.INCREASE, Op.IRATE) else None
         if gains is None:
             source.is_learned |= node.op not in _INSTANT or node.range.offset > 0
-        return range_rule(node, reader, band, gains, self._twins.get(_kind(node)))
+        return range_rule(node, reader, band, gains, self._twins.get(_kind(node)), self.signal.slip)
 
     def _gains_of(self, at: int) -> Series:
         source = self.source(at)
