@@ -42,7 +42,7 @@ WAYS = {
     "index": lambda frame: frame.to_pandas().to_csv().encode(),
     "old mac": lambda frame: frame.write_csv(line_terminator="\r").encode(),
     "no last newline": lambda frame: frame.write_csv().rstrip().encode(),
-    "gzip": lambda frame: gzip.compress(frame.write_csv().encode()),
+    "gzip": lambda frame: gzip.compress(frame.write_csv().encode(), mtime=0),
     "json lines": lambda frame: frame.write_ndjson().encode(),
     "json array": lambda frame: frame.write_json().encode(),
     "indented json": lambda frame: json.dumps(frame.to_dicts(), indent=2).encode("utf-16"),
