@@ -11,7 +11,7 @@ from poisonbound.families.rules.audit.settings import Settings
 from poisonbound.families.rules.reading.sources import Sources
 from poisonbound.families.rules.server.options import ServerOptions
 from poisonbound.files.reading import Reading
-from poisonbound.rules.given import RULES, RuleOptions
+from poisonbound.rules.given import DATA, RULES, RuleOptions
 
 if TYPE_CHECKING:
     from poisonbound.rules.results import RulesAudit
@@ -21,11 +21,7 @@ if TYPE_CHECKING:
 def audit(
     rules: Sources | None = option(None, RULES, as_given),
     *,
-    data: Any = option(
-        None,
-        "The history: a table with times, a saved reply of Prometheus or a data frame, or a list.",
-        as_given,
-    ),
+    data: Any = option(None, DATA, as_given),
     given: RuleOptions = options_of(RuleOptions),
     settings: Settings = options_of(Settings),
     alert: Sequence[str] = option("NAME", "Consider only this alert.", repeatable=True),

@@ -15,6 +15,7 @@ from poisonbound.families.rules.signals.recordings import RuleIndex
 __all__ = ["RULES", "RuleOptions", "RuleText"]
 
 RULES = "A rule file, a PrometheusRule manifest, a folder or a `RuleText`, or a list of them."
+DATA = "The history: a table with times, a saved reply of Prometheus or a data frame, or a list."
 
 
 def _major_version(given: Number, name: str) -> int:

@@ -14,7 +14,7 @@ from poisonbound.families.rules.audit.settings import Settings
 from poisonbound.families.rules.reading.sources import Sources
 from poisonbound.families.rules.server.options import ServerOptions
 from poisonbound.files.reading import Reading
-from poisonbound.rules.given import RULES, RuleOptions
+from poisonbound.rules.given import DATA, RULES, RuleOptions
 
 if TYPE_CHECKING:
     from poisonbound.rules.hardened import HardenedRules
@@ -24,11 +24,7 @@ if TYPE_CHECKING:
 def harden(
     rules: Sources | None = option(None, RULES, as_given),
     *,
-    data: Any = option(
-        None,
-        "The history: a table with times, a saved reply of Prometheus or a data frame, or a list.",
-        as_given,
-    ),
+    data: Any = option(None, DATA, as_given),
     out: Path | None = option(
         None, "Write the hardened file here, or into this folder if it is one.", as_path
     ),

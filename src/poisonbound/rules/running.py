@@ -7,13 +7,13 @@ from functools import partial
 
 from poisonbound.auditing.workers import Workers
 from poisonbound.core.errors import InputError
+from poisonbound.families.request import Progress
 from poisonbound.families.rules.audit.coverage import coverage_of
 from poisonbound.families.rules.audit.findings import audit_series, proved_lead
 from poisonbound.families.rules.audit.metrics import Metrics
 from poisonbound.families.rules.audit.results import Outcome, Skipped
 from poisonbound.families.rules.audit.series import Series
 from poisonbound.families.rules.audit.settings import Settings
-from poisonbound.families.rules.audit.weakest_start import Progress
 from poisonbound.families.rules.audit.young_series import excused, way_through
 from poisonbound.families.rules.signals.plan import Plan
 from poisonbound.families.rules.signals.syntax import duration
@@ -95,7 +95,7 @@ def _is_covered(series: Series, settings: Settings) -> bool:
 
 def _too_young(series: Series) -> str:
     return (
-        f"{series.youngest} has only {duration(max(series.age, 0) // 1000 * 1000)} of history, "
+        f"{series.youngest} has only {series.age_in_words} of history, "
         "so nothing is proved about it, as ‹allow_young› permits"
     )
 

@@ -5,6 +5,7 @@ import numpy as np
 from poisonbound.families.rules.audit.series import Series
 from poisonbound.families.rules.audit.settings import Settings
 from poisonbound.families.rules.question import Fault
+from poisonbound.families.rules.signals.nan_sources import EMPTY_SUMMARY
 
 
 def faults_of(series: Series, settings: Settings) -> frozenset[Fault]:
@@ -24,7 +25,7 @@ def why_nan(series: Series, settings: Settings) -> str | None:
     if series.signal.nan_source:
         return series.signal.nan_source
     if "quantile" in dict(series.labels):
-        return "a summary's quantile is NaN when nothing is observed"
+        return EMPTY_SUMMARY
     if not (settings.valid and np.isfinite(settings.valid).all()):
         return "‹valid› does not give both ends of its range"
     return None

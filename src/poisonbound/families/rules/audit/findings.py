@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from poisonbound.core.errors import InputError, require_floor_holds
+from poisonbound.families.request import Progress
 from poisonbound.families.rules import reference
 from poisonbound.families.rules.attacks.scene import samples_with
 from poisonbound.families.rules.attacks.search import RuleAttack, shortest_attack
@@ -14,7 +15,7 @@ from poisonbound.families.rules.audit.faults import faults_of
 from poisonbound.families.rules.audit.results import Finding, Firings, Lead, Outcome, Shortcut
 from poisonbound.families.rules.audit.series import ANY, IN_RANGE, Series, sent_levels
 from poisonbound.families.rules.audit.settings import Settings
-from poisonbound.families.rules.audit.weakest_start import Progress, StartSearch, lead_of
+from poisonbound.families.rules.audit.weakest_start import StartSearch, lead_of
 from poisonbound.families.rules.backtest import AlertHistory, backtest
 from poisonbound.families.rules.bounds.lead_floor import lead_floor
 from poisonbound.families.rules.question import Fault, Question

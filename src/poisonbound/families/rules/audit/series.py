@@ -103,6 +103,11 @@ class Series:
         return self.end - max(int(each.times[0]) for each in self.history.values())
 
     @property
+    def age_in_words(self) -> str:
+        """`age`, in whole seconds."""
+        return duration(max(self.age, 0) // 1000 * 1000)
+
+    @property
     def youngest(self) -> str:
         """The title of the series that sets `age`."""
         at = max(self.history, key=lambda at: (self.history[at].times[0], at == self.node))
@@ -128,7 +133,7 @@ class Series:
         if self.age < self.needed.usable or len(times) < 2:
             raise InputError(
                 f"the history of {self.youngest} is too short: it covers "
-                f"{duration(max(self.age, 0) // 1000 * 1000)}, and its alerts look back "
+                f"{self.age_in_words}, and its alerts look back "
                 f"{duration(self.needed.whole)}. Export at least that much, or better twice as much"
             )
         if not np.isfinite(self.levels).any():

@@ -5,16 +5,15 @@ spells are halved. See docs/proofs/rule-starts.md.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 
 from poisonbound.core.arrays import Counts
+from poisonbound.families.request import Progress
 from poisonbound.families.rules.bounds.lead_floor import LeadFloor, lead_floor
 from poisonbound.families.rules.bounds.records import records_of
 from poisonbound.families.rules.question import Question, Spell
-
-Progress = Callable[[str], None]
 
 _SHARPENINGS = {0.9: 24, 1.0: 4}
 """The halvings that may be spent to bring the floor up to each share of a single start's."""

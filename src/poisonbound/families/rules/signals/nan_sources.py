@@ -9,6 +9,7 @@ import promql_parser as ast
 from poisonbound.families.rules.signals.recordings import RuleIndex, name_of
 from poisonbound.families.rules.signals.syntax import bare, parts
 
+EMPTY_SUMMARY = "a summary's quantile is NaN when nothing is observed"
 _ALWAYS_DEFINED = re.compile(
     r"abs|absent|ceil|changes|clamp.*|deriv|floor|i?delta|i?rate|increase|label_.*|predict_linear"
     r"|resets|sgn|sort.*|time|vector|.*_over_time"
@@ -36,7 +37,7 @@ def _of_part(index: RuleIndex, part: ast.Expr) -> str:
         case ast.Call() if not _ALWAYS_DEFINED.fullmatch(part.func.name):
             return f"{part.func.name}() can give one"
         case ast.VectorSelector() if any(x.name == "quantile" for x in part.matchers.matchers):
-            return "a summary's quantile is NaN when nothing is observed"
+            return EMPTY_SUMMARY
         case ast.VectorSelector() if ":" in name_of(part) and not index.writers(part):
             return f"{name_of(part)} comes from a recording rule that was not given"
     return ""
